@@ -1,0 +1,49 @@
+"""Move AlphaZero-style training data between Python, Java, C# and Go, exactly.
+
+The names in `__all__` are the public surface; submodules are internal. Each name is imported
+on first use, so that `import interop` and the command's help stay quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from interop.errors import BadRecordError, InteropError
+    from interop.formats.api import read_records, write_records
+    from interop.formats.arrow.streaming import RecordWriter
+    from interop.records.dataset import Records
+    from interop.records.digest import Digest
+    from interop.records.encoding import Encoding
+
+__version__ = "0.1.0"
+__all__ = [
+    "BadRecordError",
+    "Digest",
+    "Encoding",
+    "InteropError",
+    "RecordWriter",
+    "Records",
+    "read_records",
+    "write_records",
+]
+
+_HOMES = {
+    "BadRecordError": "errors",
+    "Digest": "records.digest",
+    "Encoding": "records.encoding",
+    "InteropError": "errors",
+    "RecordWriter": "formats.arrow.streaming",
+    "Records": "records.dataset",
+    "read_records": "formats.api",
+    "write_records": "formats.api",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'interop' has no attribute {name!r}")
+    return getattr(import_module(f"interop.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

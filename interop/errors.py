@@ -1,0 +1,49 @@
+"""The errors that input can cause."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InteropError(Exception):
+    """Base of every error that input can cause. The message is meant for the user."""
+
+
+class BadRecordError(InteropError):
+    """One record is malformed or damaged. `record` counts from 0 within `source`."""
+
+    def __init__(self, source: str, record: int, cause: str) -> None:
+        super().__init__(source, record, cause)
+        self.source, self.record, self.cause = source, record, cause
+
+    def __str__(self) -> str:
+        return f"{self.source}: record {self.record} (counting from 0): {self.cause}"
+
+
+@contextmanager
+def blaming(source: object, *damage: type[Exception]) -> Iterator[None]:
+    """Put the name of `source` before errors raised inside.
+
+    `damage` lists the exceptions by which a library says that it cannot decode the file.
+    """
+    try:
+        yield
+    except BadRecordError:
+        raise
+    except InteropError as error:
+        raise InteropError(f"{source}: {error}") from error
+    except (OSError, *damage) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InteropError(f"{source}: {error.strerror}") from error
+        raise InteropError(
+            f"{source}: the file is damaged or cut short ({error}); copy or write it again"
+        ) from error
+
+
+def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InteropError(f"unknown {option} {value!r}; choose from {', '.join(choices)}")
+
+
+def require_positive(option: str, value: int) -> None:
+    if value < 1:
+        raise InteropError(f"{option} must be at least 1, not {value}")

@@ -1,0 +1,94 @@
+"""`read_records` and `write_records`: choose the format, check its options, and call it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from interop.errors import InteropError, require_positive
+from interop.formats import FORMATS, format_of_suffix, module_of
+from interop.formats.sources import Found, Paths, StrPath, find
+from interop.formats.target import names_folder, staged
+from interop.records.dataset import ArrowStream, Progress, Records
+from interop.records.encoding import Encoding
+
+
+def read_records(
+    paths: Paths,
+    format: str | None = None,
+    *,
+    encoding: Encoding | str | None = None,
+    **options: Any,
+) -> Records:
+    """Open a file, folder, glob or tar, or a list of them. Values are read when asked for.
+
+    `encoding` states that of raw records. `docs/formats.md` lists each format's `options`.
+    """
+    return read_found(find(paths, format), encoding, options)
+
+
+def read_found(
+    found: Found, encoding: Encoding | str | None, options: Mapping[str, Any]
+) -> Records:
+    readers = {source.format: module_of(source.format).read for source in found.sources}
+    _require_known(options, readers, "reading")
+    datasets = []
+    for source in found.sources:
+        read = readers[source.format]
+        records = read(source.paths, **_taken_by(read, options))
+        datasets += [each.with_encoding(encoding) if encoding else each for each in records]
+    return Records.concat(datasets)
+
+
+def write_records(
+    records: Records | ArrowStream,
+    path: StrPath,
+    format: str | None = None,
+    *,
+    overwrite: bool = False,
+    workers: int = 1,
+    progress: Progress | None = None,
+    **options: Any,
+) -> None:
+    """Write `records` to `path`, which appears whole or not at all.
+
+    The format follows from the suffix; a path without one becomes a folder of Arrow shards.
+    `docs/formats.md` lists each format's `options`.
+    """
+    format = output_format(path, format)
+    write = module_of(format).write
+    _require_known(options, {format: write}, "writing")
+    require_positive("workers", workers)
+    if not isinstance(records, Records):
+        records = Records.from_arrow(records)
+    is_folder = FORMATS[format].export or names_folder(path)
+    with (
+        staged(Path(path), is_folder, overwrite) as target,
+        closing(records.batches(workers, progress)) as batches,
+    ):
+        write(records.layout, batches, target, **_taken_by(write, {**options, "workers": workers}))
+
+
+def output_format(path: StrPath, format: str | None) -> str:
+    if chosen := format or ("arrow" if names_folder(path) else format_of_suffix(Path(path).name)):
+        return chosen
+    raise InteropError(
+        f"{path}: cannot tell the format to write from this name; "
+        f"choose one of {', '.join(FORMATS)} with --to (format=)"
+    )
+
+
+def _taken_by(verb: Callable[..., object], options: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(verb).parameters.values()
+    names = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
+    return {name: value for name, value in options.items() if name in names}
+
+
+def _require_known(
+    options: Mapping[str, Any], verbs: Mapping[str, Callable[..., object]], doing: str
+) -> None:
+    known = {name for verb in verbs.values() for name in _taken_by(verb, options)}
+    for name in options.keys() - known:
+        flag = name.replace("_", "-")
+        raise InteropError(f"--{flag} ({name}=) is no option for {doing} {' or '.join(verbs)}")

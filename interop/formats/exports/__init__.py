@@ -1,0 +1,1 @@
+"""What the trainers' exports share: a folder of batches of named tensors (`schemas/exports.md`)."""

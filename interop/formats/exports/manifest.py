@@ -1,0 +1,99 @@
+"""`DEST.manifest.json`, which says what an export holds."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from interop.errors import InteropError, blaming
+from interop.formats import FORMATS
+from interop.formats.target import MANIFEST, beside
+from interop.records.digest import Digest
+from interop.records.encoding import Encoding
+from interop.records.layout import CORE, FORMAT_VERSION, Column, Layout, require_version
+
+
+class Batch(NamedTuple):
+    records: int
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: str
+    layout: Layout
+    side_columns: list[str]
+    batches: list[Batch]
+    digest: Digest
+
+    def write(self, folder: Path) -> None:
+        columns = [
+            column.to_json()
+            | {"side": column.name in self.side_columns, "sha256": self.digest.columns[column.name]}
+            for column in self.layout.columns
+        ]
+        content = {
+            "kind": "records",
+            "version": FORMAT_VERSION,
+            "format": self.format,
+            "encoding": self.layout.encoding.to_json(),
+            "records": self.digest.records,
+            "columns": columns,
+            "batches": [batch._asdict() for batch in self.batches],
+        }
+        beside(folder, MANIFEST).write_text(json.dumps(content, indent=1) + "\n", "utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = beside(folder, MANIFEST)
+        with blaming(path.name, ValueError, RecursionError):
+            content = json.loads(path.read_bytes())
+            if isinstance(content, dict) and "version" in content:
+                require_version(content["version"])
+            return cls._from_json(content)
+
+    @classmethod
+    def _from_json(cls, content: Any) -> Self:
+        match content:
+            case {
+                "kind": "records",
+                "format": str(format),
+                "encoding": encoding,
+                "records": int(records),
+                "columns": list(columns),
+                "batches": list(listed),
+            } if format in FORMATS and FORMATS[format].export:
+                layout = Layout(tuple(map(_column, columns)), Encoding.from_json(encoding))
+                side = [column["name"] for column in columns[len(CORE) :] if column["side"]]
+                digest = Digest(records, {column["name"]: column["sha256"] for column in columns})
+                batches = list(map(_batch, listed))
+                if (total := sum(batch.records for batch in batches)) != records:
+                    raise InteropError(f"it states {records} records, but its batches hold {total}")
+                return cls(format, layout, side, batches, digest)
+        raise _malformed("the manifest of an export", content)
+
+
+def _column(entry: Any) -> Column:
+    match entry:
+        case {
+            "name": str(name),
+            "dtype": str(dtype),
+            "shape": list(shape),
+            "side": bool(),
+            "sha256": str(),
+        } if all(type(size) is int for size in shape):
+            return Column(name, dtype, tuple(shape))
+    raise _malformed("a column", entry)
+
+
+def _batch(entry: Any) -> Batch:
+    match entry:
+        case {"records": int(records), "files": [_, *_] as files} if records > 0 and all(
+            isinstance(name, str) and name == Path(name).name for name in files
+        ):
+            return Batch(records, list(files))
+    raise _malformed("a batch of files within the folder", entry)
+
+
+def _malformed(expected: str, found: Any) -> InteropError:
+    return InteropError(f"expected {expected}, found {json.dumps(found):.120}; export again")

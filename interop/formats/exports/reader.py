@@ -1,0 +1,155 @@
+"""Importing a folder of batches: our own export by its manifest, or one that a trainer wrote."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from interop.errors import BadRecordError, InteropError, blaming
+from interop.formats.arrow.reader import ARROW_DAMAGE
+from interop.formats.exports.codec import Codec, mask_name
+from interop.formats.exports.manifest import Manifest
+from interop.formats.sources import files_within
+from interop.formats.target import MANIFEST, SIDE_COLUMNS, TRACE, beside
+from interop.records.cells import batch_cells, crc_table
+from interop.records.conform import batch_of_arrays, infer_layout
+from interop.records.dataset import Records
+from interop.records.dense import Array, to_dense
+from interop.records.encoding import RAW
+from interop.records.layout import Layout, require_core
+from interop.records.parts import Part
+
+
+def read_export(codec: Codec, paths: list[Path], *, checksums: bool = True) -> list[Records]:
+    return [
+        Export(path).records(codec, checksums)
+        if beside(path, MANIFEST).exists()
+        else _read_unlisted(codec, path)
+        for path in paths
+    ]
+
+
+class Export:
+    """A folder whose files are exactly those that its manifest lists."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.trace = beside(folder, TRACE)
+        with blaming(folder):
+            self.manifest = Manifest.read(folder)
+            present = {path.name for path in folder.iterdir()}
+        listed = {name for batch in self.manifest.batches for name in batch.files}
+        if missing := listed - present:
+            raise InteropError(f"{folder}: {min(missing)} is missing; restore it or export again")
+        if stray := present - listed:
+            raise InteropError(
+                f"{folder}: {min(stray)} is not in the manifest, and a trainer that lists the "
+                "folder would load it; move it out"
+            )
+
+    def records(self, codec: Codec, checksums: bool) -> Records:
+        batches = self.manifest.batches
+        firsts = accumulate((batch.records for batch in batches), initial=0)
+        verified = checksums and self.trace.exists()
+        parts = [
+            Part(
+                self.folder,
+                partial(self._read, codec, number, first, verified),
+                partial(int, batch.records),
+            )
+            for number, (batch, first) in enumerate(zip(batches, firsts, strict=False))
+        ]
+        return Records(self.manifest.layout, parts)
+
+    def _read(
+        self, codec: Codec, number: int, first: int, verified: bool
+    ) -> Iterator[pa.RecordBatch]:
+        layout, listed = self.manifest.layout, self.manifest.batches[number]
+        files = [self.folder / name for name in listed.files]
+        arrays = _load(codec, files) | self._side_columns(number)
+        with blaming(files[0]):
+            batch = _batch(layout, arrays)
+            if batch.num_rows != listed.records:
+                raise InteropError(f"expected {listed.records} records, found {batch.num_rows}")
+        if verified:
+            self._verify(batch, first, files[0])
+        yield batch
+
+    def _side_columns(self, number: int) -> dict[str, Array]:
+        if not self.manifest.side_columns:
+            return {}
+        path = beside(self.folder, SIDE_COLUMNS)
+        with blaming(path, ValueError, *ARROW_DAMAGE), pa.OSFile(str(path)) as file:
+            batch = pa.ipc.open_file(file).get_batch(number)
+            batch.validate(full=True)
+            return {name: to_dense(name, batch[name]) for name in batch.schema.names}
+
+    def _verify(self, batch: pa.RecordBatch, first: int, file: Path) -> None:
+        layout = self.manifest.layout
+        found = crc_table(batch_cells(layout, batch))
+        with blaming(self.trace, ValueError):
+            stored = np.fromfile(self.trace, "<u4", found.size, offset=first * found[0].nbytes)
+            changed = np.argwhere(stored.reshape(found.shape) != found)
+        for row, column in changed[:1].tolist():
+            raise BadRecordError(
+                str(self.folder),
+                first + row,
+                f"its {layout.names[column]} has changed since it was exported (row {row} of "
+                f"{file.name.split('.')[0]}). Export again, or to accept the change, delete "
+                f"{self.trace.name}",
+            )
+
+
+def _read_unlisted(codec: Codec, path: Path) -> Records:
+    with blaming(path):
+        groups = codec.group(files_within(path) if path.is_dir() else [path])
+        if not groups:
+            raise InteropError(f"found no {codec.format} files in it")
+    layout = infer_layout(map(partial(_load, codec), groups), RAW)
+
+    def read(files: list[Path]) -> Iterator[pa.RecordBatch]:
+        arrays = _load(codec, files)
+        with blaming(files[0]):
+            yield _batch(layout, arrays)
+
+    return Records(layout, [Part(files[0], partial(read, files)) for files in groups])
+
+
+def _load(codec: Codec, files: list[Path]) -> dict[str, Array]:
+    """One batch's columns, with each mask folded into its scalar column."""
+    tensors = codec.load(files)
+    with blaming(files[0]):
+        require_core(list(tensors))
+        for name in list(tensors):
+            if name in tensors and tensors[name].ndim == 0:
+                raise InteropError(f"expected one entry of {name} per record, found a lone value")
+            scalar = name == "outcome" or (name in tensors and tensors[name].ndim == 1)
+            if scalar and mask_name(name) in tensors:
+                tensors[name] = _masked(name, tensors[name], tensors.pop(mask_name(name)))
+    return tensors
+
+
+def _masked(name: str, values: Array, mask: Array) -> Array:
+    if mask.size != values.size:
+        raise InteropError(f"{name} has {values.size} values, but its mask has {mask.size}")
+    mask = mask.reshape(values.shape)
+    if (weighted := (mask != 0) & (mask != 1)).any():
+        row = np.argwhere(weighted)[0]
+        raise InteropError(
+            f"expected a mask of 0 and 1 for {name}, found {mask[*row]} in row {row[0]}"
+        )
+    if (hidden := (mask == 0) & (values != 0)).any():
+        row = np.argwhere(hidden)[0]
+        raise InteropError(
+            f"expected 0 where {name} is masked, found {values[*row]} in row {row[0]}"
+        )
+    return np.ma.MaskedArray(values, mask == 0)
+
+
+def _batch(layout: Layout, arrays: dict[str, Array]) -> pa.RecordBatch:
+    if set(arrays) != set(layout.names):
+        raise InteropError(f"expected {', '.join(layout.names)}, found {', '.join(arrays)}")
+    return batch_of_arrays(layout, arrays)

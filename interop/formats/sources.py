@@ -1,0 +1,139 @@
+"""From what the user typed (files, folders, globs) to files of known formats."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from interop.errors import InteropError, blaming
+from interop.formats import FORMATS, format_of_suffix, module_of
+from interop.formats.exports.manifest import Manifest
+from interop.formats.streams import DAMAGE, Stream, streams
+from interop.formats.target import MANIFEST, beside
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = StrPath | Iterable[StrPath]
+
+
+@dataclass
+class Source:
+    """Files to be read together. For an export, it is the one folder."""
+
+    format: str
+    paths: list[Path]
+
+
+@dataclass
+class Found:
+    sources: list[Source] = field(default_factory=list)
+    ignored: list[Path] = field(default_factory=list)
+    """Files within the folders that hold no records of a format asked for."""
+
+    def add(self, format: str, path: Path) -> None:
+        if self.sources and self.sources[-1].format == format and not FORMATS[format].export:
+            self.sources[-1].paths.append(path)
+        else:
+            self.sources.append(Source(format, [path]))
+
+
+def find(paths: Paths, format: str | None = None) -> Found:
+    if format:
+        module_of(format)
+    found = Found()
+    for path in _expand([paths] if isinstance(paths, str | os.PathLike) else paths):
+        with blaming(path):
+            _add(found, path, format)
+    if not found.sources:
+        raise InteropError("expected at least one file or folder to read, found none")
+    return found
+
+
+def in_natural_order(paths: Iterable[Path]) -> list[Path]:
+    """Sorted by name, with `train.2.gz` before `train.10.gz`."""
+
+    def key(path: Path) -> tuple[list[str | int], Path]:
+        pieces = re.split("([0-9]+)", path.as_posix())
+        return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path
+
+    return sorted(paths, key=key)
+
+
+def files_within(folder: Path) -> list[Path]:
+    """Every file at any depth, except hidden ones."""
+    files: list[Path] = []
+    for path in folder.iterdir():
+        if not path.name.startswith("."):
+            files += files_within(path) if path.is_dir() else [path]
+    return in_natural_order(files)
+
+
+def _expand(paths: Iterable[StrPath]) -> Iterator[Path]:
+    for given in map(os.fspath, paths):
+        if os.path.lexists(given):
+            yield Path(given)
+        elif matches := glob.glob(given, recursive=True):  # noqa: PTH207 (patterns may be absolute)
+            matched = set(map(Path, matches))
+            # `**` matches a folder and its files too; each must be read once.
+            yield from in_natural_order(p for p in matched if matched.isdisjoint(p.parents))
+        else:
+            raise InteropError(f"{given}: no such file or folder")
+
+
+def _add(found: Found, path: Path, format: str | None) -> None:
+    if path.name.endswith(MANIFEST):
+        path = path.with_name(path.name.removesuffix(MANIFEST))
+    if path.is_dir() and beside(path, MANIFEST).exists():
+        stated = Manifest.read(path).format
+        if format not in (None, stated):
+            raise InteropError(f"its manifest says that it is a {stated} export, not {format}")
+        found.add(stated, path)
+    elif format and FORMATS[format].export:
+        found.add(format, path)
+    elif path.is_dir():
+        _add_folder(found, path, format)
+    elif format := format or _format_of(path):
+        found.add(format, path)
+    else:
+        raise InteropError(f"cannot tell its format; {_NAME_IT}")
+
+
+def _add_folder(found: Found, folder: Path, format: str | None) -> None:
+    formats = {file: _format_of(file) for file in files_within(folder)}
+    present = sorted({name for name in formats.values() if name and format in (None, name)})
+    if not present:
+        raise InteropError(
+            f"found no {format} files in it" if format else f"found no records in it; {_NAME_IT}"
+        )
+    if len(present) > 1:
+        raise InteropError(f"it holds both {' and '.join(present)} files; choose with --from")
+    for file, name in formats.items():
+        if name == present[0]:
+            found.add(name, file)
+        else:
+            found.ignored.append(file)
+
+
+_NAME_IT = f"if it is one of {', '.join(FORMATS)}, say which with --from (format=)"
+
+
+def _format_of(path: Path) -> str | None:
+    """By content, and otherwise by name, so that a damaged file still reaches its reader."""
+    if path.exists() and not path.is_file():
+        return None
+    try:
+        with closing(streams(path, lambda member: bool(_recognise(member)))) as contents:
+            if format := next(map(_recognise, contents), None):
+                return format
+    except DAMAGE:
+        pass
+    return format_of_suffix(path.name)
+
+
+def _recognise(stream: Stream) -> str | None:
+    head = stream.head
+    signed = (name for name, format in FORMATS.items() if not format.export)
+    return next((name for name in signed if module_of(name).recognise(head)), None)

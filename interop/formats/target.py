@@ -1,0 +1,107 @@
+"""Writing beside the destination and then renaming, so that a failure loses nothing."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from interop.errors import InteropError, blaming
+
+MANIFEST, TRACE, SIDE_COLUMNS = ".manifest.json", ".checksums", ".extras.arrow"
+_COMPANIONS = (TRACE, SIDE_COLUMNS, MANIFEST)
+_OUR_FILE = re.compile(r"(batch|chunk|shard)-\d{6,}(\..+)?")
+
+
+class Target(NamedTuple):
+    """Where a format writes: a file to create, or an empty folder."""
+
+    path: Path
+    is_folder: bool
+
+
+def beside(folder: Path, suffix: str) -> Path:
+    folder = folder.resolve()
+    return folder.parent / (folder.name + suffix)
+
+
+def numbered(kind: str, index: int) -> str:
+    return f"{kind}-{index:06}"
+
+
+def names_folder(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).endswith(("/", os.sep)) or Path(path).is_dir() or not Path(path).suffix
+
+
+@contextmanager
+def staged(destination: Path, is_folder: bool, overwrite: bool) -> Iterator[Target]:
+    """Give a hidden target, which takes the place of `destination` if the block succeeds.
+
+    The files `beside` a folder move with it, and those of the folder it replaces are removed.
+    """
+    final = destination.resolve()
+    places = [final, *(beside(final, suffix) for suffix in _COMPANIONS if is_folder)]
+    with blaming(destination):
+        _require_free(places, overwrite)
+        final.parent.mkdir(parents=True, exist_ok=True)
+        stage = Path(tempfile.mkdtemp(".partial", f".{final.name[:40]}.", final.parent))
+    try:
+        with _naming_write_errors(destination):
+            (stage / "new" / final.name if is_folder else stage / "new").mkdir(parents=True)
+            yield Target(stage / "new" / final.name, is_folder)
+            with blaming(destination):
+                _require_free(places, overwrite)
+            _swap(places, stage)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+@contextmanager
+def _naming_write_errors(destination: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise InteropError(f"{destination}: cannot write it: {reason}") from error
+
+
+def _require_free(places: list[Path], overwrite: bool) -> None:
+    for place in places:
+        inside = sorted(place.iterdir()) if place.is_dir() else []
+        if not (inside or place.is_file()):
+            if place.exists() and not place.is_dir():
+                raise InteropError("it is a device or a pipe; write to a file or a folder")
+            continue
+        if foreign := [path.name for path in inside if not _OUR_FILE.fullmatch(path.name)]:
+            raise InteropError(
+                f"the folder holds {foreign[0]}, which replacing it would delete; "
+                "choose a new folder, or empty this one yourself"
+            )
+        if not overwrite:
+            name = "it" if place == places[0] else place.name
+            raise InteropError(
+                f"{name} already exists; use --overwrite (overwrite=True) to replace it"
+            )
+
+
+def _swap(places: list[Path], stage: Path) -> None:
+    new, old = stage / "new", stage / "old"
+    if len(places) == 1:
+        (new / places[0].name).replace(places[0])
+        return
+    old.mkdir()
+    # The manifest leaves first and arrives last, so it never describes a half-moved export.
+    moves = [(place, old / place.name) for place in reversed(places) if place.exists()]
+    moves += [(new / place.name, place) for place in places if (new / place.name).exists()]
+    done = []
+    try:
+        for source, destination in moves:
+            source.rename(destination)
+            done.append((source, destination))
+    except BaseException:
+        for source, destination in reversed(done):
+            destination.rename(source)
+        raise

@@ -1,0 +1,53 @@
+"""Loops compiled by numba, and the byte access that they share.
+
+Importing this takes half a second, so other modules import it inside the function that needs it.
+Kernels allocate nothing and release the GIL. Every array access is ordinary indexing, so
+`NUMBA_BOUNDSCHECK=1` covers it; LLVM joins the byte loads and stores below into whole words.
+"""
+
+from functools import partial
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes: TypeAlias = NDArray[np.uint8]
+
+kernel = partial(numba.njit, nogil=True, cache=True, error_model="numpy", _nrt=False)
+helper = numba.njit(nogil=True, error_model="numpy", forceinline=True, _nrt=False)
+
+
+def readable(dtype: Any, ndim: int = 1) -> Any:
+    """The type of an input array. It also matches writable ones, so one compilation serves."""
+    return numba.types.Array(dtype, ndim, "C", readonly=True)
+
+
+@helper
+def load8(data: Bytes, at: int) -> int:
+    # An unsigned index spares the test for a negative one.
+    return numba.int64(data[numba.uint64(at)])
+
+
+@helper
+def load16(data: Bytes, at: int) -> int:
+    return load8(data, at) | load8(data, at + 1) << 8
+
+
+@helper
+def load64(data: Bytes, at: int) -> int:
+    low = load16(data, at) | load16(data, at + 2) << 16
+    return low | load16(data, at + 4) << 32 | load16(data, at + 6) << 48
+
+
+@helper
+def store8(data: Bytes, at: int, value: int) -> None:
+    data[numba.uint64(at)] = value
+
+
+@helper
+def store32(data: Bytes, at: int, value: int) -> None:
+    store8(data, at, value)
+    store8(data, at + 1, value >> 8)
+    store8(data, at + 2, value >> 16)
+    store8(data, at + 3, value >> 24)

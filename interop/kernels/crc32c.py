@@ -1,0 +1,83 @@
+"""CRC-32C of many short byte strings, which costs a Python call each in the usual libraries."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from interop.kernels import Bytes, helper, kernel, load8, load64, readable
+
+_POLYNOMIAL = 0x82F63B78
+_ONES = 0xFFFFFFFF
+
+
+def _tables() -> NDArray[np.int64]:
+    """Row k holds the CRC of each byte followed by k zero bytes."""
+    crc, rows = np.arange(256), []
+    for _ in range(8):
+        for _ in range(8):
+            crc = crc >> 1 ^ (crc & 1) * _POLYNOMIAL
+        rows.append(crc)
+    return np.array(rows)
+
+
+_TABLES = _tables()
+
+
+def _add_word_by_table(crc: int, word: int) -> int:
+    word ^= crc
+    crc = 0
+    for byte in range(8):
+        crc ^= _TABLES[7 - byte, word >> 8 * byte & 0xFF]
+    return crc
+
+
+@intrinsic
+def _add_word(_typing: Any, _crc: Any, _word: Any) -> Any:
+    """Extend a CRC by eight bytes: one instruction on x86, eight table look-ups elsewhere."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        _, _, features = context.codegen().magic_tuple()
+        if "+crc32" not in features.split(","):
+            return context.compile_internal(builder, _add_word_by_table, signature, arguments)
+        int64 = ir.IntType(64)
+        instruction = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(int64, [int64, int64]), "llvm.x86.sse42.crc32.64.64"
+        )
+        return builder.call(instruction, arguments)
+
+    return numba.int64(numba.int64, numba.int64), generate
+
+
+@helper
+def _finish(crc: int, data: Bytes, start: int, end: int) -> int:
+    words_end = end - (end - start) % 8
+    for at in range(start, words_end, 8):
+        crc = _add_word(crc, load64(data, at))
+    for at in range(words_end, end):
+        crc = _TABLES[0, (crc ^ load8(data, at)) & 0xFF] ^ crc >> 8
+    return crc ^ _ONES
+
+
+@kernel((readable(numba.uint8), readable(numba.int64), numba.uint32[::1]))
+def crc32c_each(data: Bytes, offsets: NDArray[np.int64], out: NDArray[np.uint32]) -> None:
+    """Set `out[i]` to the CRC-32C of `data[offsets[i]:offsets[i + 1]]`."""
+    # Three strings advance together, because each step waits three cycles for the one before.
+    triples_end = len(out) - len(out) % 3
+    for i in range(0, triples_end, 3):
+        a, b, c, end = offsets[i], offsets[i + 1], offsets[i + 2], offsets[i + 3]
+        shared = min(b - a, c - b, end - c) & ~7
+        crc_a = crc_b = crc_c = _ONES
+        for at in range(0, shared, 8):
+            crc_a = _add_word(crc_a, load64(data, a + at))
+            crc_b = _add_word(crc_b, load64(data, b + at))
+            crc_c = _add_word(crc_c, load64(data, c + at))
+        out[i] = _finish(crc_a, data, a + shared, b)
+        out[i + 1] = _finish(crc_b, data, b + shared, c)
+        out[i + 2] = _finish(crc_c, data, c + shared, end)
+    for i in range(triples_end, len(out)):
+        out[i] = _finish(_ONES, data, offsets[i], offsets[i + 1])

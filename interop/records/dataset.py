@@ -1,0 +1,229 @@
+"""`Records`, a lazy sequence of (planes, policy, outcome) with any extra columns."""
+
+import operator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, Protocol, Self, SupportsIndex, overload
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from interop.errors import InteropError, blaming, require_positive
+from interop.records.conform import (
+    batch_of_arrays,
+    conform,
+    copy_arrays,
+    infer_layout,
+    layout_of_arrow,
+)
+from interop.records.dense import Array, to_dense
+from interop.records.digest import Digest, digest_of
+from interop.records.encoding import RAW, Encoding, as_encoding
+from interop.records.layout import CORE, Layout
+from interop.records.parts import Cursor, Part
+from interop.threads import read_ahead
+
+Progress = Callable[[int, float], None]
+"""Called after each batch with its number of records and the share of the parts finished."""
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+class Records:
+    """Training records. Files are read when values are asked for, a batch at a time.
+
+    Get one from `interop.read_records`, `Records.from_arrays` or `Records.from_arrow`.
+    """
+
+    def __init__(self, layout: Layout, parts: Sequence[Part]) -> None:
+        self.layout = layout
+        self.parts = parts
+        self._cursor = Cursor(parts)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        planes: ArrayLike,
+        policy: ArrayLike,
+        outcome: ArrayLike,
+        *,
+        encoding: Encoding | str = "raw",
+        **extras: ArrayLike,
+    ) -> Self:
+        """Copy planes [n,C,H,W], policy [n,A], outcome [n] and extra columns of n rows.
+
+        An unknown outcome is NaN or None; other nulls are None or masked. Planes that are all
+        0 or 1 are packed to bits. A value that float32 would round is refused.
+        """
+        arrays = copy_arrays({"planes": planes, "policy": policy, "outcome": outcome, **extras})
+        layout = infer_layout([arrays], as_encoding(encoding))
+        return cls._holding(layout, [batch_of_arrays(layout, arrays)])
+
+    @classmethod
+    def from_arrow(cls, data: ArrowStream) -> Self:
+        """Take all the batches of an Arrow C stream, such as a table or a data frame.
+
+        Columns that are already canonical are shared with `data`, which they keep alive.
+        """
+        with blaming("the Arrow stream", pa.ArrowException):
+            stream = pa.RecordBatchReader.from_stream(data)
+            batches = [batch for batch in stream if batch.num_rows]
+            layout = layout_of_arrow(stream.schema, iter(batches))
+            return cls._holding(layout, [conform(layout, batch) for batch in batches])
+
+    @classmethod
+    def _holding(cls, layout: Layout, batches: list[pa.RecordBatch]) -> Self:
+        rows = layout.batch_rows
+        cut = (batch[at : at + rows] for batch in batches for at in range(0, len(batch), rows))
+        return cls(layout, [Part.holding(batch) for batch in cut])
+
+    @classmethod
+    def concat(cls, datasets: Sequence["Records"]) -> Self:
+        """One after another, lazily. They must have the same encoding and columns."""
+        if not datasets:
+            raise InteropError("expected at least one dataset to join, found none")
+        layout = datasets[0].layout
+        for dataset in datasets[1:]:
+            if dataset.layout != layout:
+                with blaming(dataset.parts[0].source if dataset.parts else "an empty dataset"):
+                    layout = layout.joined(dataset.layout)
+        return cls(layout, [part for dataset in datasets for part in dataset.parts])
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self.layout.schema
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.layout.encoding
+
+    @property
+    def skipped(self) -> int:
+        """How many bad records `skip_bad` dropped. Like `len`, it may have to read the files."""
+        self._cursor.count()
+        return sum(part.skipped for part in self.parts)
+
+    def with_encoding(self, encoding: Encoding | str) -> Self:
+        """State the encoding of `raw` records. The values stay as they are."""
+        encoding = as_encoding(encoding)
+        if self.encoding != encoding and RAW not in (self.encoding, encoding):
+            raise InteropError(
+                f"there is no exact way from the {self.encoding.name} encoding to {encoding.name}"
+            )
+        return type(self)(replace(self.layout, encoding=encoding), self.parts)
+
+    def drop(self, *columns: str) -> Self:
+        """The same records without these extra columns."""
+        extras = self.layout.names[len(CORE) :]
+        for name in columns:
+            if name not in extras:
+                raise InteropError(
+                    f"cannot drop {name!r}; the extra columns are: {', '.join(extras) or 'none'}"
+                )
+        kept = tuple(column for column in self.layout.columns if column.name not in columns)
+        return type(self)(replace(self.layout, columns=kept), self.parts)
+
+    def batches(
+        self, workers: int = 1, progress: Progress | None = None
+    ) -> Generator[pa.RecordBatch, None, None]:
+        """The records in order, as Arrow batches, decoded by `workers` threads."""
+        require_positive("workers", workers)
+
+        def read(index: int) -> Generator[tuple[int, pa.RecordBatch], None, None]:
+            for batch in self.parts[index].batches():
+                yield index, conform(self.layout, batch)
+
+        with closing(read_ahead(map(read, range(len(self.parts))), workers)) as batches:
+            for index, batch in batches:
+                yield batch
+                if progress:
+                    progress(batch.num_rows, index / len(self.parts))
+
+    def digest(self) -> Digest:
+        """The fingerprint of the values, whatever their files, batches and compression."""
+        return digest_of(self.layout, self.batches())
+
+    def to_numpy(self) -> dict[str, Array]:
+        """Copy every column into memory.
+
+        Planes are uint8 or float32, and an unknown outcome is NaN. An extra column that has
+        nulls is a masked array.
+        """
+        batches = list(self.batches()) or [pa.RecordBatch.from_pylist([], self.schema)]
+        return _to_numpy(pa.concat_batches(batches))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        reader = pa.RecordBatchReader.from_batches(self.schema, self.batches())
+        return reader.__arrow_c_stream__(requested_schema)
+
+    def __len__(self) -> int:
+        return self._cursor.count()
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for batch in self.batches():
+            arrays = _to_numpy(batch)
+            for row in range(batch.num_rows):
+                yield _record(arrays, row)
+
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | Array) -> Self: ...  # type: ignore[overload-overlap]
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> dict[str, Any]: ...
+    def __getitem__(self, index: Any) -> Self | dict[str, Any]:
+        """A copy of one record as a dict; or `Records` for a slice, indices or a boolean mask."""
+        if isinstance(index, slice):
+            chosen = range(len(self))[index]
+            return self._slice(chosen) if chosen.step == 1 else self._take(np.array(chosen))
+        if np.ndim(index):
+            return self._take(np.asarray(index))
+        position = operator.index(index)
+        position += len(self) if position < 0 else 0
+        first, batch = self._cursor.seek(position)
+        return _record(_to_numpy(conform(self.layout, batch.slice(position - first, 1))), 0)
+
+    def _slice(self, chosen: range) -> Self:
+        def read() -> Iterator[pa.RecordBatch]:
+            at = chosen.start
+            while at < chosen.stop:
+                first, batch = self._cursor.seek(at)
+                yield batch[at - first : chosen.stop - first]
+                at = first + batch.num_rows
+
+        return type(self)(self.layout, [Part("a slice", read, lambda: len(chosen))])
+
+    def _take(self, indices: Array) -> Self:
+        if indices.dtype == bool and indices.shape == (len(self),):
+            indices = np.flatnonzero(indices)
+        if not indices.size:
+            return self._holding(self.layout, [])
+        if indices.ndim != 1 or indices.dtype.kind not in "iu":
+            raise IndexError(f"expected a list of integers, or a mask of {len(self)} booleans")
+        indices = indices.astype(np.int64)
+        indices[indices < 0] += len(self)
+        wanted, order = np.unique(indices, return_inverse=True)
+        found = []
+        while len(wanted):
+            first, batch = self._cursor.seek(int(wanted[0]))
+            here, wanted = np.split(wanted, [np.searchsorted(wanted, first + batch.num_rows)])
+            found.append(conform(self.layout, batch.take(here - first)))
+        return self._holding(self.layout, [pa.concat_batches(found).take(order)])
+
+    def __repr__(self) -> str:
+        return f"<Records in the {self.encoding.name} encoding: {self.layout}>"
+
+
+def _to_numpy(batch: pa.RecordBatch) -> dict[str, Array]:
+    arrays = {name: to_dense(name, batch[name]) for name in batch.schema.names}
+    if arrays["planes"].dtype == bool:
+        arrays["planes"] = arrays["planes"].view(np.uint8)
+    arrays["outcome"] = np.ma.filled(arrays["outcome"], np.nan)
+    return {name: np.require(array, requirements="W") for name, array in arrays.items()}
+
+
+def _record(arrays: dict[str, Array], row: int) -> dict[str, Any]:
+    values = {name: array[row] for name, array in arrays.items()}
+    return {name: None if value is np.ma.masked else value for name, value in values.items()}

@@ -1,0 +1,218 @@
+"""The columns and encoding of a dataset, and the Arrow schema for them (`schemas/records.md`)."""
+
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import pyarrow as pa
+
+from interop.errors import InteropError
+from interop.records.encoding import RAW, Encoding
+
+FORMAT_VERSION = 1
+CORE = ("planes", "policy", "outcome")
+CHECKSUM = "crc32c"
+PLANE_DTYPES = ("bool", "uint8", "float32")
+"""From narrowest to widest."""
+TEXT_DTYPES = ("string", "binary")
+ARROW_TYPES = {
+    name: pa.type_for_alias(name)
+    for name in (
+        "bool",
+        *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+        *(f"float{bits}" for bits in (16, 32, 64)),
+        *TEXT_DTYPES,
+    )
+}
+DTYPE_NAMES = {arrow_type: name for name, arrow_type in ARROW_TYPES.items()}
+MAX_CELL_VALUES = 1 << 24
+
+_KIND, _VERSION, _ENCODING = b"interop.kind", b"interop.version", b"interop.encoding"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column. `shape` is that of one record's value, and empty for a scalar."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.name or "\0" in self.name or self.name == CHECKSUM:
+            raise InteropError(f"a column cannot be named {self.name!r}; rename it")
+        if self.dtype not in ARROW_TYPES or (self.shape and self.dtype in TEXT_DTYPES):
+            raise InteropError(
+                f"column {self.name!r} has type {self.signature}; expected numbers, booleans, or "
+                "one string per record. Cast it or leave it out"
+            )
+        if min(self.shape, default=1) < 1 or self.size > MAX_CELL_VALUES:
+            raise InteropError(
+                f"column {self.name!r} has shape {list(self.shape)}; "
+                f"expected 1 to {MAX_CELL_VALUES:,} values per record"
+            )
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def signature(self) -> str:
+        """Such as `bool[18,19,19]`, or `float32[]` for a scalar."""
+        return f"{self.dtype}[{','.join(map(str, self.shape))}]"
+
+    @cached_property
+    def field(self) -> pa.Field:
+        values = ARROW_TYPES[self.dtype]
+        if not self.shape:
+            return pa.field(self.name, values)
+        axes = ["C", "H", "W"] if self.name == "planes" else None
+        return pa.field(self.name, pa.fixed_shape_tensor(values, self.shape, axes), nullable=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, "dtype": self.dtype, "shape": list(self.shape)}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Planes, policy and outcome, then any extra columns."""
+
+    columns: tuple[Column, ...]
+    encoding: Encoding = RAW
+
+    def __post_init__(self) -> None:
+        require_core(self.names)
+        planes, policy, outcome = self.columns[:3]
+        for column, name, dtypes, axes in (
+            (planes, "planes", PLANE_DTYPES, "nCHW"),
+            (policy, "policy", ("float32",), "nA"),
+            (outcome, "outcome", ("float32",), "n"),
+        ):
+            if (
+                column.name != name
+                or column.dtype not in dtypes
+                or len(column.shape) != len(axes) - 1
+            ):
+                raise InteropError(
+                    f"expected {name} of {' or '.join(dtypes)} and shape [{', '.join(axes)}], "
+                    f"found {column.name} of {column.dtype} and shape "
+                    f"[{', '.join(map(str, ('n', *column.shape)))}]"
+                )
+        count, height, width = planes.shape
+        if self.encoding.planes is not None and len(self.encoding.planes) != count:
+            raise InteropError(
+                f"the {self.encoding.name} encoding has {len(self.encoding.planes)} planes, "
+                f"but the records have {count}"
+            )
+        if self.encoding.symmetries == "dihedral" and (height, policy.size) != (
+            width,
+            width**2 + 1,
+        ):
+            raise InteropError(
+                f"the {self.encoding.name} encoding has an N x N board and N*N+1 moves, "
+                f"but the records have {height} x {width} and {policy.size}"
+            )
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def planes(self) -> Column:
+        return self.columns[0]
+
+    @property
+    def extras(self) -> tuple[Column, ...]:
+        return self.columns[3:]
+
+    @property
+    def batch_rows(self) -> int:
+        """Records per batch: 4,096, or fewer where that would pass 2^25 values."""
+        return max(1, min(4096, (1 << 25) // sum(column.size for column in self.columns)))
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        metadata = {
+            _KIND: "records",
+            _VERSION: str(FORMAT_VERSION),
+            _ENCODING: json.dumps(self.encoding.to_json()),
+        }
+        return pa.schema([column.field for column in self.columns], metadata)
+
+    def with_planes(self, dtype: str) -> Self:
+        return replace(self, columns=(replace(self.planes, dtype=dtype), *self.columns[1:]))
+
+    def joined(self, other: "Layout") -> Self:
+        """The layout that holds the records of both. Only the type of the planes may differ."""
+        if other.encoding != self.encoding:
+            raise InteropError(
+                f"its encoding is {other.encoding.name}, unlike the {self.encoding.name} records "
+                "before it; convert them separately, or name raw records' encoding with --encoding"
+            )
+        dtype = widest([self.planes.dtype, other.planes.dtype])
+        if set(self.with_planes(dtype).columns) != set(other.with_planes(dtype).columns):
+            raise InteropError(
+                f"it has {other}, but the records before it have {self}; convert them separately"
+            )
+        return self.with_planes(dtype)
+
+    def __str__(self) -> str:
+        return ", ".join(f"{column.name} {column.signature}" for column in self.columns)
+
+
+def widest(dtypes: Iterable[str]) -> str:
+    return max(dtypes, key=PLANE_DTYPES.index)
+
+
+def require_core(names: list[str]) -> None:
+    if not set(CORE) <= set(names) or len(set(names)) != len(names):
+        raise InteropError(
+            "expected the columns planes, policy and outcome, and no name twice; "
+            f"found {', '.join(names) or 'none'}"
+        )
+
+
+def require_version(version: object) -> None:
+    if str(version) != str(FORMAT_VERSION):
+        raise InteropError(
+            f"its format version is {version}, and this release reads {FORMAT_VERSION}; "
+            "upgrade tensor-interop"
+        )
+
+
+def stated_encoding(schema: pa.Schema) -> Encoding | None:
+    """The encoding in the schema's metadata, or None if it has no metadata of ours."""
+    metadata = schema.metadata or {}
+    if _VERSION not in metadata:
+        return None
+    require_version(metadata[_VERSION].decode(errors="replace"))
+    if metadata.get(_KIND) != b"records":
+        raise InteropError(f"expected records, found data of kind {metadata.get(_KIND)!r}")
+    try:
+        return Encoding.from_json(json.loads(metadata.get(_ENCODING, b"")))
+    except (ValueError, RecursionError) as error:
+        raise InteropError(f"the encoding in its metadata is not JSON ({error})") from error
+
+
+def stated_layout(schema: pa.Schema) -> Layout | None:
+    """The layout of a schema that is exactly canonical, or None for any other."""
+    encoding = stated_encoding(schema)
+    if encoding is None:
+        return None
+    fields = [field for field in schema if field.name != CHECKSUM]
+    try:
+        layout = Layout(tuple(map(_column, fields)), encoding)
+    except InteropError:
+        return None
+    return layout if [field.type for field in fields] == layout.schema.types else None
+
+
+def _column(field: pa.Field) -> Column:
+    if isinstance(field.type, pa.FixedShapeTensorType):
+        return Column(
+            field.name, DTYPE_NAMES.get(field.type.value_type, ""), tuple(field.type.shape)
+        )
+    return Column(field.name, DTYPE_NAMES.get(field.type, ""))
