@@ -25,13 +25,14 @@ def blaming(source: object, *damage: type[Exception]) -> Iterator[None]:
 
     `damage` lists the exceptions by which a library says that it cannot decode the file.
     """
+    unreadable: tuple[type[Exception], ...] = (OSError, *damage)
     try:
         yield
     except BadRecordError:
         raise
     except InteropError as error:
         raise InteropError(f"{source}: {error}") from error
-    except (OSError, *damage) as error:
+    except unreadable as error:
         if isinstance(error, OSError) and error.strerror:
             raise InteropError(f"{source}: {error.strerror}") from error
         raise InteropError(

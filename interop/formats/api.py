@@ -29,10 +29,12 @@ def read_records(
 
 
 def read_found(
-    found: Found, encoding: Encoding | str | None, options: Mapping[str, Any]
+    found: Found, encoding: Encoding | str | None, options: Mapping[str, Any], strict: bool = True
 ) -> Records:
+    """Each format takes the options that it has. If `strict`, one that none has is an error."""
     readers = {source.format: module_of(source.format).read for source in found.sources}
-    _require_known(options, readers, "reading")
+    if strict:
+        _require_known(options, readers, "reading")
     datasets = []
     for source in found.sources:
         read = readers[source.format]

@@ -72,7 +72,7 @@ def files_within(folder: Path) -> list[Path]:
 
 
 def _expand(paths: Iterable[StrPath]) -> Iterator[Path]:
-    for given in map(os.fspath, paths):
+    for given in (os.fspath(path) for path in paths):
         if os.path.lexists(given):
             yield Path(given)
         elif matches := glob.glob(given, recursive=True):  # noqa: PTH207 (patterns may be absolute)

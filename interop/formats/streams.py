@@ -11,7 +11,7 @@ from isal import igzip_lib
 from interop.errors import InteropError
 
 HEAD_BYTES = 1 << 14
-DAMAGE = (EOFError, igzip_lib.IsalError, tarfile.TarError)
+DAMAGE = cast(tuple[type[Exception], ...], (EOFError, igzip_lib.IsalError, tarfile.TarError))
 """What reading a damaged stream raises. EOFError means cut short, but sound up to there."""
 
 _MAX_NESTING = 4
@@ -19,7 +19,7 @@ _MAX_NESTING = 4
 
 class Stream(NamedTuple):
     name: str
-    file: io.BufferedReader
+    file: "io.BufferedReader[Any]"
 
     @property
     def head(self) -> bytes:
@@ -28,7 +28,7 @@ class Stream(NamedTuple):
 
 def streams(path: Path, wanted: Callable[[Stream], bool]) -> Generator[Stream, None, None]:
     """Each stream is valid until the next is drawn. `wanted` picks among a tar's members."""
-    with path.open("rb", buffering=HEAD_BYTES) as file:
+    with io.BufferedReader(io.FileIO(path), HEAD_BYTES) as file:
         yield from _open(Stream(str(path), file), wanted, depth=0)
 
 
@@ -61,10 +61,9 @@ def _members(
                 file = cast(io.BufferedReader, tar.extractfile(member))
                 buffered = io.BufferedReader(file.raw, HEAD_BYTES)
                 yield from _open(Stream(name, buffered), wanted, depth + 1)
-            elif member.issym() or member.islnk():
-                if wanted(Stream(name, io.BufferedReader(io.BytesIO()))):
-                    raise InteropError(f"its member {member.name} is a link; unpack the archive")
-        # tarfile stops without a word at a header that is cut or damaged. A real end is all zeros.
+            elif member.linkname and wanted(Stream(name, io.BufferedReader(io.BytesIO()))):
+                raise InteropError(f"its member {member.name} is a link; unpack the archive")
+        # tarfile stops silently at a header that is cut or damaged. A real end is all zeros.
         end = b""
         while (rest := cast(Any, tar.fileobj).read(1 << 16)) and not end.strip(b"\0"):
             end = rest

@@ -88,7 +88,7 @@ def _numbers(values: pa.Array) -> Array:
     dtype, start, count = np.dtype(DTYPE_NAMES[values.type]), values.offset, len(values)
     if not count:
         return np.empty(0, dtype)
-    if dtype == bool:
+    if dtype.kind == "b":
         packed = np.frombuffer(values.buffers()[1], np.uint8)[start // 8 :]
         bits = np.unpackbits(packed, count=start % 8 + count, bitorder="little")
         return bits[start % 8 :].view(bool)

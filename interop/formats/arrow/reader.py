@@ -38,12 +38,12 @@ class ArrowFile:
         with blaming(self._name):
             self._identity = _identity(self._path)
         with self._open() as reader:
-            self._schema = reader.schema
+            self.schema = reader.schema
             self._batches = range(reader.num_record_batches)
-            self.layout = layout_of_arrow(self._schema, map(partial(_batch, reader), self._batches))
-            self.is_canonical = stated_layout(self._schema) is not None
-            self.has_checksums = CHECKSUM in self._schema.names
-            if self.has_checksums and self._schema.field(CHECKSUM).type != pa.uint32():
+            self.layout = layout_of_arrow(self.schema, map(partial(_batch, reader), self._batches))
+            self.is_canonical = stated_layout(self.schema) is not None
+            self.has_checksums = CHECKSUM in self.schema.names
+            if self.has_checksums and self.schema.field(CHECKSUM).type != pa.uint32():
                 raise InteropError(f"expected {CHECKSUM} to be a uint32 column; drop or rename it")
 
     def records(self, skip_bad: bool, checksums: bool) -> Records:
@@ -73,7 +73,7 @@ class ArrowFile:
                 yield pa.ipc.open_file(file, options=options)
 
     def _count(self, index: int) -> int:
-        with self._open(only=[self._schema.get_field_index("outcome")]) as reader:
+        with self._open(only=[self.schema.get_field_index("outcome")]) as reader:
             return _batch(reader, index).num_rows
 
     def _read(

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, blaming
+from interop.formats import FORMATS
 from interop.formats.arrow.reader import ARROW_DAMAGE
 from interop.formats.exports.codec import Codec, mask_name
 from interop.formats.exports.manifest import Manifest
-from interop.formats.sources import files_within
+from interop.formats.sources import Source, files_within
 from interop.formats.target import MANIFEST, SIDE_COLUMNS, TRACE, beside
 from interop.records.cells import batch_cells, crc_table
 from interop.records.conform import batch_of_arrays, infer_layout
@@ -49,6 +51,12 @@ class Export:
                 f"{folder}: {min(stray)} is not in the manifest, and a trainer that lists the "
                 "folder would load it; move it out"
             )
+
+    @classmethod
+    def of(cls, source: Source) -> Self | None:
+        """The export that `source` is, if it is one and has a manifest."""
+        listed = FORMATS[source.format].export and beside(source.paths[0], MANIFEST).exists()
+        return cls(source.paths[0]) if listed else None
 
     def records(self, codec: Codec, checksums: bool) -> Records:
         batches = self.manifest.batches

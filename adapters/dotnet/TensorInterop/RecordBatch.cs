@@ -1,0 +1,27 @@
+namespace TensorInterop;
+
+/// <summary>Consecutive records as a network takes them: flat, row-major floats that the caller owns.</summary>
+/// <param name="Outcome">0 where it is unknown.</param>
+/// <param name="OutcomeMask">1 where the outcome is known, and otherwise 0.</param>
+public sealed record RecordBatch(
+    float[] Planes, float[] Policy, float[] Outcome, float[] OutcomeMask, IReadOnlyList<ExtraColumn> Extras)
+{
+    /// <summary>The number of records.</summary>
+    public int Count => Outcome.Length;
+}
+
+/// <summary>One batch of a column other than planes, policy and outcome.</summary>
+/// <param name="Rows">
+/// Each record's value, or null. Numbers are little-endian, booleans are bits with the lowest first,
+/// and strings are UTF-8.
+/// </param>
+public sealed record ExtraColumn(Column Column, IReadOnlyList<byte[]?> Rows);
+
+/// <summary>A dataset that can be read in order.</summary>
+public interface IRecordSource
+{
+    /// <summary>Planes, policy and outcome, then any extra columns.</summary>
+    IReadOnlyList<Column> Columns { get; }
+
+    IEnumerable<RecordBatch> ReadBatches();
+}

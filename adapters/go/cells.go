@@ -1,0 +1,93 @@
+package tensorinterop
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+)
+
+const absent, present = 0, 1
+
+// appendCell appends the canonical bytes of one record's value in the column at index.
+func appendCell(cell []byte, batch *Batch, row, index int, column Column) ([]byte, error) {
+	size := column.Size()
+	switch index {
+	case planesColumn:
+		return appendNarrowed(cell, batch.Planes[row*size:][:size], column.DType)
+	case policyColumn:
+		return appendNarrowed(cell, batch.Policy[row*size:][:size], Float32)
+	case outcomeColumn:
+		known, err := isKnown(batch.OutcomeMask[row], batch.Outcome[row] == 0)
+		if !known {
+			return append(cell, absent), err
+		}
+		return appendNarrowed(append(cell, present), batch.Outcome[row:][:1], Float32)
+	}
+	value := batch.Extras[index-coreColumns].Rows[row]
+	if value == nil {
+		return append(cell, absent), nil
+	}
+	if len(column.Shape) == 0 {
+		cell = append(cell, present)
+	}
+	if column.DType == String || column.DType == Binary {
+		cell = binary.LittleEndian.AppendUint32(cell, uint32(len(value)))
+	}
+	return append(cell, value...), nil
+}
+
+// isKnown interprets a mask, which may hide nothing but a zero.
+func isKnown(mask float32, valueIsZero bool) (bool, error) {
+	if mask != 1 && !(mask == 0 && valueIsZero) {
+		return false, fmt.Errorf("expected a mask of 1, or of 0 over a zero, found %v", mask)
+	}
+	return mask == 1, nil
+}
+
+func appendNarrowed(cell []byte, values []float32, dtype DType) ([]byte, error) {
+	switch dtype {
+	case Bool:
+		one := math.Float32bits(1)
+		for eight := range slices.Chunk(values, 8) {
+			var packed byte
+			for bit, value := range eight {
+				raw := math.Float32bits(value)
+				set := raw >> 29 & 1
+				if raw != -set&one {
+					return nil, fmt.Errorf("%v is no bool", value)
+				}
+				packed |= byte(set) << bit
+			}
+			cell = append(cell, packed)
+		}
+	case Uint8:
+		for _, value := range values {
+			if math.Float32bits(float32(byte(value))) != math.Float32bits(value) {
+				return nil, fmt.Errorf("%v is no uint8", value)
+			}
+			cell = append(cell, byte(value))
+		}
+	default:
+		for _, value := range values {
+			cell = binary.LittleEndian.AppendUint32(cell, math.Float32bits(value))
+		}
+	}
+	return cell, nil
+}
+
+// widen converts uint8 or little-endian float32 values to floats.
+func widen(data []byte, dtype DType) []float32 {
+	if dtype == Uint8 {
+		floats := make([]float32, len(data))
+		for i, value := range data {
+			floats[i] = float32(value)
+		}
+		return floats
+	}
+	floats := make([]float32, len(data)/4)
+	for i := range floats {
+		floats[i] = math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:]))
+	}
+	return floats
+}

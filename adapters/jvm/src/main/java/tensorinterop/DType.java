@@ -1,0 +1,42 @@
+package tensorinterop;
+
+import java.util.Locale;
+
+/** The type of a column's values. */
+public enum DType {
+  BOOL(1),
+  INT8(8),
+  INT16(16),
+  INT32(32),
+  INT64(64),
+  UINT8(8),
+  UINT16(16),
+  UINT32(32),
+  UINT64(64),
+  FLOAT16(16),
+  FLOAT32(32),
+  FLOAT64(64),
+  STRING(0),
+  BINARY(0);
+
+  private final int bits;
+
+  DType(int bits) {
+    this.bits = bits;
+  }
+
+  /** The width of one value, or 0 for the two types whose length varies. */
+  int bits() {
+    return bits;
+  }
+
+  static DType parse(String name) {
+    return valueOf(name.toUpperCase(Locale.ROOT));
+  }
+
+  /** The name that the specification uses, such as {@code float32}. */
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

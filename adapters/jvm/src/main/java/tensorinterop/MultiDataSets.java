@@ -1,0 +1,86 @@
+package tensorinterop;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.MultiDataSet;
+import org.nd4j.linalg.factory.Nd4j;
+
+/** Copies batches to and from what {@code ComputationGraph.fit} takes. */
+public final class MultiDataSets {
+  private MultiDataSets() {}
+
+  /** Planes as the input, policy and outcome as the labels, and a mask for each label. */
+  public static MultiDataSet fromBatch(RecordBatch batch, List<Column> columns) {
+    int rows = batch.size();
+    long[] scalars = {rows, 1};
+    return new MultiDataSet(
+        new INDArray[] {Nd4j.create(batch.planes(), shape(rows, columns.get(0)), 'c')},
+        new INDArray[] {
+          Nd4j.create(batch.policy(), shape(rows, columns.get(1)), 'c'),
+          Nd4j.create(batch.outcome(), scalars, 'c')
+        },
+        null,
+        new INDArray[] {
+          Nd4j.ones(DataType.FLOAT, scalars), Nd4j.create(batch.outcomeMask(), scalars, 'c')
+        });
+  }
+
+  /**
+   * The values that training on {@code data} would see.
+   *
+   * @param firstRecord the index of its first record in the dataset, for error messages
+   */
+  static RecordBatch toBatch(
+      MultiDataSet data, List<Column> columns, List<ExtraColumn> extras, long firstRecord) {
+    if (data.numFeatureArrays() != 1
+        || data.numLabelsArrays() != 2
+        || data.getFeaturesMaskArrays() != null
+        || data.getLabelsMaskArrays() == null) {
+      throw new IllegalArgumentException("expected one plain input and two labels with masks");
+    }
+    long rows = data.getFeatures(0).size(0);
+    long[] scalars = {rows, 1};
+    float[] policyMask = floats(data.getLabelsMaskArray(0), scalars);
+    for (int row = 0; row < rows; row++) {
+      if (policyMask[row] != 1) {
+        throw new InexactValueException("policy", firstRecord + row, "masked by " + policyMask[row]);
+      }
+    }
+    return new RecordBatch(
+        floats(data.getFeatures(0), shape(rows, columns.get(0))),
+        floats(data.getLabels(0), shape(rows, columns.get(1))),
+        floats(data.getLabels(1), scalars),
+        floats(data.getLabelsMaskArray(1), scalars),
+        extras);
+  }
+
+  /** Frees the off-heap memory now, which the garbage collector would do much later. */
+  static void release(MultiDataSet data) {
+    for (INDArray[] group : List.of(data.getFeatures(), data.getLabels())) {
+      Arrays.stream(group).filter(INDArray::closeable).forEach(INDArray::close);
+    }
+  }
+
+  private static long[] shape(long rows, Column column) {
+    return LongStream.concat(LongStream.of(rows), column.shape().stream().mapToLong(n -> n))
+        .toArray();
+  }
+
+  private static float[] floats(INDArray array, long[] shape) {
+    DataType type = array.dataType();
+    if (!Arrays.equals(array.shape(), shape) || type != DataType.FLOAT && type != DataType.UINT8) {
+      throw new IllegalArgumentException(
+          "expected FLOAT or UINT8 %s, found %s %s"
+              .formatted(Arrays.toString(shape), type, Arrays.toString(array.shape())));
+    }
+    // Assigning goes by the strides, so the copy is row-major whatever the order of the source.
+    try (INDArray rowMajor = Nd4j.createUninitialized(DataType.FLOAT, shape, 'c')) {
+      var floats = new float[Math.toIntExact(array.length())];
+      rowMajor.assign(array).data().asNioFloat().get(floats);
+      return floats;
+    }
+  }
+}

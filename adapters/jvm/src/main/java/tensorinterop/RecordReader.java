@@ -1,0 +1,14 @@
+package tensorinterop;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.List;
+
+/** Reads a dataset once, in order. */
+public interface RecordReader extends Closeable {
+  /** Planes, policy and outcome, then any extra columns. */
+  List<Column> columns();
+
+  /** The next batch, or null after the last. */
+  RecordBatch read() throws IOException;
+}

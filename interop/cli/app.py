@@ -1,0 +1,36 @@
+"""The list of commands."""
+
+from typing import Annotated
+
+import typer
+
+from interop import __version__
+from interop.cli.convert import convert
+from interop.cli.demo import demo
+from interop.cli.examine import check, diff, info
+from interop.cli.runtimes import doctor, verify
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (convert, info, check, diff, verify, doctor, demo):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"tensor-interop {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _interop(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Move training data between Python, Java, C# and Go, and prove that nothing changed."""

@@ -1,0 +1,87 @@
+"""Results go to standard output; progress and notes go to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from interop.formats.sources import Found
+    from interop.records.dataset import Records
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=2))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A cell that starts with a known verdict is coloured on a terminal."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    colours = {"equal": "green", "different": "red", "failed": "red", "skipped": "yellow"}
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        table.add_column(
+            heading, overflow="fold", justify="right" if heading == "records" else "left"
+        )
+    for row in rows:
+        table.add_row(*(Text(cell, colours.get(cell.partition(":")[0], "")) for cell in row))
+    if sys.stdout.isatty():
+        Console().print(table)
+    else:  # A row stays on one line, for grep.
+        for line in Console(width=10_000).render_lines(table, pad=False):
+            print("".join(segment.text for segment in line).rstrip())
+
+
+def note_omissions(found: "Found", records: "Records") -> dict[str, Any]:
+    """Say what was left out of `records`, which have been read, and return it for JSON."""
+    if found.ignored:
+        others = len(found.ignored) - 1
+        more = f" and {counted(others, 'other file')}" if others else ""
+        print(f"note: found no records in {found.ignored[0]}{more}", file=sys.stderr)
+    if records.skipped:
+        first = next(part.first_skip for part in records.parts if part.first_skip)
+        print(
+            f"note: skipped {counted(records.skipped, 'bad record')}; first {first}",
+            file=sys.stderr,
+        )
+    return {"skipped": records.skipped, "ignored_files": list(map(str, found.ignored))}
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Callable[[int, float], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = (doing, BarColumn(), "{task.fields[records]:,} records", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task, records = bar.add_task(doing, total=None, records=0), 0
+
+        def advance(added: int, finished: float) -> None:
+            nonlocal records
+            records += added
+            bar.update(task, total=1 if finished else None, completed=finished, records=records)
+
+        yield advance
+
+
+@contextmanager
+def spinner() -> Iterator[Callable[[str], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status("") as status:
+        yield status.update

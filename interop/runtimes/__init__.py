@@ -1,0 +1,1 @@
+"""Finding, installing, building and running the Java, C# and Go adapters."""

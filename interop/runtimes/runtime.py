@@ -1,0 +1,88 @@
+"""What the three runtimes have in common: needs, a cached build, and a process per run."""
+
+import hashlib
+import json
+import shutil
+import sys
+from abc import ABC, abstractmethod
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, ClassVar
+
+from interop.runtimes.cache import cache_folder, make_once
+from interop.runtimes.process import Command, ProgramError, run
+from interop.runtimes.toolchains import Tool, Toolchain
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the adapters inside the package; a checkout has them beside it.
+ADAPTERS = next(at for at in (_PACKAGE / "adapters", _PACKAGE.parent / "adapters") if at.is_dir())
+_BUILD_OUTPUT = ("bin", "obj", "target")
+
+
+class Runtime(ABC):
+    name: ClassVar[str]
+    """Also that of its folder in `adapters/`, and of the extra that brings its bridge."""
+    export: ClassVar[str]
+    toolchains: ClassVar[tuple[Toolchain, ...]]
+    bridge: ClassVar[tuple[str, str] | None] = None
+    """The module and the distribution through which Python calls it."""
+
+    @cached_property
+    def tools(self) -> dict[Toolchain, Tool]:
+        return {chain: tool for chain in self.toolchains if (tool := chain.find())}
+
+    def missing(self) -> list[str]:
+        """What it lacks in order to run, each with the way to get it."""
+        lacking = [
+            f"no {chain}: run `interop doctor --install`"
+            for chain in self.toolchains
+            if chain not in self.tools
+        ]
+        if self.bridge and not find_spec(self.bridge[0]):
+            lacking.append(f"no Python bridge: run `pip install {self.bridge[1]}`")
+        return lacking
+
+    @cached_property
+    def built(self) -> Path:
+        """The adapter, built on first use from a copy of its source, and then cached."""
+        source = ADAPTERS / self.name
+        key = hashlib.sha256(repr(list(self.tools.values())).encode())
+        for file in sorted(source.rglob("*")):
+            name = file.relative_to(source)
+            if file.is_file() and set(name.parts).isdisjoint(_BUILD_OUTPUT):
+                key.update(name.as_posix().encode() + hashlib.sha256(file.read_bytes()).digest())
+
+        def make(folder: Path) -> None:
+            shutil.copytree(source, folder, ignore=shutil.ignore_patterns(*_BUILD_OUTPUT))
+            run(self.build_command(), self.environment(), folder)
+
+        folder = cache_folder() / "adapters" / f"{self.name}-{key.hexdigest()[:16]}"
+        make_once(folder, make, self.is_usable)
+        return folder
+
+    def read(self, route: str, path: Path, trace: Path) -> dict[str, Any]:
+        """The adapter's report on `path` (`schemas/verify.md`), from a process of its own."""
+        report = trace.with_suffix(".json")
+        command = [*self.verifier(), route, path.resolve(), trace, report]
+        run(command, self.environment(), trace.parent)
+        if not report.exists():
+            raise ProgramError("the adapter ended without a report")
+        return json.loads(report.read_bytes())
+
+    def is_usable(self, built: Path) -> bool:
+        return True
+
+    @abstractmethod
+    def environment(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def build_command(self) -> Command: ...
+
+    @abstractmethod
+    def verifier(self) -> Command:
+        """The command that takes ROUTE PATH TRACE REPORT."""
+
+
+def python_running(module: str) -> list[str]:
+    return [sys.executable, "-P", "-m", f"interop.runtimes.{module}"]

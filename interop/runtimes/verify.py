@@ -1,0 +1,165 @@
+"""Having each runtime read a dataset, and judging what it saw against what Python sees."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from interop.errors import InteropError, require_choice
+from interop.formats.api import read_found, write_records
+from interop.formats.arrow.reader import ArrowFile
+from interop.formats.exports.reader import Export
+from interop.formats.sources import Found, files_within, in_natural_order
+from interop.records.dataset import Records
+from interop.records.digest import Digest, digest_of
+from interop.runtimes.languages import RUNTIMES
+from interop.runtimes.process import ProgramError
+from interop.runtimes.runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The result of one runtime reading by one route: "arrow", or the name of its export."""
+
+    runtime: str
+    route: str
+    status: str
+    """"equal", "different", "failed" or "skipped"."""
+    library: str | None = None
+    records: int | None = None
+    column: str | None = None
+    record: int | None = None
+    detail: str | None = None
+
+
+class Reference(NamedTuple):
+    """What a runtime should see. `trace` holds the CRC of every cell, if the file exists."""
+
+    digest: Digest
+    trace: Path
+
+
+def verify(
+    found: Found,
+    names: Sequence[str] | None = None,
+    options: Mapping[str, Any] | None = None,
+    status: Callable[[str], None] = lambda _: None,
+) -> Iterator[Verdict]:
+    """Each runtime reads the canonical Arrow data and a fresh export of its own.
+
+    An export is instead read as it lies by the runtime that it is for, which is then the default,
+    and judged by its manifest.
+    """
+    for name in names or ():
+        require_choice("runtime", name, tuple(RUNTIMES))
+    export = Export.of(found.sources[0]) if len(found.sources) == 1 else None
+    format = export.manifest.format if export else None
+    names = names or [name for name, kind in RUNTIMES.items() if format in (None, kind.export)]
+    with tempfile.TemporaryDirectory(prefix="interop-verify-") as scratch:
+        dataset = _Dataset(found, read_found(found, None, options or {}), Path(scratch))
+        for runtime in (RUNTIMES[name]() for name in dict.fromkeys(names)):
+            routes = [runtime.export] if runtime.export == format else ["arrow", runtime.export]
+            status(f"{runtime.name}: building the adapter (the first time takes a few minutes)")
+            if obstacle := _obstacle(runtime):
+                yield from (
+                    Verdict(runtime.name, at, obstacle[0], detail=obstacle[1]) for at in routes
+                )
+                continue
+            for route in routes:
+                status(f"{runtime.name}: reading {route}")
+                with tempfile.TemporaryDirectory(dir=scratch) as folder:
+                    if export and route == format:
+                        path, reference = (
+                            export.folder,
+                            Reference(export.manifest.digest, export.trace),
+                        )
+                    else:
+                        reference, path = dataset.reference, dataset.as_route(route, Path(folder))
+                    yield _try(runtime, route, path, reference, Path(folder, "trace"))
+
+
+class _Dataset:
+    """The records to verify, with the forms of them that all the runtimes share."""
+
+    def __init__(self, found: Found, records: Records, scratch: Path) -> None:
+        self._found, self._records, self._scratch = found, records, scratch
+
+    @cached_property
+    def reference(self) -> Reference:
+        path = self._scratch / "reference"
+        with path.open("wb") as trace:
+            return Reference(digest_of(self._records.layout, self._records.batches(), trace), path)
+
+    def as_route(self, route: str, folder: Path) -> Path:
+        if route == "arrow":
+            return self._canonical
+        write_records(self._records, folder / "export", route)
+        return folder / "export"
+
+    @cached_property
+    def _canonical(self) -> Path:
+        """The user's own file or folder if the adapters can open it, and otherwise a copy."""
+        source, *others = self._found.sources
+        files = source.paths
+        if source.format == "arrow" and not others and not self._records.skipped:
+            shards = [ArrowFile(file) for file in files]
+            if all(shard.is_canonical and shard.schema == shards[0].schema for shard in shards):
+                if len(files) == 1:
+                    return files[0]
+                folder = files[0].parent
+                if files == files_within(folder) == in_natural_order(folder.glob("*.arrow")):
+                    return folder
+        write_records(self._records, self._scratch / "records.arrow")
+        return self._scratch / "records.arrow"
+
+
+def _obstacle(runtime: Runtime) -> tuple[str, str] | None:
+    if missing := runtime.missing():
+        return "skipped", "; ".join(missing)
+    try:
+        _ = runtime.built
+    except (InteropError, OSError) as error:
+        return "failed", f"building the adapter: {error}"
+    return None
+
+
+def _try(runtime: Runtime, route: str, path: Path, reference: Reference, trace: Path) -> Verdict:
+    try:
+        report = runtime.read(route, path, trace)
+    except ProgramError as error:
+        return Verdict(runtime.name, route, "failed", detail=str(error))
+    library = f"{report['runtime']}, {report['library']}"
+    inexact = report.get("inexact")
+    records = None if inexact else report["records"]
+    verdict = Verdict(runtime.name, route, "different", library, records)
+    expected = reference.digest
+    if not inexact and Digest(report["records"], report["columns"]) == expected:
+        return replace(verdict, status="equal")
+
+    names = list(expected.columns)
+    if (cell := _first_difference(reference.trace, trace)) is not None:
+        record, column = divmod(cell, len(names))
+        return replace(verdict, column=names[column], record=record)
+    if inexact:
+        return replace(verdict, **inexact, detail="a value there does not fit the column's type")
+    if records != expected.records:
+        return replace(verdict, detail=f"expected {expected.records:,} records")
+    differing = (name for name in names if report["columns"].get(name) != expected.columns[name])
+    detail = None if reference.trace.exists() else f"{reference.trace.name} would name the record"
+    return replace(verdict, column=next(differing, None), detail=detail)
+
+
+def _first_difference(expected: Path, found: Path) -> int | None:
+    """The index of the first cell whose CRCs differ, as far as both traces go."""
+    cells = min(trace.stat().st_size // 4 if trace.exists() else 0 for trace in (expected, found))
+    step = 1 << 20
+    for start in range(0, cells, step):
+        count = min(step, cells - start)
+        a, b = (np.fromfile(trace, "<u4", count, offset=4 * start) for trace in (expected, found))
+        if (a != b).any():
+            return start + int((a != b).argmax())
+    return None
