@@ -1,7 +1,8 @@
-"""Reading several sources at once, in order and in bounded memory."""
+"""Work on several threads, with results in order and in bounded memory."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 from queue import Queue
@@ -9,6 +10,7 @@ from threading import Thread
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _ITEMS_AHEAD = 2
 
@@ -68,3 +70,29 @@ class _Worker(Generic[T]):
         while not self._queue.empty():
             self._queue.get()
         self._thread.join()
+
+
+class InOrder(Generic[T, R]):
+    """Applies a function to the items added. One worker means the caller's own thread."""
+
+    def __init__(self, function: Callable[[T], R], workers: int) -> None:
+        self._function, self._limit = function, 2 * workers
+        self._pool = ThreadPoolExecutor(workers) if workers > 1 else None
+        self._pending: deque[Future[R]] = deque()
+
+    def add(self, item: T) -> Iterator[R]:
+        """Yields the results that are due, waiting for one if too many are outstanding."""
+        if not self._pool:
+            yield self._function(item)
+            return
+        self._pending.append(self._pool.submit(self._function, item))
+        if len(self._pending) >= self._limit:
+            yield self._pending.popleft().result()
+
+    def flush(self) -> Iterator[R]:
+        while self._pending:
+            yield self._pending.popleft().result()
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)

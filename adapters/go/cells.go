@@ -2,9 +2,9 @@ package tensorinterop
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
-	"slices"
 )
 
 const absent, present = 0, 1
@@ -48,19 +48,7 @@ func isKnown(mask float32, valueIsZero bool) (bool, error) {
 func appendNarrowed(cell []byte, values []float32, dtype DType) ([]byte, error) {
 	switch dtype {
 	case Bool:
-		one := math.Float32bits(1)
-		for eight := range slices.Chunk(values, 8) {
-			var packed byte
-			for bit, value := range eight {
-				raw := math.Float32bits(value)
-				set := raw >> 29 & 1
-				if raw != -set&one {
-					return nil, fmt.Errorf("%v is no bool", value)
-				}
-				packed |= byte(set) << bit
-			}
-			cell = append(cell, packed)
-		}
+		return appendBits(cell, values)
 	case Uint8:
 		for _, value := range values {
 			if math.Float32bits(float32(byte(value))) != math.Float32bits(value) {
@@ -72,6 +60,32 @@ func appendNarrowed(cell []byte, values []float32, dtype DType) ([]byte, error) 
 		for _, value := range values {
 			cell = binary.LittleEndian.AppendUint32(cell, math.Float32bits(value))
 		}
+	}
+	return cell, nil
+}
+
+func appendBits(cell []byte, values []float32) ([]byte, error) {
+	const one = 0x3F800000
+	var wrong uint32
+	// bit is 1 for 1.0 and 0 for 0.0, and notes any other value in wrong.
+	bit := func(value float32) uint32 {
+		raw := math.Float32bits(value)
+		set := raw >> 29 & 1
+		wrong |= raw ^ -set&one
+		return set
+	}
+	var padded [8]float32
+	for ; len(values) > 0; values = values[8:] {
+		if len(values) < 8 {
+			copy(padded[:], values)
+			values = padded[:]
+		}
+		v := (*[8]float32)(values)
+		low := bit(v[0]) | bit(v[1])<<1 | bit(v[2])<<2 | bit(v[3])<<3
+		cell = append(cell, byte(low|bit(v[4])<<4|bit(v[5])<<5|bit(v[6])<<6|bit(v[7])<<7))
+	}
+	if wrong != 0 {
+		return nil, errors.New("a value is neither 0 nor 1")
 	}
 	return cell, nil
 }

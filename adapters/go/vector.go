@@ -82,13 +82,24 @@ func (v vector) floats(first, rows int) []float32 {
 	if v.DType != Bool {
 		return widen(v.bytes(first, rows), v.DType)
 	}
-	bits, start := v.data(), first*v.Size()
-	floats := make([]float32, rows*v.Size())
-	for i := range floats {
-		floats[i] = float32(bits[(start+i)>>3] >> ((start + i) & 7) & 1)
+	start, end := first*v.Size(), (first+rows)*v.Size()
+	bits := v.data()[start/8 : (end+7)/8]
+	floats := make([]float32, 8*len(bits))
+	for i, packed := range bits {
+		*(*[8]float32)(floats[8*i:]) = unpacked[packed]
 	}
-	return floats
+	return floats[start%8:][:end-start]
 }
+
+// unpacked holds the eight bits of every byte as floats.
+var unpacked = func() (table [256][8]float32) {
+	for packed := range table {
+		for bit := range 8 {
+			table[packed][bit] = float32(packed >> bit & 1)
+		}
+	}
+	return table
+}()
 
 func (v vector) extra(first, rows int) ExtraColumn {
 	extra := ExtraColumn{v.Column, make([][]byte, rows)}

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import typer
 
+from interop.cli.options import Install
+
 CHUNKS = Path(__file__).parents[1] / "demo"
 
 _STEPS = [
-    "doctor",
     "convert chunks -o games.arrow",
     "info games.arrow",
     "check games.arrow",
@@ -23,23 +24,28 @@ _STEPS = [
 ]
 
 
-def demo(context: typer.Context) -> None:
+def demo(context: typer.Context, install: Install = False) -> None:
     """Run all of the above on a few generated games.
 
     It works in a temporary folder. A runtime that is not installed is left out, with the reason.
     """
     from interop.runtimes.languages import RUNTIMES
 
+    def run(step: str) -> None:
+        print(f"\n$ interop {step}", flush=True)
+        if status := context.find_root().command.main(step.split(), standalone_mode=False):
+            raise typer.Exit(status)
+
+    print("The demo data are legal 9x9 games that a script generated. No engine or person played.")
+    run("doctor --install" if install else "doctor")
     missing = {name: kind().missing() for name, kind in RUNTIMES.items()}
     ready = [name for name in RUNTIMES if not missing[name]]
-    steps = [*_STEPS, f"verify games.arrow --runtimes {','.join(ready)}"] if ready else _STEPS
-    print("The demo data are legal 9x9 games that a script generated. No engine or person played.")
     with tempfile.TemporaryDirectory(prefix="interop-demo-") as folder, contextlib.chdir(folder):
         shutil.copytree(CHUNKS, "chunks", ignore=shutil.ignore_patterns("*.md"))
-        for step in steps:
-            print(f"\n$ interop {step}", flush=True)
-            if status := context.find_root().command.main(step.split(), standalone_mode=False):
-                raise typer.Exit(status)
+        for step in _STEPS:
+            run(step)
+        if ready:
+            run(f"verify games.arrow --runtimes {','.join(ready)}")
     print()
     for name, lacking in missing.items():
         if lacking:

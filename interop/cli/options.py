@@ -14,6 +14,9 @@ From = Annotated[
     typer.Option("--from", metavar="FORMAT", help=f"If it is not recognised: {FORMAT_NAMES}."),
 ]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Drop bad records and count them.")]
+Install = Annotated[
+    bool, typer.Option("--install", help="Install missing toolchains into the user's cache.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

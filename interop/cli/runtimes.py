@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from interop.cli.options import Dataset, From, Json, SkipBad, given
+from interop.cli.options import Dataset, From, Install, Json, SkipBad, given
 from interop.cli.output import print_json, print_table, spinner
 
 if TYPE_CHECKING:
@@ -65,9 +65,7 @@ def _row(verdict: "Verdict") -> list[str]:
 
 
 def doctor(
-    install: Annotated[
-        bool, typer.Option("--install", help="Install missing toolchains into the user's cache.")
-    ] = False,
+    install: Install = False,
     as_json: Json = False,
 ) -> None:
     """Say which toolchains are present, or install them."""

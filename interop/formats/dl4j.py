@@ -3,18 +3,22 @@
 import math
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
 from interop.errors import InteropError, blaming
 from interop.formats.exports.codec import MAX_RANK, Codec, read_exactly, read_values
+from interop.formats.exports.manifest import Batch
 from interop.formats.exports.reader import read_export
 from interop.formats.exports.writer import write_export
 from interop.records.dense import Array
+from interop.records.layout import CORE
+from interop.records.rebatch import rebatch
 
 _UNSIGNED = 1 << 23
 _TYPES = {  # NumPy's name: ND4J's name, and its flags in the shape information.
@@ -34,7 +38,8 @@ _TYPES = {  # NumPy's name: ND4J's name, and its flags in the shape information.
 _DTYPES = {name: np.dtype(dtype).newbyteorder(">") for dtype, (name, _) in _TYPES.items()}
 _MODE = "MIXED_DATA_TYPES"
 _COUNT_BYTES = {_MODE: 8, "LONG_SHAPE": 8, "JAVACPP": 4, "HEAP": 4, "DIRECT": 4}
-_GROUP_COUNTS = struct.Struct(">4i")
+_GROUP_COUNTS = struct.Struct(">4i")  # Inputs, labels, input masks, label masks.
+_UNMASKED, _MASKED = _GROUP_COUNTS.pack(1, 2, 0, 0), _GROUP_COUNTS.pack(1, 2, 0, 2)
 
 
 def write_array(file: BinaryIO, array: Array) -> None:
@@ -87,16 +92,53 @@ def _read_buffer(file: BinaryIO) -> Array:
     return read_values(file, dtype, [count], os.fstat(file.fileno()).st_size - file.tell())
 
 
+def _rebatch(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
+    """With masks, a lone last record joins the batch before: softmax refuses a [1, 1] mask."""
+    held, masked = None, False
+    for batch in rebatch(batches, size):
+        masked = masked or batch["outcome"].null_count > 0
+        if held and masked and batch.num_rows == 1 < size:
+            batch = pa.concat_batches([held, batch])
+        elif held:
+            yield held
+        held = batch
+    if held:
+        yield held
+
+
 def _save(tensors: Mapping[str, Array], stem: Path) -> list[Path]:
-    # Every file has a real mask for both labels: DL4J mishandles a null one among real ones.
-    known = tensors["outcome_mask"]
-    arrays = [tensors["planes"], tensors["policy"], tensors["outcome"], np.ones_like(known), known]
     path = stem.with_suffix(".bin")
     with path.open("wb") as file:
-        file.write(_GROUP_COUNTS.pack(1, 2, 0, 2))
-        for array in arrays:
-            write_array(file, array)
+        file.write(_UNMASKED)
+        for name in CORE:
+            write_array(file, tensors[name])
+        if not tensors["outcome_mask"].all():
+            _add_masks(file, tensors["outcome_mask"])
     return [path]
+
+
+def _add_masks(file: BinaryIO, known: Array) -> None:
+    """Both labels get a real mask, because DL4J mishandles a null one among real ones."""
+    file.seek(0)
+    file.write(_MASKED)
+    file.seek(0, os.SEEK_END)
+    write_array(file, np.ones_like(known))
+    write_array(file, known)
+
+
+def _finish(folder: Path, batches: list[Batch]) -> None:
+    """Give every file masks if one has them, or DL4J would misalign them when it merges batches.
+
+    They are not always written because a merged policy mask is of a shape that softmax refuses.
+    """
+    unmasked = []
+    for batch in batches:
+        with (folder / batch.files[0]).open("rb") as file:
+            if file.read(len(_UNMASKED)) == _UNMASKED:
+                unmasked.append(batch)
+    for batch in unmasked if len(unmasked) < len(batches) else []:
+        with (folder / batch.files[0]).open("r+b") as file:
+            _add_masks(file, np.ones((batch.records, 1), np.float32))
 
 
 def _load(files: list[Path]) -> dict[str, Array]:
@@ -107,17 +149,16 @@ def _load(files: list[Path]) -> dict[str, Array]:
                 "expected a MultiDataSet with one input (planes) and two labels (policy, outcome), "
                 f"found {counts[0]} and {counts[1]}; a folder for DL4J must hold nothing else"
             )
-        names = ["planes", "policy", "outcome"]
-        names += ["planes_mask"] * counts[2] + ["policy_mask", "outcome_mask"][: counts[3]]
+        masks = ["planes_mask"] * counts[2] + ["policy_mask", "outcome_mask"][: counts[3]]
         # Any metadata after the arrays is serialised Java, which is never read.
-        tensors = {name: read_array(file) for name in names}
-    for name in names[3:]:
+        tensors = {name: read_array(file) for name in (*CORE, *masks)}
+    for name in masks:
         no_mask = tensors[name].size == 1 and tensors[name].item() == -1  # DL4J's mark for null.
         if no_mask or (name != "outcome_mask" and (tensors[name] == 1).all()):
             del tensors[name]
     return tensors
 
 
-_CODEC = Codec("dl4j", frozenset(), _save, _load)
+_CODEC = Codec("dl4j", frozenset(), _save, _load, rebatch=_rebatch, finish=_finish)
 read = partial(read_export, _CODEC)
 write = partial(write_export, _CODEC)

@@ -34,6 +34,7 @@ class Found:
     """Files within the folders that hold no records of a format asked for."""
 
     def add(self, format: str, path: Path) -> None:
+        path = path.absolute()  # It is read later, perhaps from another working folder.
         if self.sources and self.sources[-1].format == format and not FORMATS[format].export:
             self.sources[-1].paths.append(path)
         else:

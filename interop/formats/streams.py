@@ -10,7 +10,7 @@ from isal import igzip_lib
 
 from interop.errors import InteropError
 
-HEAD_BYTES = 1 << 14
+HEAD_BYTES = 1 << 16
 DAMAGE = cast(tuple[type[Exception], ...], (EOFError, igzip_lib.IsalError, tarfile.TarError))
 """What reading a damaged stream raises. EOFError means cut short, but sound up to there."""
 

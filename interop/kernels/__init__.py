@@ -46,8 +46,12 @@ def store8(data: Bytes, at: int, value: int) -> None:
 
 
 @helper
-def store32(data: Bytes, at: int, value: int) -> None:
-    store8(data, at, value)
-    store8(data, at + 1, value >> 8)
-    store8(data, at + 2, value >> 16)
-    store8(data, at + 3, value >> 24)
+def store64(data: Bytes, at: int, value: int) -> None:
+    for byte in range(8):
+        store8(data, at + byte, value >> 8 * byte)
+
+
+@helper
+def shift_down(word: int, bits: int) -> int:
+    """`word >> bits` with zeros coming in, for 0 to 63 bits."""
+    return numba.int64(numba.uint64(word) >> numba.uint64(bits))

@@ -98,13 +98,17 @@ def batch_of_arrays(layout: Layout, arrays: Mapping[str, Array]) -> pa.RecordBat
     return pa.RecordBatch.from_arrays(columns, schema=layout.schema)
 
 
+def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([pa.nulls(0, each) for each in schema.types], schema=schema)
+
+
 def layout_of_arrow(schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> Layout:
     """The layout for Arrow data. `batches` is read only if the schema is not canonical."""
     if layout := stated_layout(schema):
         return layout
     require_core(schema.names)
     filled = (batch for batch in batches if batch.num_rows)
-    first = next(filled, pa.RecordBatch.from_pylist([], schema))
+    first = next(filled, None) or empty_batch(schema)
     names = [name for name in schema.names if name != CHECKSUM]
     arrays = {name: to_dense(name, first[name]) for name in names}
     later = ({"planes": to_dense("planes", batch["planes"])} for batch in filled)

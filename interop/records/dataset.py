@@ -15,6 +15,7 @@ from interop.records.conform import (
     batch_of_arrays,
     conform,
     copy_arrays,
+    empty_batch,
     infer_layout,
     layout_of_arrow,
 )
@@ -153,7 +154,7 @@ class Records:
         Planes are uint8 or float32, and an unknown outcome is NaN. An extra column that has
         nulls is a masked array.
         """
-        batches = list(self.batches()) or [pa.RecordBatch.from_pylist([], self.schema)]
+        batches = list(self.batches()) or [empty_batch(self.schema)]
         return _to_numpy(pa.concat_batches(batches))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:

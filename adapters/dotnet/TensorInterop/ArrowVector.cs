@@ -1,3 +1,5 @@
+using System.Runtime.Intrinsics;
+
 namespace TensorInterop;
 
 /// <summary>One column of a batch in its producer's memory, valid until the stream advances.</summary>
@@ -37,7 +39,13 @@ internal sealed unsafe class ArrowVector
         var floats = new float[checked(count * size)];
         var bits = values->Buffers[1];
         var start = firstValue + (long)first * size;
-        for (var i = 0; i < floats.Length; i++)
+        var i = 0;
+        for (var lanes = Vector256.Create(1, 2, 4, 8, 16, 32, 64, 128); start % 8 == 0 && i + 8 <= floats.Length; i += 8)
+        {
+            var set = Vector256.Equals(Vector256.Create((int)bits[(start + i) >> 3]) & lanes, lanes);
+            (set.AsSingle() & Vector256<float>.One).CopyTo(floats, i);
+        }
+        for (; i < floats.Length; i++)
         {
             floats[i] = Bit(bits, start + i);
         }

@@ -1,4 +1,5 @@
 using System.Runtime.InteropServices;
+using System.Runtime.Intrinsics;
 
 namespace TensorInterop;
 
@@ -68,17 +69,20 @@ internal static class Cells
     private static byte[] ToBits(ReadOnlySpan<float> values, Column column, long record)
     {
         var bits = new byte[(values.Length + 7) / 8];
-        for (var i = 0; i < values.Length; i++)
+        var raw = MemoryMarshal.Cast<float, int>(values);
+        Span<int> last = stackalloc int[8];
+        raw[(8 * (bits.Length - 1))..].CopyTo(last);
+        var wrong = Vector256<int>.Zero;
+        for (var i = 0; i < bits.Length; i++)
         {
-            var raw = BitConverter.SingleToInt32Bits(values[i]);
-            var set = (raw >> 29) & 1;
-            if (raw != (-set & One))
-            {
-                throw new InexactValueException(column.Name, record, $"{values[i]} is no bool");
-            }
-            bits[i >> 3] |= (byte)(set << (i & 7));
+            var eight = Vector256.Create(i < bits.Length - 1 ? raw[(8 * i)..] : last);
+            var ones = Vector256.Equals(eight, Vector256.Create(One));
+            wrong |= Vector256.AndNot(eight, ones);
+            bits[i] = (byte)ones.ExtractMostSignificantBits();
         }
-        return bits;
+        return wrong == Vector256<int>.Zero
+            ? bits
+            : throw new InexactValueException(column.Name, record, "a value is neither 0 nor 1");
     }
 
     private static byte[] ToBytes(ReadOnlySpan<float> values, Column column, long record)

@@ -34,14 +34,16 @@ class ArrowFile:
     """
 
     def __init__(self, path: Path) -> None:
-        self._name, self._path = str(path), path.absolute()
-        with blaming(self._name):
+        self._path = path
+        with blaming(self._path):
             self._identity = _identity(self._path)
         with self._open() as reader:
             self.schema = reader.schema
             self._batches = range(reader.num_record_batches)
             self.layout = layout_of_arrow(self.schema, map(partial(_batch, reader), self._batches))
             self.is_canonical = stated_layout(self.schema) is not None
+            if self.is_canonical:
+                _require_footer_to_agree(path, reader)
             self.has_checksums = CHECKSUM in self.schema.names
             if self.has_checksums and self.schema.field(CHECKSUM).type != pa.uint32():
                 raise InteropError(f"expected {CHECKSUM} to be a uint32 column; drop or rename it")
@@ -50,7 +52,7 @@ class ArrowFile:
         verified = checksums and self.has_checksums
         parts = [
             Part(
-                self._name,
+                self._path,
                 partial(self._read, index, verified, skip_bad),
                 None if verified and skip_bad else partial(self._count, index),
             )
@@ -60,7 +62,7 @@ class ArrowFile:
 
     @contextmanager
     def _open(self, only: list[int] | None = None) -> Iterator[pa.RecordBatchFileReader]:
-        with blaming(self._name, *ARROW_DAMAGE):
+        with blaming(self._path, *ARROW_DAMAGE):
             if _identity(self._path) != self._identity:
                 raise InteropError("it has changed since it was opened; open it again")
             with pa.memory_map(str(self._path)) as file:
@@ -86,7 +88,9 @@ class ArrowFile:
                 batch = conform(self.layout, stored)
                 if verified and (changed := self._changed(stored[CHECKSUM], batch)).any():
                     before = sum(map(self._count, range(index))) + start
-                    error = BadRecordError(self._name, before + int(changed.argmax()), _CHANGED)
+                    error = BadRecordError(
+                        str(self._path), before + int(changed.argmax()), _CHANGED
+                    )
                     if not skip_bad:
                         raise error
                     yield Skipped(int(changed.sum()), str(error))
@@ -103,6 +107,20 @@ _CHANGED = (
     "its values do not match its checksum. Restore the file, or drop such records with --skip-bad; "
     f"if you edited the table on purpose, remove its {CHECKSUM} column"
 )
+
+
+def _require_footer_to_agree(path: Path, reader: pa.RecordBatchFileReader) -> None:
+    """No checksum covers the footer, but the body of the file repeats what it says."""
+    with pa.memory_map(str(path)) as file:
+        file.seek(8)
+        try:
+            messages = pa.ipc.MessageReader.open_stream(file)
+            schema = pa.ipc.read_schema(next(messages))
+            batches = sum(1 for _ in messages)
+        except (pa.ArrowException, OSError, StopIteration):
+            return  # Some writers lay the body out so that only the footer leads through it.
+    if batches != reader.num_record_batches or not schema.equals(reader.schema, True):
+        raise pa.ArrowInvalid("its footer and its body disagree")
 
 
 def _batch(reader: pa.RecordBatchFileReader, index: int) -> pa.RecordBatch:

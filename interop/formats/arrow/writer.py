@@ -1,15 +1,17 @@
 """Writing canonical batches to one Arrow file or to a folder of shards."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pyarrow as pa
 
 from interop.errors import InteropError, require_choice, require_positive
+from interop.formats.arrow.framing import IpcFile, encode_batch
 from interop.formats.target import Target, numbered
 from interop.records.cells import record_checksums
 from interop.records.layout import CHECKSUM, Layout
 from interop.records.rebatch import Rebatcher
+from interop.threads import InOrder
 
 COMPRESSIONS = ("zstd", "lz4", "none")
 SHARD_SIZE = 1_000_000
@@ -24,20 +26,23 @@ def write(
     shard_size: int | None = None,
     workers: int = 1,
 ) -> None:
-    with closing(ArrowSink(layout, target, compression, shard_size, workers > 1)) as sink:
+    with closing(ArrowSink(layout, target, compression, shard_size, workers)) as sink:
         for batch in batches:
             sink.add(batch)
         sink.finish()
 
 
-def write_options(compression: str, threads: bool = False) -> pa.ipc.IpcWriteOptions:
+def write_options(compression: str) -> pa.ipc.IpcWriteOptions:
     require_choice("compression", compression, COMPRESSIONS)
     codec = None if compression == "none" else compression
-    return pa.ipc.IpcWriteOptions(compression=codec, use_threads=threads)
+    return pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
 
 
 class ArrowSink:
-    """Adds checksums, evens out the batches, and starts a new shard when one is full."""
+    """Evens out the batches, adds checksums, and starts a new shard when one is full.
+
+    The bytes written are the same for any number of workers.
+    """
 
     def __init__(
         self,
@@ -45,7 +50,7 @@ class ArrowSink:
         target: Target,
         compression: str,
         shard_size: int | None,
-        threads: bool = False,
+        workers: int = 1,
     ) -> None:
         if shard_size is not None:
             require_positive("shard_size", shard_size)
@@ -54,10 +59,10 @@ class ArrowSink:
         self.layout = layout
         self._target = target
         self._schema = layout.schema.append(pa.field(CHECKSUM, pa.uint32()))
-        self._options = write_options(compression, threads)
+        self._options = write_options(compression)
         self._shard_size = (shard_size or SHARD_SIZE) if target.is_folder else 1 << 62
-        self._rebatcher = Rebatcher(layout.batch_rows // 2, layout.batch_rows)
-        self._open_file = ExitStack()
+        self._rebatcher = Rebatcher(-(-layout.batch_rows // 2), layout.batch_rows)
+        self._encoder = InOrder(self._encode, workers)
         self._shards = 0
         self._start_file()
 
@@ -68,28 +73,35 @@ class ArrowSink:
     def finish(self) -> None:
         for last in self._rebatcher.flush():
             self._write(last)
-        self.close()
+        self._finish_file()
 
     def close(self) -> None:
-        self._open_file.close()
+        self._encoder.close()
+        self._file.close()
+
+    def _write(self, batch: pa.RecordBatch) -> None:
+        while batch.num_rows:
+            if not self._room:
+                self._finish_file()
+                self._start_file()
+            head, batch = batch[: self._room], batch[self._room :]
+            self._room -= head.num_rows
+            for message in self._encoder.add(head):
+                self._file.append(message)
+
+    def _encode(self, batch: pa.RecordBatch) -> memoryview:
+        columns = [*batch.columns, pa.array(record_checksums(self.layout, batch))]
+        return encode_batch(pa.RecordBatch.from_arrays(columns, schema=self._schema), self._options)
 
     def _start_file(self) -> None:
-        self.close()
         path = self._target.path
         if self._target.is_folder:
             path /= numbered("shard", self._shards) + ".arrow"
-        file = self._open_file.enter_context(pa.OSFile(str(path), "wb"))
-        writer = pa.ipc.new_file(file, self._schema, options=self._options)
-        self._writer = self._open_file.enter_context(writer)
+        self._file = IpcFile(path, self._schema)
         self._shards += 1
         self._room = self._shard_size
 
-    def _write(self, batch: pa.RecordBatch) -> None:
-        checksums = pa.array(record_checksums(self.layout, batch))
-        batch = pa.RecordBatch.from_arrays([*batch.columns, checksums], schema=self._schema)
-        while batch.num_rows:
-            if not self._room:
-                self._start_file()
-            head, batch = batch[: self._room], batch[self._room :]
-            self._writer.write_batch(head)
-            self._room -= head.num_rows
+    def _finish_file(self) -> None:
+        for message in self._encoder.flush():
+            self._file.append(message)
+        self._file.finish()

@@ -1,15 +1,18 @@
 """What a trainer's format must provide to be exported to and imported from."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
 from interop.errors import InteropError
+from interop.formats.exports.manifest import Batch
 from interop.records.dense import Array
+from interop.records.rebatch import rebatch
 
 MAX_RANK = 32
 
@@ -25,6 +28,10 @@ class Codec:
     """Read one batch from its files."""
     group: Callable[[list[Path]], list[list[Path]]] = lambda files: [[file] for file in files]
     """Sort the files of a folder without a manifest into batches."""
+    rebatch: Callable[[Iterable[pa.RecordBatch], int], Iterable[pa.RecordBatch]] = rebatch
+    """Cut the records into batches of the size asked for."""
+    finish: Callable[[Path, list[Batch]], None] = lambda folder, batches: None
+    """Last changes to the folder, once every batch is written."""
 
 
 def mask_name(column: str) -> str:

@@ -17,11 +17,11 @@ from interop.formats.exports.manifest import Manifest
 from interop.formats.sources import Source, files_within
 from interop.formats.target import MANIFEST, SIDE_COLUMNS, TRACE, beside
 from interop.records.cells import batch_cells, crc_table
-from interop.records.conform import batch_of_arrays, infer_layout
+from interop.records.conform import batch_of_arrays, infer_layout, plane_dtype
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 from interop.records.encoding import RAW
-from interop.records.layout import Layout, require_core
+from interop.records.layout import Layout, require_core, widest
 from interop.records.parts import Part
 
 
@@ -116,7 +116,13 @@ def _read_unlisted(codec: Codec, path: Path) -> Records:
         groups = codec.group(files_within(path) if path.is_dir() else [path])
         if not groups:
             raise InteropError(f"found no {codec.format} files in it")
-    layout = infer_layout(map(partial(_load, codec), groups), RAW)
+    first = _load(codec, groups[0])
+    with blaming(groups[0][0]):
+        layout = infer_layout([first], RAW)
+    for files in groups[1:]:
+        if layout.planes.dtype != "float32":
+            dtype = plane_dtype(_load(codec, files)["planes"])
+            layout = layout.with_planes(widest([layout.planes.dtype, dtype]))
 
     def read(files: list[Path]) -> Iterator[pa.RecordBatch]:
         arrays = _load(codec, files)

@@ -15,7 +15,6 @@ from interop.formats.target import SIDE_COLUMNS, TRACE, Target, beside, numbered
 from interop.records.dense import Array, to_dense
 from interop.records.digest import Digester
 from interop.records.layout import CORE, Column, Layout
-from interop.records.rebatch import rebatch
 
 _MAX_TENSOR_BYTES = 2**31 - 64  # Java and .NET index their arrays with 32 bits.
 
@@ -42,13 +41,14 @@ def write_export(
                 options=write_options("zstd"),
             )
             files.enter_context(side_file)
-        for number, batch in enumerate(rebatch(batches, batch_size)):
+        for number, batch in enumerate(codec.rebatch(batches, batch_size)):
             tensors = _tensors(batch.drop_columns(side), dtype)
             written = codec.save(tensors, target.path / numbered("batch", number))
             listed.append(Batch(batch.num_rows, [file.name for file in written]))
             digester.add(batch)
             if side:
                 side_file.write_batch(batch.select(side))
+    codec.finish(target.path, listed)
     Manifest(codec.format, layout, side, listed, digester.finish()).write(target.path)
 
 

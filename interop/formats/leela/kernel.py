@@ -10,31 +10,30 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from interop.formats.leela.board import PLANES, STONE_PLANES
-from interop.kernels import Bytes, helper, kernel, load8, load16, load64, readable, store8, store32
+from interop.kernels import (
+    Bytes,
+    helper,
+    kernel,
+    load8,
+    load16,
+    load64,
+    readable,
+    shift_down,
+    store8,
+    store64,
+)
+from interop.kernels.vectors import decode_hex, differing_bytes
 
-PADDING = 16
+PADDING = 64
 """Zero bytes that must follow the text, and spare bytes that must follow the bits."""
 
 _REFUSED = -1
-_NOT_HEX = 0x100
 _SPACE, _TAB, _CR, _LF, _ZERO, _ONE, _POINT, _MINUS, _PLUS, _E = b" \t\r\n01.-+e"
-_FOUR_ZEROS = int.from_bytes(b"0 0 0 0 ", "little")
-_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
-
-
-def _hex_pairs() -> NDArray[np.uint16]:
-    """From two characters to their eight points, lowest bit first as in Arrow."""
-    table = np.full(1 << 16, _NOT_HEX, np.uint16)
-    digits = {
-        ord(digit): int(f"{int(digit, 16):04b}"[::-1], 2) for digit in "0123456789abcdefABCDEF"
-    }
-    for first, low in digits.items():
-        for second, high in digits.items():
-            table[first | second << 8] = low | high << 4
-    return table
-
-
-_HEX_PAIRS = _hex_pairs()
+_ZERO_AND_SPACE = int.from_bytes(b"0 ", "little")
+_EACH_BYTE = 0x0101010101010101
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(70)])
+_MAX_DIGITS = 30
+_MAX_ERROR = 2.0**-45  # Relative. Each digit costs at most two roundings of 2^-53.
 
 
 @helper
@@ -59,68 +58,73 @@ def _next_line(text: Bytes, at: int) -> tuple[int, int]:
 
 
 @helper
-def _hex_pair(text: Bytes, at: int) -> int:
-    return numba.int64(_HEX_PAIRS[numba.uint64(load16(text, at))])
-
-
-@helper
 def _parse_plane(text: Bytes, at: int, points: int, bits: Bytes, first_bit: int) -> bool:
     out, shift = first_bit >> 3, first_bit & 7
     carry = load8(bits, out) & (1 << shift) - 1
-    seen = 0
-    for _ in range(points >> 5):
-        a, b = _hex_pair(text, at), _hex_pair(text, at + 2)
-        c, d = _hex_pair(text, at + 4), _hex_pair(text, at + 6)
-        seen |= a | b | c | d
-        carry |= (a | b << 8 | c << 16 | d << 24) << shift
-        store32(bits, out, carry)
-        at, out, carry = at + 8, out + 4, carry >> 32
-    for _ in range(points >> 3 & 3):
-        a = _hex_pair(text, at)
-        seen |= a
-        carry |= a << shift
-        store8(bits, out, carry)
-        at, out, carry = at + 2, out + 1, carry >> 8
-    last = load8(text, at) ^ _ZERO
-    store8(bits, out, carry | last << shift)
-    return seen < _NOT_HEX and last <= 1
+    wrong = 0
+    for _ in range(points >> 6):
+        word, not_hex = decode_hex(text, at)
+        store64(bits, out, carry | word << shift)
+        carry = shift_down(shift_down(word, 1), 63 - shift)
+        at, out, wrong = at + 16, out + 8, wrong | not_hex
+    # What is left is 0 to 56 points in hex, and then the last point alone.
+    left = points - 1 & 63
+    word, not_hex = decode_hex(text, at)
+    last = load8(text, at + (left >> 2)) ^ _ZERO
+    store64(bits, out, carry | (word & (1 << left) - 1 | last << left) << shift)
+    return wrong | not_hex & (1 << (left >> 2)) - 1 == 0 and last <= 1
 
 
 @helper
 def _fill_plane(bits: Bytes, first_bit: int, points: int, value: int) -> None:
     out, shift = first_bit >> 3, first_bit & 7
-    byte = -value & 0xFF
-    store8(bits, out, load8(bits, out) & (1 << shift) - 1 | byte << shift)
-    for at in range(out + 1, out + (points >> 3) + 1, 4):
-        store32(bits, at, -value)
+    store8(bits, out, load8(bits, out) & (1 << shift) - 1 | -value << shift)
+    for at in range(out + 1, out + (points >> 3) + 1, 8):
+        store64(bits, at, -value)
 
 
 @helper
-def _parse_digits(text: Bytes, at: int, number: int) -> tuple[int, int]:
+def _parse_digits(text: Bytes, at: int, number: float) -> tuple[int, float]:
     while load8(text, at) ^ _ZERO < 10:
         at, number = at + 1, number * 10 + (load8(text, at) ^ _ZERO)
     return at, number
 
 
 @helper
+def _parse_eight_digits(text: Bytes, at: int, number: float) -> tuple[int, float]:
+    """Up to eight digits, without a branch that would be mispredicted at their end."""
+    values = load64(text, at) ^ _EACH_BYTE * _ZERO
+    count = trailing_zeros((values + _EACH_BYTE * 6 | values) & ~(_EACH_BYTE * 15)) >> 3
+    values = values << 32 - 4 * count << 32 - 4 * count
+    values = values * 10 + (values >> 8) & 0x00FF00FF00FF00FF
+    values = values * 100 + (values >> 16) & 0x0000FFFF0000FFFF
+    values = values * 10_000 + (values >> 32) & 0xFFFFFFFF
+    return at + count, number * _POWERS_OF_TEN[numba.uint64(count)] + values
+
+
+@helper
 def _parse_share(text: Bytes, start: int) -> tuple[int, float]:
-    """A decimal number, if one exact division yields it, and the position after it."""
-    at, mantissa = _parse_digits(text, start, 0)
+    """The position after a decimal number, and a value that rounds to the same float32."""
+    at, mantissa = _parse_digits(text, start, 0.0)
     digits, scale = at - start, 0
     if load8(text, at) == _POINT:
         point = at + 1
-        at, mantissa = _parse_digits(text, point, mantissa)
+        at, mantissa = _parse_eight_digits(text, point, mantissa)
+        at, mantissa = _parse_digits(text, at, mantissa)
         scale = at - point
         digits += scale
     if load8(text, at) | 0x20 == _E:
         sign, first = load8(text, at + 1), at + 2
-        at, exponent = _parse_digits(text, first, 0)
+        at, exponent = _parse_digits(text, first, 0.0)
         if (sign != _MINUS and sign != _PLUS) or not 0 < at - first < 4:
             return _REFUSED, 0.0
-        scale += exponent if sign == _MINUS else -exponent
-    if not (0 < digits < 19 and mantissa < 1 << 53 and 0 <= scale < len(_POWERS_OF_TEN)):
+        scale += int(exponent if sign == _MINUS else -exponent)
+    if not (0 < digits <= _MAX_DIGITS and 0 <= scale < len(_POWERS_OF_TEN)):
         return _REFUSED, 0.0
-    return at, mantissa / _POWERS_OF_TEN[numba.uint64(scale)]
+    share = mantissa / _POWERS_OF_TEN[numba.uint64(scale)]
+    if np.float32(share * (1 - _MAX_ERROR)) != np.float32(share * (1 + _MAX_ERROR)):
+        return _REFUSED, 0.0
+    return at, share
 
 
 @helper
@@ -128,11 +132,11 @@ def _parse_policy(text: Bytes, at: int, policy: NDArray[np.float32]) -> int:
     policy[:] = 0
     count = 0
     while True:
-        # Most shares are zero, so step over up to four at a time.
-        while load64(text, at) == _FOUR_ZEROS:
-            at, count = at + 8, count + 4
-        zeros = trailing_zeros(load64(text, at) ^ _FOUR_ZEROS) >> 4
+        # Most shares are zero, so step over up to 32 at a time.
+        zeros = trailing_zeros(differing_bytes(text, at, _ZERO_AND_SPACE)) >> 1
         at, count = at + 2 * zeros, count + zeros
+        if zeros == 32:
+            continue
         at = _skip_blanks(text, at)
         if load8(text, at) < _SPACE:
             return at if count == len(policy) else _REFUSED

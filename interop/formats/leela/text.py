@@ -16,6 +16,7 @@ from interop.formats.leela.lines import RECORD_LINES, BadLine, Record, lines_to_
 MAX_RECORD_BYTES = 1 << 19
 
 _READ_BYTES = 1 << 18
+_SAMPLE_BYTES = 12_000  # Four plane lines of the largest board.
 _LINES_AHEAD = 3 * RECORD_LINES
 _BOARD_OF_LINE = {board.line_length: board for board in BOARDS.values()}
 _LINE = re.compile(rb"[^ \t\r\n](?:[^\r\n]*[^ \t\r\n])?")
@@ -24,7 +25,7 @@ _PLANE_LINE = re.compile(rb"(?<![^\r\n])[ \t]*([0-9a-fA-F]{2,}[01])[ \t]*[\r\n]"
 
 def board_of(head: bytes) -> Board | None:
     """The board that most of the plane lines in `head` fit, if there are a few."""
-    lengths = Counter(len(line) for line in _PLANE_LINE.findall(head))
+    lengths = Counter(len(line) for line in _PLANE_LINE.findall(head, 0, _SAMPLE_BYTES))
     for length, lines in lengths.most_common(1):
         if lines >= 4:
             return _BOARD_OF_LINE.get(length)
@@ -74,12 +75,12 @@ class _Window:
     def __init__(self, file: io.BufferedReader, padding: int) -> None:
         self._file, self._padding = file, padding
         self._buffer = _uninitialised(MAX_RECORD_BYTES + _READ_BYTES + 1 + padding)
-        self.at = self.end = 0
+        head = file.read(len(file.peek())).removeprefix(codecs.BOM_UTF8)
+        self._buffer[: len(head)] = np.frombuffer(head, np.uint8)
+        self.at, self.end = 0, len(head)
         self.line = 1
         self.ended = False
         self.cut: EOFError | None = None
-        if file.peek().startswith(codecs.BOM_UTF8):
-            file.read(len(codecs.BOM_UTF8))
         self.extend()
 
     def may_be_cut(self) -> bool:

@@ -15,6 +15,15 @@ import org.apache.arrow.vector.types.pojo.Schema;
 
 /** Copies rows out of Arrow vectors. */
 final class ArrowColumns {
+  /** The eight bits of every byte, as floats. */
+  private static final float[] UNPACKED = new float[256 * 8];
+
+  static {
+    for (int i = 0; i < UNPACKED.length; i++) {
+      UNPACKED[i] = (i / 8) >> (i % 8) & 1;
+    }
+  }
+
   private ArrowColumns() {}
 
   /** Every column but the checksums. */
@@ -62,17 +71,23 @@ final class ArrowColumns {
     };
   }
 
-  /** Rows of a bool, uint8 or float32 column as floats. Nulls are left as they are stored. */
+  /**
+   * Rows of a bool, uint8 or float32 column as floats. Nulls are left as they are stored.
+   *
+   * @param first a multiple of 8, so that the rows start on a byte
+   */
   static float[] floats(FieldVector vector, Column column, int first, int rows) {
     ArrowBuf data = values(vector).getDataBuffer();
     long start = (long) first * column.size();
     var floats = new float[Math.multiplyExact(rows, column.size())];
     switch (column.dtype()) {
       case BOOL -> {
-        int shift = (int) (start % 8);
-        byte[] bits = bytes(data, start / 8, (shift + floats.length + 7) / 8);
-        for (int i = 0; i < floats.length; i++) {
-          floats[i] = bits[(shift + i) >> 3] >> ((shift + i) & 7) & 1;
+        byte[] bits = bytes(data, start / 8, (floats.length + 7) / 8);
+        for (int i = 0; i < bits.length; i++) {
+          if (bits[i] != 0) {
+            int count = Math.min(8, floats.length - 8 * i);
+            System.arraycopy(UNPACKED, 8 * Byte.toUnsignedInt(bits[i]), floats, 8 * i, count);
+          }
         }
       }
       case UINT8 -> {

@@ -52,18 +52,28 @@ final class CellEncoder {
 
   private void putBits(float[] values, int offset, long record) {
     start((planeValues + 7) / 8);
-    for (int first = 0; first < planeValues; first += 8) {
-      int packed = 0;
-      for (int bit = 0; bit < Math.min(8, planeValues - first); bit++) {
-        int raw = Float.floatToRawIntBits(values[offset + first + bit]);
-        int set = raw >> 29 & 1;
-        if (raw != (-set & ONE)) {
-          throw inexactPlanes(values[offset + first + bit], record);
-        }
-        packed |= set << bit;
+    int end = offset + planeValues;
+    for (int first = offset; first < end; first += 8) {
+      // A constant count lets the compiler unroll the common case.
+      int packed = end - first >= 8 ? pack(values, first, 8) : pack(values, first, end - first);
+      if (packed < 0) {
+        throw new InexactValueException("planes", record, "a value is neither 0 nor 1");
       }
       cell.put((byte) packed);
     }
+  }
+
+  /** The values as bits, or -1 if one is neither 0 nor 1. */
+  private static int pack(float[] values, int first, int count) {
+    int packed = 0;
+    int wrong = 0;
+    for (int bit = 0; bit < count; bit++) {
+      int raw = Float.floatToRawIntBits(values[first + bit]);
+      int set = raw >> 29 & 1;
+      wrong |= raw ^ (-set & ONE);
+      packed |= set << bit;
+    }
+    return wrong == 0 ? packed : -1;
   }
 
   private void putBytes(float[] values, int offset, long record) {
@@ -71,14 +81,10 @@ final class CellEncoder {
     for (int i = offset; i < offset + planeValues; i++) {
       int narrow = (int) values[i] & 0xFF;
       if (Float.compare(narrow, values[i]) != 0) {
-        throw inexactPlanes(values[i], record);
+        throw new InexactValueException("planes", record, values[i] + " is no uint8");
       }
       cell.put((byte) narrow);
     }
-  }
-
-  private InexactValueException inexactPlanes(float value, long record) {
-    return new InexactValueException("planes", record, value + " is no " + planes.dtype());
   }
 
   private void putOutcome(float value, float mask, long record) {

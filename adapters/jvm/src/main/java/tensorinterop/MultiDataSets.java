@@ -17,15 +17,22 @@ public final class MultiDataSets {
     int rows = batch.size();
     long[] scalars = {rows, 1};
     return new MultiDataSet(
-        new INDArray[] {Nd4j.create(batch.planes(), shape(rows, columns.get(0)), 'c')},
+        new INDArray[] {array(batch.planes(), shape(rows, columns.get(0)))},
         new INDArray[] {
-          Nd4j.create(batch.policy(), shape(rows, columns.get(1)), 'c'),
-          Nd4j.create(batch.outcome(), scalars, 'c')
+          array(batch.policy(), shape(rows, columns.get(1))), array(batch.outcome(), scalars)
         },
         null,
-        new INDArray[] {
-          Nd4j.ones(DataType.FLOAT, scalars), Nd4j.create(batch.outcomeMask(), scalars, 'c')
-        });
+        new INDArray[] {Nd4j.ones(DataType.FLOAT, scalars), array(batch.outcomeMask(), scalars)});
+  }
+
+  /** One bulk copy, where {@code Nd4j.create} would go element by element. */
+  private static INDArray array(float[] values, long[] shape) {
+    if (values.length != Arrays.stream(shape).reduce(1, Math::multiplyExact)) {
+      throw new IllegalArgumentException(values.length + " values for " + Arrays.toString(shape));
+    }
+    INDArray array = Nd4j.createUninitialized(DataType.FLOAT, shape, 'c');
+    array.data().asNioFloat().put(values);
+    return array;
   }
 
   /**
@@ -37,13 +44,12 @@ public final class MultiDataSets {
       MultiDataSet data, List<Column> columns, List<ExtraColumn> extras, long firstRecord) {
     if (data.numFeatureArrays() != 1
         || data.numLabelsArrays() != 2
-        || data.getFeaturesMaskArrays() != null
-        || data.getLabelsMaskArrays() == null) {
-      throw new IllegalArgumentException("expected one plain input and two labels with masks");
+        || data.getFeaturesMaskArrays() != null) {
+      throw new IllegalArgumentException("expected one input without a mask, and two labels");
     }
     long rows = data.getFeatures(0).size(0);
     long[] scalars = {rows, 1};
-    float[] policyMask = floats(data.getLabelsMaskArray(0), scalars);
+    float[] policyMask = mask(data, 0, scalars);
     for (int row = 0; row < rows; row++) {
       if (policyMask[row] != 1) {
         throw new InexactValueException("policy", firstRecord + row, "masked by " + policyMask[row]);
@@ -53,7 +59,7 @@ public final class MultiDataSets {
         floats(data.getFeatures(0), shape(rows, columns.get(0))),
         floats(data.getLabels(0), shape(rows, columns.get(1))),
         floats(data.getLabels(1), scalars),
-        floats(data.getLabelsMaskArray(1), scalars),
+        mask(data, 1, scalars),
         extras);
   }
 
@@ -62,6 +68,11 @@ public final class MultiDataSets {
     for (INDArray[] group : List.of(data.getFeatures(), data.getLabels())) {
       Arrays.stream(group).filter(INDArray::closeable).forEach(INDArray::close);
     }
+  }
+
+  private static float[] mask(MultiDataSet data, int label, long[] shape) {
+    INDArray mask = data.getLabelsMaskArray(label);
+    return floats(mask == null ? Nd4j.ones(DataType.FLOAT, shape) : mask, shape);
   }
 
   private static long[] shape(long rows, Column column) {

@@ -1,0 +1,32 @@
+# Every target does its own set-up, in .venv and the user's cache.
+PYTHON ?= python3
+BIN := .venv/bin
+# Leela Zero chunks for the benchmark; the demo's 9x9 games if there are no others.
+CHUNKS ?= $(firstword $(wildcard ../shared/samples/bench) interop/demo)
+
+.PHONY: setup demo test lint bench
+
+setup: .venv/has-dev
+	$(BIN)/interop doctor --install
+
+demo: .venv/has-all
+	$(BIN)/interop demo --install
+
+# pytest also runs each adapter's own tests and checks.
+test: setup lint
+	$(BIN)/pytest --numprocesses 2
+
+lint: .venv/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: setup
+	$(BIN)/python -m benchmarks.leela $(CHUNKS)
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv

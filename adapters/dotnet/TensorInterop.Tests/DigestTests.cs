@@ -1,0 +1,92 @@
+using System.Text.Json.Nodes;
+
+namespace TensorInterop.Tests;
+
+/// <summary>The Arrow route needs a producer, so the Python tests run it over the same vectors.</summary>
+public static class DigestTests
+{
+    private static readonly string Vectors = Path.Join(AppContext.BaseDirectory, "vectors");
+
+    public static void TheWorkedExampleHasItsDigestAndChecksums()
+    {
+        var expected = Vector("example.arrow");
+        var crcs = new List<uint>();
+        AssertEqual((string?)expected["digest"], Digest.Of(new Example(), crcs.Add).ToString());
+        AssertEqual((uint?)expected["checksums"]![1], crcs[3] + crcs[4] + crcs[5]);
+    }
+
+    public static void AValueThatIsNoBitIsLocated()
+    {
+        foreach (var value in new[] { 0.5f, -0.0f, 2, -1, float.NaN })
+        {
+            var example = new Example();
+            example.Batch.Planes[17] = value;
+            var error = AssertThrows<InexactValueException>(() => Digest.Of(example));
+            AssertEqual(("planes", 1L), (error.Column, error.Record));
+        }
+    }
+
+    public static void AnOutcomeUnderItsMaskIsLocated()
+    {
+        var example = new Example();
+        example.Batch.Outcome[1] = 1;
+        var error = AssertThrows<InexactValueException>(() => Digest.Of(example));
+        AssertEqual(("outcome", 1L), (error.Column, error.Record));
+    }
+
+    public static void AnExportHasTheDigestsOfItsSource()
+    {
+        var digest = Digest.Of(new TorchSharpExport(Path.Join(Vectors, "exports/torchsharp")));
+        AssertEqual("int16 legal outcome planes policy", string.Join(' ', digest.Columns.Keys.Order()));
+        foreach (var (name, hex) in digest.Columns)
+        {
+            AssertEqual((string?)Vector("extras.arrow")["columns"]![name], hex);
+        }
+    }
+
+    public static void AnExportOfAnotherFormatIsRefused()
+    {
+        var error = AssertThrows<InvalidDataException>(() => _ = new TorchSharpExport(Path.Join(Vectors, "exports/gotch")));
+        AssertEqual(true, error.Message.EndsWith("expected torchsharp version 1, found 'gotch' version 1"));
+    }
+
+    private static JsonNode Vector(string file) =>
+        JsonNode.Parse(File.ReadAllText(Path.Join(Vectors, "digests.json")))!.AsArray()
+            .Single(vector => (string?)vector!["file"] == file)!;
+
+    private static void AssertEqual<T>(T expected, T found)
+    {
+        if (!Equals(expected, found))
+        {
+            throw new InvalidOperationException($"expected {expected}, found {found}");
+        }
+    }
+
+    private static T AssertThrows<T>(Action action) where T : Exception
+    {
+        try
+        {
+            action();
+        }
+        catch (T error)
+        {
+            return error;
+        }
+        throw new InvalidOperationException($"expected {typeof(T).Name}");
+    }
+
+    private sealed class Example : IRecordSource
+    {
+        public RecordBatch Batch { get; } = new(
+            Planes: [1, 0, 0, 0, 1, 1, 0, 0, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0],
+            Policy: [0.125f, 0.5f, 0.375f, 0.25f, 0.5f, 0.25f],
+            Outcome: [-1, 0],
+            OutcomeMask: [1, 0],
+            Extras: []);
+
+        public IReadOnlyList<Column> Columns { get; } =
+            [new("planes", DType.Bool, [1, 3, 3]), new("policy", DType.Float32, [3]), new("outcome", DType.Float32, [])];
+
+        public IEnumerable<RecordBatch> ReadBatches() => [Batch];
+    }
+}

@@ -1,0 +1,70 @@
+import contextlib
+import io
+import json
+import os
+import sys
+from typing import NamedTuple
+
+import pytest
+from support import ROOT, SAMPLES
+
+# Every kernel runs with bounds checks. numba's cache ignores that setting, so this has its own.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache")
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Run the command in this process."""
+    from interop.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["interop", *map(str, arguments)])
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+            pytest.raises(SystemExit) as ended,
+        ):
+            main()
+        assert "Traceback" not in err.getvalue(), err.getvalue()
+        return Result(ended.value.code or 0, out.getvalue(), err.getvalue())
+
+    return run
+
+
+@pytest.fixture
+def samples():
+    if not SAMPLES.is_dir():
+        pytest.skip("the public sample files are not beside the checkout")
+    return SAMPLES
+
+
+@pytest.fixture(params=["jvm", "dotnet", "go"])
+def runtime(request):
+    return ready(request.param)
+
+
+@pytest.fixture
+def go():
+    """For tests that any one runtime can serve. Go starts fastest."""
+    return ready("go")
+
+
+def ready(name):
+    from interop.runtimes.languages import RUNTIMES
+
+    runtime = RUNTIMES[name]()
+    if missing := runtime.missing():
+        pytest.skip("; ".join(missing))
+    return runtime

@@ -1,0 +1,149 @@
+"""The real runtimes, each in a process of its own."""
+
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from support import CASES, FIXTURES, VECTORS, arrays, records, replace_bytes, saved, write_table
+
+from interop import Records
+from interop.runtimes.languages import Go
+
+
+def verify(cli, path, *flags):
+    result = cli("verify", path, "--json", *flags)
+    assert result.status == (not result.json["equal"])
+    return result.json["results"]
+
+
+def assert_equal_by_both_routes(cli, runtime, path, count):
+    verdicts = verify(cli, path, "--runtimes", runtime.name)
+    found = [(each["route"], each["status"], each["records"]) for each in verdicts]
+    assert found == [("arrow", "equal", count), (runtime.export, "equal", count)], verdicts
+
+
+@pytest.mark.parametrize("case", CASES[1:], ids=lambda case: case["file"])
+def test_vectors(cli, runtime, case):
+    assert_equal_by_both_routes(cli, runtime, VECTORS / case["file"], case["records"])
+
+
+def test_chunks(cli, runtime):
+    assert_equal_by_both_routes(cli, runtime, FIXTURES / "leelaz-*.gz", 15)
+
+
+def test_shards_of_every_compression_in_natural_order(cli, runtime, tmp_path):
+    whole = records(9000, ply=range(9000), game=[f"game {n // 99}" for n in range(9000)])
+    for name, part, compression in [
+        (2, whole[:4501], "zstd"),
+        (10, whole[4501:8000], "lz4"),
+        (11, whole[8000:], "none"),
+    ]:
+        saved(part, tmp_path / f"größe {name}.arrow", compression=compression)
+    assert_equal_by_both_routes(cli, runtime, tmp_path, 9000)
+
+
+def test_a_file_that_is_not_canonical_is_converted_first(cli, go, tmp_path):
+    table = pa.table(records()).select(["outcome", "policy", "planes"]).replace_schema_metadata()
+    assert_equal_by_both_routes(cli, go, write_table(table, tmp_path / "a.arrow"), 20)
+
+
+def change(folder, old, new, format):
+    order = ">" if format == "dl4j" else "<"
+    old, new = (array.astype(array.dtype.newbyteorder(order)).tobytes() for array in (old, new))
+    replace_bytes(next(file for file in folder.iterdir() if old in file.read_bytes()), old, new)
+
+
+@pytest.mark.parametrize(
+    ("column", "edit"),
+    [
+        ("planes", lambda value: 1 - value),
+        ("planes", lambda value: 2),
+        ("policy", lambda value: np.nextafter(value, np.float32(2))),
+        ("outcome", lambda value: -value),
+    ],
+    ids=["flipped stone", "no bit", "one ulp", "other winner"],
+)
+def test_one_changed_value_in_an_export_is_located(cli, runtime, tmp_path, column, edit):
+    data = arrays() | {"outcome": np.linspace(0.1, 0.9, 20, dtype="f4")}
+    folder = saved(Records.from_arrays(**data), tmp_path / "out", runtime.export, batch_size=8)
+    old = data[column][11:12]
+    new = old.copy()
+    new.flat[-1] = edit(new.flat[-1])
+    change(folder, old, new, runtime.export)
+    [verdict] = verify(cli, folder)
+    assert (
+        verdict.items()
+        >= {"runtime": runtime.name, "status": "different", "column": column, "record": 11}.items()
+    )
+
+
+def test_a_float_export_is_equal_until_a_file_is_cut(cli, runtime, tmp_path):
+    folder = saved(records(), tmp_path / "out", runtime.export, dtype="float32")
+    assert [each["status"] for each in verify(cli, folder)] == ["equal"]
+    file = max(folder.iterdir())
+    file.write_bytes(file.read_bytes()[:-300])
+    [verdict] = verify(cli, folder)
+    assert verdict["status"] == "failed"
+    assert file.name in verdict["detail"]
+
+
+def test_the_table_names_column_and_record(cli, go, tmp_path):
+    ply = np.arange(1000, 1020)
+    folder = saved(records(ply=ply), tmp_path / "out", "gotch")
+    change(folder, ply[7:8], ply[8:9], "gotch")
+    assert cli("verify", folder).out.endswith("20   different: column ply, record 7\n")
+    (tmp_path / "out.checksums").unlink()
+    assert "different: column ply, out.checksums would name the record" in cli("verify", folder).out
+
+
+def test_a_crash_is_a_reported_failure_and_the_run_goes_on(cli, go, monkeypatch):
+    commands = iter([[sys.executable, "-c", "import os; os.abort()"], go.verifier()])
+    monkeypatch.setattr(Go, "verifier", lambda _: next(commands))
+    verdicts = verify(cli, VECTORS / "bool.arrow", "--runtimes", "go")
+    assert [each["status"] for each in verdicts] == ["failed", "equal"]
+    assert "crashed (Aborted)" in verdicts[0]["detail"]
+
+
+def test_a_failed_build_is_reported_and_not_cached(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("INTEROP_CACHE", str(tmp_path))
+    monkeypatch.setattr(Go, "tools", {})
+    monkeypatch.setattr(Go, "missing", lambda _: [])
+    monkeypatch.setattr(Go, "build_command", lambda _: [sys.executable, "-c", "exit('no luck')"])
+    result = cli("verify", VECTORS / "bool.arrow", "--runtimes", "go")
+    assert result.status == 1
+    assert "no luck" in result.err
+    assert not list(tmp_path.rglob(".complete"))
+
+
+@pytest.fixture
+def bare_machine(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("INTEROP_CACHE", str(tmp_path))
+    for name in ("JAVA_HOME", "DOTNET_ROOT"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def test_a_missing_runtime_is_skipped_and_never_equal(cli, bare_machine):
+    verdicts = verify(cli, VECTORS / "bool.arrow")
+    assert [each["status"] for each in verdicts] == ["skipped"] * 6
+    assert all("interop doctor --install" in each["detail"] for each in verdicts)
+    assert cli("doctor", "--json").json["ready"] == {"jvm": False, "dotnet": False, "go": False}
+    demo = cli("demo").out
+    assert "go was skipped: no Go" in demo
+    assert "all equal" not in demo
+
+
+def test_a_toolchain_that_is_too_old_counts_as_missing(cli, bare_machine, tmp_path):
+    for version, ready in [("1.9.7", False), ("1.100.0", True)]:
+        (tmp_path / "go").write_text(f"#!/bin/sh\necho go{version}; echo /opt/go\n")
+        (tmp_path / "go").chmod(0o755)
+        assert cli("doctor", "--json").json["ready"]["go"] is ready
+
+
+def test_an_unknown_runtime_is_an_error(cli):
+    result = cli("verify", VECTORS / "bool.arrow", "--runtimes", "java")
+    assert (result.status, result.err) == (
+        2,
+        "error: unknown runtime 'java'; choose from jvm, dotnet, go\n",
+    )
