@@ -90,6 +90,13 @@ def test_formats_mix_in_a_list_but_not_in_a_folder(tmp_path):
     assert len(read_records(tmp_path, "leela")) == 6
 
 
+def test_a_damaged_file_among_its_kind_is_not_passed_over(tmp_path):
+    (tmp_path / "games.1.txt").write_bytes(chunk_text(go_arrays()))
+    (tmp_path / "games.2.txt").write_bytes(b"?" * 9000)
+    with pytest.raises(InteropError, match=r"games\.2\.txt: record 0"):
+        len(read_records(tmp_path))
+
+
 def test_a_relative_path_survives_a_change_of_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     dataset = Records.from_arrays(**go_arrays())
@@ -104,6 +111,7 @@ def test_a_relative_path_survives_a_change_of_folder(tmp_path, monkeypatch):
     ("call", "message"),
     [
         (lambda at: read_records(at / "*.gz"), "no such file"),
+        (lambda at: read_records("/dev/null", "leela"), "a pipe or a device"),
         (lambda at: read_records([]), "at least one"),
         (lambda at: read_records(at), "found no records in it"),
         (lambda at: read_records(at / "notes"), "cannot tell its format.*--from"),

@@ -118,7 +118,8 @@ func tampered(t *testing.T, edit func(file []byte)) *tensorinterop.Dataset {
 
 func TestAValueThatIsNoBitIsLocated(t *testing.T) {
 	_, err := tampered(t, func(file []byte) { file[bytes.Index(file, []byte(" \n"))+2] = 7 }).Digest(nil)
-	if inexact, ok := errors.AsType[*tensorinterop.InexactError](err); !ok || inexact.Column != "planes" || inexact.Record != 2 {
+	inexact, ok := errors.AsType[*tensorinterop.InexactError](err)
+	if !ok || inexact.Column != "planes" || inexact.Record != 2 {
 		t.Errorf("error = %v", err)
 	}
 }

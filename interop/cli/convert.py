@@ -13,7 +13,7 @@ from interop.cli.output import counted, note_omissions, print_json, progress_bar
 
 def convert(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SRC...", help="Files, folders, globs or tars.")
+        list[str], typer.Argument(metavar="SRC", help="Files, folders, globs or tars.")
     ],
     output: Annotated[
         str, Option("--output", "-o", metavar="DEST", help="A file, or without a suffix a folder.")

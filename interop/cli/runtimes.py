@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from interop.cli.options import Dataset, From, Install, Json, SkipBad, given
-from interop.cli.output import print_json, print_table, spinner
+from interop.cli.output import note_omissions, print_json, print_table, spinner
 
 if TYPE_CHECKING:
     from interop.runtimes.runtime import Runtime
@@ -30,16 +30,21 @@ def verify(
 
     The exit status is 0 only if every runtime asked for ran and agreed.
     """
+    from interop.formats.api import read_found
     from interop.formats.sources import find
     from interop.runtimes.verify import verify as run_verification
 
     names = None if runtimes is None else [name.strip().lower() for name in runtimes.split(",")]
+    found = find(path, source_format)
+    records = read_found(found, None, given(skip_bad=skip_bad))
     with spinner() as status:
-        found = find(path, source_format)
-        verdicts = list(run_verification(found, names, given(skip_bad=skip_bad), status))
+        verdicts = list(run_verification(found, records, names, status))
+    omissions = note_omissions(found, records)
     equal = all(verdict.status == "equal" for verdict in verdicts)
     if as_json:
-        print_json({"path": path, "equal": equal, "results": list(map(asdict, verdicts))})
+        print_json(
+            {"path": path, "equal": equal, "results": list(map(asdict, verdicts))} | omissions
+        )
     else:
         print_table(["runtime", "library", "route", "records", "result"], map(_row, verdicts))
         failures = {(v.runtime, v.detail): None for v in verdicts if v.status == "failed"}

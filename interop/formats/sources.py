@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -87,6 +88,10 @@ def _expand(paths: Iterable[StrPath]) -> Iterator[Path]:
 def _add(found: Found, path: Path, format: str | None) -> None:
     if path.name.endswith(MANIFEST):
         path = path.with_name(path.name.removesuffix(MANIFEST))
+    if not (path.is_dir() or stat.S_ISREG(path.stat().st_mode)):
+        raise InteropError(
+            "it is a pipe or a device, which cannot be read twice; save it to a file"
+        )
     if path.is_dir() and beside(path, MANIFEST).exists():
         stated = Manifest.read(path).format
         if format not in (None, stated):
@@ -99,7 +104,8 @@ def _add(found: Found, path: Path, format: str | None) -> None:
     elif format := format or _format_of(path):
         found.add(format, path)
     else:
-        raise InteropError(f"cannot tell its format; {_NAME_IT}")
+        reason = "" if path.stat().st_size else "it is empty; "
+        raise InteropError(f"{reason}cannot tell its format; {_NAME_IT}")
 
 
 def _add_folder(found: Found, folder: Path, format: str | None) -> None:
@@ -111,11 +117,17 @@ def _add_folder(found: Found, folder: Path, format: str | None) -> None:
         )
     if len(present) > 1:
         raise InteropError(f"it holds both {' and '.join(present)} files; choose with --from")
+    # A file that is named like the others but is damaged must reach the reader, to be reported.
+    series = {_series(file) for file, name in formats.items() if name == present[0]}
     for file, name in formats.items():
-        if name == present[0]:
-            found.add(name, file)
+        if name == present[0] or (not name and _series(file) in series):
+            found.add(present[0], file)
         else:
             found.ignored.append(file)
+
+
+def _series(file: Path) -> str:
+    return re.sub("[0-9]+", "0", file.name)
 
 
 _NAME_IT = f"if it is one of {', '.join(FORMATS)}, say which with --from (format=)"

@@ -1,16 +1,16 @@
 """Having each runtime read a dataset, and judging what it saw against what Python sees."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from interop.errors import InteropError, require_choice
-from interop.formats.api import read_found, write_records
+from interop.formats.api import write_records
 from interop.formats.arrow.reader import ArrowFile
 from interop.formats.exports.reader import Export
 from interop.formats.sources import Found, files_within, in_natural_order
@@ -44,10 +44,7 @@ class Reference(NamedTuple):
 
 
 def verify(
-    found: Found,
-    names: Sequence[str] | None = None,
-    options: Mapping[str, Any] | None = None,
-    status: Callable[[str], None] = lambda _: None,
+    found: Found, records: Records, names: Sequence[str] | None, status: Callable[[str], None]
 ) -> Iterator[Verdict]:
     """Each runtime reads the canonical Arrow data and a fresh export of its own.
 
@@ -56,29 +53,22 @@ def verify(
     """
     for name in names or ():
         require_choice("runtime", name, tuple(RUNTIMES))
-    export = Export.of(found.sources[0]) if len(found.sources) == 1 else None
-    format = export.manifest.format if export else None
-    names = names or [name for name, kind in RUNTIMES.items() if format in (None, kind.export)]
     with tempfile.TemporaryDirectory(prefix="interop-verify-") as scratch:
-        dataset = _Dataset(found, read_found(found, None, options or {}), Path(scratch))
-        for runtime in (RUNTIMES[name]() for name in dict.fromkeys(names)):
-            routes = [runtime.export] if runtime.export == format else ["arrow", runtime.export]
-            status(f"{runtime.name}: building the adapter (the first time takes a few minutes)")
-            if obstacle := _obstacle(runtime):
-                yield from (
-                    Verdict(runtime.name, at, obstacle[0], detail=obstacle[1]) for at in routes
-                )
-                continue
+        dataset = _Dataset(found, records, Path(scratch))
+        given = dataset.export.manifest.format if dataset.export else None
+        default = [name for name, kind in RUNTIMES.items() if given in (None, kind.export)]
+        for name in dict.fromkeys(names or default):
+            runtime = RUNTIMES[name]()
+            routes = [runtime.export] if runtime.export == given else ["arrow", runtime.export]
+            status(f"{name}: building the adapter (the first time takes a minute or two)")
+            obstacle = _obstacle(runtime)
             for route in routes:
-                status(f"{runtime.name}: reading {route}")
+                if obstacle:
+                    yield replace(obstacle, route=route)
+                    continue
+                status(f"{name}: reading {route}")
                 with tempfile.TemporaryDirectory(dir=scratch) as folder:
-                    if export and route == format:
-                        path, reference = (
-                            export.folder,
-                            Reference(export.manifest.digest, export.trace),
-                        )
-                    else:
-                        reference, path = dataset.reference, dataset.as_route(route, Path(folder))
+                    path, reference = dataset.by_route(route, Path(folder))
                     yield _try(runtime, route, path, reference, Path(folder, "trace"))
 
 
@@ -87,18 +77,22 @@ class _Dataset:
 
     def __init__(self, found: Found, records: Records, scratch: Path) -> None:
         self._found, self._records, self._scratch = found, records, scratch
+        self.export = Export.of(found.sources[0]) if len(found.sources) == 1 else None
 
     @cached_property
-    def reference(self) -> Reference:
+    def _reference(self) -> Reference:
         path = self._scratch / "reference"
         with path.open("wb") as trace:
             return Reference(digest_of(self._records.layout, self._records.batches(), trace), path)
 
-    def as_route(self, route: str, folder: Path) -> Path:
+    def by_route(self, route: str, folder: Path) -> tuple[Path, Reference]:
+        """What to give the adapter, written into `folder` if need be, and what it should see."""
+        if self.export and self.export.manifest.format == route:
+            return self.export.folder, Reference(self.export.manifest.digest, self.export.trace)
         if route == "arrow":
-            return self._canonical
+            return self._canonical, self._reference
         write_records(self._records, folder / "export", route)
-        return folder / "export"
+        return folder / "export", self._reference
 
     @cached_property
     def _canonical(self) -> Path:
@@ -117,13 +111,13 @@ class _Dataset:
         return self._scratch / "records.arrow"
 
 
-def _obstacle(runtime: Runtime) -> tuple[str, str] | None:
+def _obstacle(runtime: Runtime) -> Verdict | None:
     if missing := runtime.missing():
-        return "skipped", "; ".join(missing)
+        return Verdict(runtime.name, "", "skipped", detail="; ".join(missing))
     try:
         _ = runtime.built
     except (InteropError, OSError) as error:
-        return "failed", f"building the adapter: {error}"
+        return Verdict(runtime.name, "", "failed", detail=f"building the adapter: {error}")
     return None
 
 

@@ -46,7 +46,8 @@ public static class DigestTests
 
     public static void AnExportOfAnotherFormatIsRefused()
     {
-        var error = AssertThrows<InvalidDataException>(() => _ = new TorchSharpExport(Path.Join(Vectors, "exports/gotch")));
+        var folder = Path.Join(Vectors, "exports/gotch");
+        var error = AssertThrows<InvalidDataException>(() => _ = new TorchSharpExport(folder));
         AssertEqual(true, error.Message.EndsWith("expected torchsharp version 1, found 'gotch' version 1"));
     }
 
@@ -85,7 +86,11 @@ public static class DigestTests
             Extras: []);
 
         public IReadOnlyList<Column> Columns { get; } =
-            [new("planes", DType.Bool, [1, 3, 3]), new("policy", DType.Float32, [3]), new("outcome", DType.Float32, [])];
+        [
+            new("planes", DType.Bool, [1, 3, 3]),
+            new("policy", DType.Float32, [3]),
+            new("outcome", DType.Float32, []),
+        ];
 
         public IEnumerable<RecordBatch> ReadBatches() => [Batch];
     }

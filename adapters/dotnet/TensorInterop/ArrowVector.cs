@@ -40,7 +40,8 @@ internal sealed unsafe class ArrowVector
         var bits = values->Buffers[1];
         var start = firstValue + (long)first * size;
         var i = 0;
-        for (var lanes = Vector256.Create(1, 2, 4, 8, 16, 32, 64, 128); start % 8 == 0 && i + 8 <= floats.Length; i += 8)
+        var lanes = Vector256.Create(1, 2, 4, 8, 16, 32, 64, 128);
+        for (; start % 8 == 0 && i + 8 <= floats.Length; i += 8)
         {
             var set = Vector256.Equals(Vector256.Create((int)bits[(start + i) >> 3]) & lanes, lanes);
             (set.AsSingle() & Vector256<float>.One).CopyTo(floats, i);

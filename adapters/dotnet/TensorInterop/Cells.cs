@@ -36,12 +36,13 @@ internal static class Cells
             column.Name, record, $"expected a mask of 1, or of 0 over a zero, found {mask}"),
     };
 
-    public static ReadOnlySpan<byte> Narrow(ReadOnlySpan<float> values, Column column, long record) => column.DType switch
-    {
-        DType.Bool => ToBits(values, column, record),
-        DType.UInt8 => ToBytes(values, column, record),
-        _ => MemoryMarshal.AsBytes(values),
-    };
+    public static ReadOnlySpan<byte> Narrow(ReadOnlySpan<float> values, Column column, long record) =>
+        column.DType switch
+        {
+            DType.Bool => ToBits(values, column, record),
+            DType.UInt8 => ToBytes(values, column, record),
+            _ => MemoryMarshal.AsBytes(values),
+        };
 
     /// <summary>Converts float32 values, or values of one byte each, to floats.</summary>
     public static float[] Widen(ReadOnlySpan<byte> data, DType dtype)

@@ -65,8 +65,9 @@ public sealed class TorchSharpExport : IRecordSource
         float[] Floats(string name, IEnumerable<int> shape) =>
             TensorFile.Read(files[name], [count, .. shape], DType.UInt8, DType.Float32).ToFloats();
 
-        ExtraColumn Extra(Column column) =>
-            side?.Columns.Contains(column) == true ? side[column].Extra(0, count) : ReadExtra(files, column, first, count);
+        ExtraColumn Extra(Column column) => side?.Columns.Contains(column) == true
+            ? side[column].Extra(0, count)
+            : ReadExtra(files, column, first, count);
 
         return new RecordBatch(
             Floats("planes", Columns[0].Shape),
@@ -88,8 +89,9 @@ public sealed class TorchSharpExport : IRecordSource
             ReadOnlySpan<byte> value = data.AsSpan(data.Length / count * row, data.Length / count);
             if (Cells.IsKnown(mask?[row] ?? 1, !value.ContainsAnyExcept((byte)0), column, first + row))
             {
-                var packed = column.DType == DType.Bool;
-                rows[row] = (packed ? Cells.Narrow(Cells.Widen(value, DType.Bool), column, first + row) : value).ToArray();
+                rows[row] = column.DType == DType.Bool
+                    ? Cells.Narrow(Cells.Widen(value, DType.Bool), column, first + row).ToArray()
+                    : value.ToArray();
             }
         }
         return new ExtraColumn(column, rows);

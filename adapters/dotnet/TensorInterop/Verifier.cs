@@ -5,7 +5,7 @@ namespace TensorInterop;
 /// <summary>The C# side of <c>interop verify</c>; <c>schemas/verify.md</c> defines the exchange.</summary>
 public static class Verifier
 {
-    /// <summary>Reads the records by <paramref name="route"/>, writes the trace, and returns the report as JSON.</summary>
+    /// <summary>Reads the records, writes the trace, and returns the report as JSON.</summary>
     /// <param name="stream">
     /// The address of an Arrow C stream of the records, or of an export's side columns; otherwise 0.
     /// </param>
@@ -13,7 +13,9 @@ public static class Verifier
     {
         using var arrow = stream == 0 ? null : new ArrowStream((nint)stream);
         using var trace = new BinaryWriter(File.Create(tracePath));
-        IRecordSource source = route == "arrow" && arrow != null ? new ArrowRecords(arrow) : new TorchSharpExport(path, arrow);
+        IRecordSource source = route == "arrow" && arrow != null
+            ? new ArrowRecords(arrow)
+            : new TorchSharpExport(path, arrow);
         var report = new Dictionary<string, object>
         {
             ["runtime"] = $".NET {Environment.Version}",

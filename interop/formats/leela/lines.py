@@ -89,4 +89,5 @@ def _policy(line: bytes, board: Board) -> Array:
 
 
 def _shown(text: bytes) -> str:
-    return repr(text[:100])[1:] + ("..." if len(text) > 100 else "")
+    shown = repr(text[:100])[1:]
+    return shown if len(shown) <= 100 else f"{shown[:40]}' and more"

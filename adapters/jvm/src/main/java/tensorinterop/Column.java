@@ -37,7 +37,8 @@ public record Column(String name, DType dtype, List<Integer> shape) {
   static void requireCanonical(List<Column> columns, Object source) throws IOException {
     String found = columns.stream().limit(CORE).map(Column::toString).collect(joining(", "));
     if (!found.matches(
-        "(bool|uint8|float32)\\[\\d+,\\d+,\\d+] planes, float32\\[\\d+] policy, float32\\[] outcome")) {
+        "(bool|uint8|float32)\\[\\d+,\\d+,\\d+] planes, float32\\[\\d+] policy, float32\\[]"
+            + " outcome")) {
       throw new IOException(source + ": expected planes, policy and outcome, found " + found);
     }
   }

@@ -52,7 +52,8 @@ public final class MultiDataSets {
     float[] policyMask = mask(data, 0, scalars);
     for (int row = 0; row < rows; row++) {
       if (policyMask[row] != 1) {
-        throw new InexactValueException("policy", firstRecord + row, "masked by " + policyMask[row]);
+        throw new InexactValueException(
+            "policy", firstRecord + row, "masked by " + policyMask[row]);
       }
     }
     return new RecordBatch(

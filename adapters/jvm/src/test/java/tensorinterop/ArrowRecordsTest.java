@@ -31,7 +31,8 @@ class ArrowRecordsTest {
         Vectors.digest(ArrowRecords.open(file), crcs::add).toString());
     int columns = expected.get("columns").size();
     for (int record = 0; record < expected.get("records").asInt(); record++) {
-      int sum = crcs.subList(record * columns, (record + 1) * columns).stream().reduce(0, Integer::sum);
+      int sum =
+          crcs.subList(record * columns, (record + 1) * columns).stream().reduce(0, Integer::sum);
       assertEquals(expected.get("checksums").get(record).asLong(), Integer.toUnsignedLong(sum));
     }
   }

@@ -25,7 +25,9 @@ class Dl4jExportTest {
     var digest = Vectors.digest(Dl4jExport.open(Vectors.EXPORT), crc -> {});
 
     assertEquals(7, digest.columns().size());
-    digest.columns().forEach((name, hex) -> assertEquals(source.get("columns").get(name).asText(), hex));
+    digest
+        .columns()
+        .forEach((name, hex) -> assertEquals(source.get("columns").get(name).asText(), hex));
   }
 
   // No class of ours takes part in these two: they are all that a trainer needs.
@@ -43,7 +45,8 @@ class Dl4jExportTest {
 
   @Test
   void dl4jMergesBatchesWhenEveryOutcomeIsKnown() {
-    var batches = new FileMultiDataSetIterator(Vectors.FOLDER.resolve("exports/dl4j-known").toFile(), 2);
+    var batches =
+        new FileMultiDataSetIterator(Vectors.FOLDER.resolve("exports/dl4j-known").toFile(), 2);
     assertEquals(2, batches.next().getFeatures(0).size(0));
     assertLossFalls(batches);
   }
