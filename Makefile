@@ -9,7 +9,7 @@ CHUNKS ?= $(firstword $(wildcard ../shared/samples/bench) interop/demo)
 setup: .venv/has-dev
 	$(BIN)/interop doctor --install
 
-demo: .venv/has-all
+demo: .venv/has-runtimes
 	$(BIN)/interop demo --install
 
 # pytest also runs each adapter's own tests and checks.

@@ -1,6 +1,6 @@
 """Move AlphaZero-style training data between Python, Java, C# and Go, exactly.
 
-The names in `__all__` are the public surface; submodules are internal. Each name is imported
+The names in `__all__` and `interop.pytorch` are the public surface. Each name is imported
 on first use, so that `import interop` and the command's help stay quick.
 """
 
@@ -11,16 +11,22 @@ if TYPE_CHECKING:
     from interop.errors import BadRecordError, InteropError
     from interop.formats.api import read_records, write_records
     from interop.formats.arrow.streaming import RecordWriter
+    from interop.loader.assemble import Batch
+    from interop.loader.loader import Loader
+    from interop.loader.symmetries import SYMMETRIES
     from interop.records.dataset import Records
     from interop.records.digest import Digest
     from interop.records.encoding import Encoding
 
 __version__ = "0.1.0"
 __all__ = [
+    "SYMMETRIES",
     "BadRecordError",
+    "Batch",
     "Digest",
     "Encoding",
     "InteropError",
+    "Loader",
     "RecordWriter",
     "Records",
     "read_records",
@@ -29,11 +35,14 @@ __all__ = [
 
 _HOMES = {
     "BadRecordError": "errors",
+    "Batch": "loader.assemble",
     "Digest": "records.digest",
     "Encoding": "records.encoding",
     "InteropError": "errors",
+    "Loader": "loader.loader",
     "RecordWriter": "formats.arrow.streaming",
     "Records": "records.dataset",
+    "SYMMETRIES": "loader.symmetries",
     "read_records": "formats.api",
     "write_records": "formats.api",
 }

@@ -31,7 +31,7 @@ def blaming(source: object, *damage: type[Exception]) -> Iterator[None]:
     except BadRecordError:
         raise
     except InteropError as error:
-        raise InteropError(f"{source}: {error}") from error
+        raise type(error)(f"{source}: {error}") from error
     except unreadable as error:
         if isinstance(error, OSError) and error.strerror:
             raise InteropError(f"{source}: {error.strerror}") from error

@@ -12,13 +12,11 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_ITEMS_AHEAD = 2
-
 
 def read_ahead(
-    sources: Iterable[Generator[T, None, None]], workers: int
+    sources: Iterable[Generator[T, None, None]], workers: int, items: int = 2
 ) -> Generator[T, None, None]:
-    """Chain `sources`, running up to `workers` of them on threads of their own.
+    """Chain `sources`, running up to `workers` of them on threads of their own, `items` ahead.
 
     Items and errors arrive exactly as they would from one thread, which is what one worker uses.
     """
@@ -27,12 +25,12 @@ def read_ahead(
         for source in waiting:
             yield from source
         return
-    running = deque(_Worker(source) for source in islice(waiting, workers))
+    running = deque(_Worker(source, items) for source in islice(waiting, workers))
     try:
         while running:
             yield from running[0]
             running.popleft()
-            running.extend(_Worker(source) for source in islice(waiting, 1))
+            running.extend(_Worker(source, items) for source in islice(waiting, 1))
     finally:
         for worker in running:
             worker.cancel()
@@ -41,8 +39,8 @@ def read_ahead(
 class _Worker(Generic[T]):
     """Runs one generator a few items ahead of its consumer."""
 
-    def __init__(self, source: Generator[T, None, None]) -> None:
-        self._queue: Queue[tuple[T] | None] = Queue(_ITEMS_AHEAD)
+    def __init__(self, source: Generator[T, None, None], items: int) -> None:
+        self._queue: Queue[tuple[T] | None] = Queue(items)
         self._error: BaseException | None = None
         self._cancelled = False
         self._thread = Thread(target=self._run, args=(source,), daemon=True)
@@ -88,6 +86,11 @@ class InOrder(Generic[T, R]):
         self._pending.append(self._pool.submit(self._function, item))
         if len(self._pending) >= self._limit:
             yield self._pending.popleft().result()
+
+    def map(self, items: Iterable[T]) -> Iterator[R]:
+        for item in items:
+            yield from self.add(item)
+        yield from self.flush()
 
     def flush(self) -> Iterator[R]:
         while self._pending:

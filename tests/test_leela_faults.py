@@ -9,7 +9,7 @@ import pytest
 from support import assert_holds, chunk_lines, chunk_text, go_arrays, rows, saved
 
 from interop import BadRecordError, InteropError, Records, read_records
-from interop.formats.leela import reader
+from interop.formats import chunks
 
 DATA = go_arrays(5)
 
@@ -130,7 +130,7 @@ def test_a_gzip_that_fails_its_checksum_is_dropped_whole(altered):
 
 
 def test_damage_too_late_to_take_back_stops_the_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "_HELD_BYTES", 0)
+    monkeypatch.setattr(chunks, "_HELD_BYTES", 0)
     content = gzip.compress(chunk_text(go_arrays(50, side=9)) * 200, 1)
     (tmp_path / "a.gz").write_bytes(content[:-8] + bytes(4) + content[-4:])
     with pytest.raises(InteropError, match="too long to take back"):

@@ -5,13 +5,18 @@ from typing import Annotated
 
 import typer
 
-from interop.cli.options import Dataset, From, Json, SkipBad, given
+from interop.cli.options import AxisOrder, BoardSize, Dataset, From, Json, SkipBad, given
 from interop.cli.output import counted, note_omissions, print_json, print_table, progress_bar
 from interop.errors import InteropError
 
 
 def info(
-    path: Dataset, source_format: From = None, skip_bad: SkipBad = False, as_json: Json = False
+    path: Dataset,
+    source_format: From = None,
+    skip_bad: SkipBad = False,
+    layout: AxisOrder = None,
+    board_size: BoardSize = None,
+    as_json: Json = False,
 ) -> None:
     """Show the format, shapes, counts and digest."""
     from interop.formats.api import read_found
@@ -19,7 +24,9 @@ def info(
     from interop.records.digest import Digester
 
     found = find(path, source_format)
-    records = read_found(found, None, given(skip_bad=skip_bad))
+    records = read_found(
+        found, None, given(skip_bad=skip_bad, layout=layout, board_size=board_size)
+    )
     digester, unknown = Digester(records.layout), 0
     with progress_bar("Reading") as progress:
         for batch in records.batches(progress=progress):
@@ -47,7 +54,13 @@ def info(
     print_table(["column", "type", "SHA-256"], rows)
 
 
-def check(path: Dataset, source_format: From = None, as_json: Json = False) -> None:
+def check(
+    path: Dataset,
+    source_format: From = None,
+    layout: AxisOrder = None,
+    board_size: BoardSize = None,
+    as_json: Json = False,
+) -> None:
     """Validate every record and checksum.
 
     The first fault is named by file and record, with exit status 2.
@@ -58,7 +71,9 @@ def check(path: Dataset, source_format: From = None, as_json: Json = False) -> N
     try:
         found = find(path, source_format)
         with progress_bar("Checking") as progress:
-            records, checksummed = check_all(found, progress)
+            records, checksummed = check_all(
+                found, given(layout=layout, board_size=board_size), progress
+            )
     except InteropError as error:
         if as_json:
             place = {
@@ -83,7 +98,12 @@ def diff(
     rtol: Annotated[float, typer.Option(help="Tolerance relative to B's value.")] = 0,
     from_a: Annotated[str | None, typer.Option(metavar="FORMAT", help="A's format.")] = None,
     from_b: Annotated[str | None, typer.Option(metavar="FORMAT", help="B's format.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Read both in this encoding.")
+    ] = None,
     skip_bad: SkipBad = False,
+    layout: AxisOrder = None,
+    board_size: BoardSize = None,
     as_json: Json = False,
 ) -> None:
     """Compare two datasets, in any formats.
@@ -95,9 +115,11 @@ def diff(
     from interop.records.compare import compare
 
     # A damaged copy is worth comparing with its original, so checksums do not stop the run.
-    wishes = {"skip_bad": skip_bad, "checksums": skip_bad}
+    wishes = {"skip_bad": skip_bad, "checksums": skip_bad} | given(
+        layout=layout, board_size=board_size
+    )
     found = find(a, from_a), find(b, from_b)
-    left, right = (read_found(each, None, wishes, strict=False) for each in found)
+    left, right = (read_found(each, encoding, wishes, strict=False) for each in found)
     with progress_bar("Comparing") as progress:
         result = compare(left, right, atol, rtol, progress)
     for each, records in zip(found, (left, right), strict=True):

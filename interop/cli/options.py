@@ -14,6 +14,12 @@ From = Annotated[
     typer.Option("--from", metavar="FORMAT", help=f"If it is not recognised: {FORMAT_NAMES}."),
 ]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Drop bad records and count them.")]
+AxisOrder = Annotated[
+    str | None, typer.Option("--layout", metavar="nhwc|nchw", help="minigo: the order of the axes.")
+]
+BoardSize = Annotated[
+    int | None, typer.Option(metavar="N", help="sgf: read only games of this size.")
+]
 Install = Annotated[
     bool, typer.Option("--install", help="Install missing toolchains into the user's cache.")
 ]

@@ -50,7 +50,7 @@ def note_omissions(found: "Found", records: "Records") -> dict[str, Any]:
     if records.skipped:
         first = next(part.first_skip for part in records.parts if part.first_skip)
         print(
-            f"note: skipped {counted(records.skipped, 'bad record')}; first {first}",
+            f"note: skipped {counted(records.skipped, 'record')}; first {first}",
             file=sys.stderr,
         )
     return {"skipped": records.skipped, "ignored_files": list(map(str, found.ignored))}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from interop.cli.options import Dataset, From, Install, Json, SkipBad, given
+from interop.cli.options import AxisOrder, BoardSize, Dataset, From, Install, Json, SkipBad, given
 from interop.cli.output import note_omissions, print_json, print_table, spinner
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ def verify(
     ] = None,
     source_format: From = None,
     skip_bad: SkipBad = False,
+    layout: AxisOrder = None,
+    board_size: BoardSize = None,
     as_json: Json = False,
 ) -> None:
     """Have Java, C# and Go read the records and compare digests.
@@ -36,7 +38,9 @@ def verify(
 
     names = None if runtimes is None else [name.strip().lower() for name in runtimes.split(",")]
     found = find(path, source_format)
-    records = read_found(found, None, given(skip_bad=skip_bad))
+    records = read_found(
+        found, None, given(skip_bad=skip_bad, layout=layout, board_size=board_size)
+    )
     with spinner() as status:
         verdicts = list(run_verification(found, records, names, status))
     omissions = note_omissions(found, records)

@@ -3,15 +3,16 @@
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from interop.errors import InteropError, require_positive
 from interop.formats import FORMATS, format_of_suffix, module_of
 from interop.formats.sources import Found, Paths, StrPath, find
-from interop.formats.target import names_folder, staged
+from interop.formats.target import names_folder, require_free, staged
 from interop.records.dataset import ArrowStream, Progress, Records
-from interop.records.encoding import Encoding
+from interop.records.encoding import Encoding, as_encoding
 
 
 def read_records(
@@ -23,7 +24,8 @@ def read_records(
 ) -> Records:
     """Open a file, folder, glob or tar, or a list of them. Values are read when asked for.
 
-    `encoding` states that of raw records. `docs/formats.md` lists each format's `options`.
+    `encoding` is that of the result: games are replayed into it, raw records are stated to have
+    it, and others are converted if that is exact. `docs/formats.md` lists each format's `options`.
     """
     return read_found(find(paths, format), encoding, options)
 
@@ -35,12 +37,16 @@ def read_found(
     readers = {source.format: module_of(source.format).read for source in found.sources}
     if strict:
         _require_known(options, readers, "reading")
+    wanted = as_encoding(encoding) if encoding else None
+    options = {**options, "encoding": wanted} if wanted else options
     datasets = []
     for source in found.sources:
         read = readers[source.format]
-        records = read(source.paths, **_taken_by(read, options))
-        datasets += [each.with_encoding(encoding) if encoding else each for each in records]
-    return Records.concat(datasets)
+        for records in read(source.paths, **_taken_by(read, options)):
+            datasets.append(records.with_encoding(wanted) if wanted else records)
+    joined = Records.concat(datasets)
+    joined.reopen = partial(read_found, found, encoding, options, strict=False)
+    return joined
 
 
 def write_records(
@@ -59,17 +65,43 @@ def write_records(
     `docs/formats.md` lists each format's `options`.
     """
     format = output_format(path, format)
-    write = module_of(format).write
+    write = writer_of(format)
     _require_known(options, {format: write}, "writing")
     require_positive("workers", workers)
     if not isinstance(records, Records):
         records = Records.from_arrow(records)
-    is_folder = FORMATS[format].export or names_folder(path)
-    with (
-        staged(Path(path), is_folder, overwrite) as target,
-        closing(records.batches(workers, progress)) as batches,
-    ):
-        write(records.layout, batches, target, **_taken_by(write, {**options, "workers": workers}))
+
+    def attempt(settled: Records) -> None:
+        with (
+            staged(Path(path), _is_folder(path, format), overwrite) as target,
+            closing(settled.batches(workers, progress)) as batches,
+        ):
+            write(
+                settled.layout, batches, target, **_taken_by(write, {**options, "workers": workers})
+            )
+
+    records.run_widening(attempt)
+
+
+def writer_of(format: str) -> Callable[..., None]:
+    if not hasattr(module := module_of(format), "write"):
+        raise InteropError(f"the {format} format can be read, but not written")
+    return module.write
+
+
+def require_writable(path: StrPath, format: str, overwrite: bool) -> None:
+    """Fail now, where `write_records` would fail after other work."""
+    writer_of(format)
+    require_free(Path(path), _is_folder(path, format), overwrite)
+
+
+def options_of(verb: Callable[..., object]) -> set[str]:
+    parameters = inspect.signature(verb).parameters.values()
+    return {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+def _is_folder(path: StrPath, format: str) -> bool:
+    return FORMATS[format].export or (FORMATS[format].folder and names_folder(path))
 
 
 def output_format(path: StrPath, format: str | None) -> str:
@@ -82,9 +114,7 @@ def output_format(path: StrPath, format: str | None) -> str:
 
 
 def _taken_by(verb: Callable[..., object], options: Mapping[str, Any]) -> dict[str, Any]:
-    parameters = inspect.signature(verb).parameters.values()
-    names = {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
-    return {name: value for name, value in options.items() if name in names}
+    return {name: options[name] for name in options_of(verb) & options.keys()}
 
 
 def _require_known(

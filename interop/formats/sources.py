@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -13,7 +13,7 @@ from typing import TypeAlias
 from interop.errors import InteropError, blaming
 from interop.formats import FORMATS, format_of_suffix, module_of
 from interop.formats.exports.manifest import Manifest
-from interop.formats.streams import DAMAGE, Stream, streams
+from interop.formats.streams import DAMAGE, Stream, member_names, streams
 from interop.formats.target import MANIFEST, beside
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -46,9 +46,11 @@ def find(paths: Paths, format: str | None = None) -> Found:
     if format:
         module_of(format)
     found = Found()
-    for path in _expand([paths] if isinstance(paths, str | os.PathLike) else paths):
+    given = list(_expand([paths] if isinstance(paths, str | os.PathLike) else paths))
+    loose = {} if format else _formats_of([path for path in given if path.is_file()])
+    for path in given:
         with blaming(path):
-            _add(found, path, format)
+            _add(found, path, format, loose.get(path))
     if not found.sources:
         raise InteropError("expected at least one file or folder to read, found none")
     return found
@@ -85,7 +87,7 @@ def _expand(paths: Iterable[StrPath]) -> Iterator[Path]:
             raise InteropError(f"{given}: no such file or folder")
 
 
-def _add(found: Found, path: Path, format: str | None) -> None:
+def _add(found: Found, path: Path, format: str | None, recognised: str | None) -> None:
     if path.name.endswith(MANIFEST):
         path = path.with_name(path.name.removesuffix(MANIFEST))
     if not (path.is_dir() or stat.S_ISREG(path.stat().st_mode)):
@@ -101,7 +103,7 @@ def _add(found: Found, path: Path, format: str | None) -> None:
         found.add(format, path)
     elif path.is_dir():
         _add_folder(found, path, format)
-    elif format := format or _format_of(path):
+    elif format := format or recognised:
         found.add(format, path)
     else:
         reason = "" if path.stat().st_size else "it is empty; "
@@ -109,7 +111,7 @@ def _add(found: Found, path: Path, format: str | None) -> None:
 
 
 def _add_folder(found: Found, folder: Path, format: str | None) -> None:
-    formats = {file: _format_of(file) for file in files_within(folder)}
+    formats = _formats_of(files_within(folder), format)
     present = sorted({name for name in formats.values() if name and format in (None, name)})
     if not present:
         raise InteropError(
@@ -133,20 +135,35 @@ def _series(file: Path) -> str:
 _NAME_IT = f"if it is one of {', '.join(FORMATS)}, say which with --from (format=)"
 
 
-def _format_of(path: Path) -> str | None:
-    """By content, and otherwise by name, so that a damaged file still reaches its reader."""
+def _formats_of(files: list[Path], asked: str | None = None) -> dict[Path, str | None]:
+    """By content, and otherwise by name, so that a damaged file still reaches its reader.
+
+    A suffix can stand for several formats, so it counts only for those that are present.
+    """
+    formats = {file: _format_of_content(file) for file in files}
+    known = {asked, *formats.values()}
+    present = [name for name in FORMATS if name in known] or FORMATS
+    return {file: name or format_of_suffix(file.name, present) for file, name in formats.items()}
+
+
+def _format_of_content(path: Path) -> str | None:
     if path.exists() and not path.is_file():
         return None
-    try:
+    with blaming(path), suppress(*DAMAGE):
+        if format := _first_with("recognise_members", member_names(path)):
+            return format
         with closing(streams(path, lambda member: bool(_recognise(member)))) as contents:
-            if format := next(map(_recognise, contents), None):
-                return format
-    except DAMAGE:
-        pass
-    return format_of_suffix(path.name)
+            return next(map(_recognise, contents), None)
+    return None
 
 
 def _recognise(stream: Stream) -> str | None:
-    head = stream.head
-    signed = (name for name, format in FORMATS.items() if not format.export)
-    return next((name for name in signed if module_of(name).recognise(head)), None)
+    return _first_with("recognise", stream.head)
+
+
+def _first_with(verb: str, evidence: bytes | set[str]) -> str | None:
+    for name, format in FORMATS.items():
+        test = evidence and not format.export and getattr(module_of(name), verb, None)
+        if test and test(evidence):
+            return name
+    return None

@@ -1,18 +1,27 @@
-"""The byte streams inside a file: itself, inflated if need be, or the members of a tar."""
+"""The byte streams inside a file: itself, inflated if need be, or the members of an archive."""
 
 import io
 import tarfile
-from collections.abc import Callable, Generator
+import zipfile
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
+import pyarrow as pa
 from isal import igzip_lib
 
 from interop.errors import InteropError
 
 HEAD_BYTES = 1 << 16
-DAMAGE = cast(tuple[type[Exception], ...], (EOFError, igzip_lib.IsalError, tarfile.TarError))
+DAMAGE = cast(
+    tuple[type[Exception], ...],
+    (EOFError, igzip_lib.IsalError, tarfile.TarError, zipfile.BadZipFile, zlib.error),
+)
 """What reading a damaged stream raises. EOFError means cut short, but sound up to there."""
+
+_ZIP_SIGNATURES = (b"PK\3\4", b"PK\5\6")
 
 _MAX_NESTING = 4
 
@@ -27,27 +36,93 @@ class Stream(NamedTuple):
 
 
 def streams(path: Path, wanted: Callable[[Stream], bool]) -> Generator[Stream, None, None]:
-    """Each stream is valid until the next is drawn. `wanted` picks among a tar's members."""
+    """Each stream is valid until the next is drawn. `wanted` picks among an archive's members."""
     with io.BufferedReader(io.FileIO(path), HEAD_BYTES) as file:
-        yield from _open(Stream(str(path), file), wanted, depth=0)
+        stream = Stream(str(path), file)
+        if stream.head.startswith(_ZIP_SIGNATURES):
+            yield from _zip_members(stream, wanted)
+        else:
+            yield from _open(stream, wanted, depth=0)
+
+
+def member_names(path: Path) -> set[str]:
+    """Those of a zip archive, without `.npy`; none for any other file."""
+    with path.open("rb") as file:
+        if not file.read(4).startswith(_ZIP_SIGNATURES):
+            return set()
+        with _opened_zip(file) as members:
+            return {name.removesuffix(".npy") for name in members.namelist()}
+
+
+def read_up_to(
+    file: io.BufferedReader, size: int, before: bytes = b""
+) -> tuple[memoryview, EOFError | None]:
+    """`before`, then the file, to `size` bytes or its end; and the error if it was cut short."""
+    data, filled = memoryview(pa.allocate_buffer(size)).cast("B"), len(before)
+    data[:filled] = before
+    try:
+        # Asking for no more than is buffered keeps it from being lost to an error after it.
+        step = len(file.peek())
+        while filled < size and (added := file.readinto1(data[filled : filled + step])):
+            filled, step = filled + added, 1 << 18
+    except EOFError as cut:
+        return data[:filled], cut
+    return data[:filled], None
 
 
 def _open(
     stream: Stream, wanted: Callable[[Stream], bool], depth: int
 ) -> Generator[Stream, None, None]:
-    if stream.head.startswith(b"\x1f\x8b"):
-        stream = Stream(stream.name, io.BufferedReader(_Inflated(stream.file), HEAD_BYTES))
     try:
+        if wrapping := _wrapping(stream.head):
+            stream = Stream(
+                stream.name, io.BufferedReader(_Inflated(stream.file, wrapping), HEAD_BYTES)
+            )
         is_tar, is_wanted = stream.head[257:262] == b"ustar", not depth or wanted(stream)
     except DAMAGE:
         is_tar, is_wanted = False, True  # Its reader meets the same error, and reports it.
     if is_tar:
-        yield from _members(stream, wanted, depth)
+        yield from _tar_members(stream, wanted, depth)
     elif is_wanted:
         yield stream
 
 
-def _members(
+def _wrapping(head: bytes) -> int | None:
+    if head.startswith(b"\x1f\x8b"):
+        return igzip_lib.DECOMP_GZIP
+    # A plain TFRecord can start like zlib, but then has the zeros of a 64-bit length.
+    if head.startswith((b"x\x01", b"x\x5e", b"x\x9c", b"x\xda")) and head[4:8] != bytes(4):
+        return igzip_lib.DECOMP_ZLIB
+    return None
+
+
+def _is_hidden(name: str) -> bool:
+    return PurePosixPath(name).name.startswith(".")
+
+
+@contextmanager
+def _opened_zip(file: BinaryIO) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(file) as members:
+            yield members
+    except (RuntimeError, ValueError) as error:  # A password, an unknown method, or a bad name.
+        raise zipfile.BadZipFile(str(error)) from error
+
+
+def _zip_members(
+    archive: Stream, wanted: Callable[[Stream], bool]
+) -> Generator[Stream, None, None]:
+    with _opened_zip(archive.file) as members:
+        for entry in members.infolist():
+            if not (entry.is_dir() or _is_hidden(entry.filename)):
+                with members.open(entry) as file:
+                    buffered = io.BufferedReader(cast(Any, file), HEAD_BYTES)
+                    yield from _open(
+                        Stream(f"{archive.name}/{entry.filename}", buffered), wanted, 1
+                    )
+
+
+def _tar_members(
     archive: Stream, wanted: Callable[[Stream], bool], depth: int
 ) -> Generator[Stream, None, None]:
     if depth == _MAX_NESTING:
@@ -55,7 +130,7 @@ def _members(
     with tarfile.open(fileobj=archive.file, mode="r|", bufsize=1 << 16) as tar:
         for member in tar:
             name = f"{archive.name}/{member.name}"
-            if PurePosixPath(member.name).name.startswith("."):
+            if _is_hidden(member.name):
                 continue
             if member.isfile():
                 file = cast(io.BufferedReader, tar.extractfile(member))
@@ -72,11 +147,11 @@ def _members(
 
 
 class _Inflated(io.RawIOBase):
-    """A gzip stream. Unlike `isal.igzip`, it hands over all that comes before a cut."""
+    """A gzip or zlib stream. Unlike `isal.igzip`, it hands over all that comes before a cut."""
 
-    def __init__(self, file: io.BufferedReader) -> None:
-        self._file = file
-        self._member = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
+    def __init__(self, file: io.BufferedReader, wrapping: int) -> None:
+        self._file, self._wrapping = file, wrapping
+        self._member = igzip_lib.IgzipDecompressor(self._wrapping)
         self._error: Exception | None = None
 
     def readable(self) -> bool:
@@ -101,8 +176,8 @@ class _Inflated(io.RawIOBase):
                 while not (compressed := compressed.lstrip(b"\0")):  # Padding is allowed.
                     if not (compressed := self._file.read1(1 << 16)):
                         return b""
-                self._member = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
+                self._member = igzip_lib.IgzipDecompressor(self._wrapping)
             elif self._member.needs_input and not (compressed := self._file.read1(1 << 16)):
-                raise EOFError("the gzip stream ends early")
+                raise EOFError("the compressed stream ends early")
             if data := self._member.decompress(compressed, limit):
                 return data

@@ -42,18 +42,15 @@ def staged(destination: Path, is_folder: bool, overwrite: bool) -> Iterator[Targ
 
     The files `beside` a folder move with it, and those of the folder it replaces are removed.
     """
-    final = destination.resolve()
-    places = [final, *(beside(final, suffix) for suffix in _COMPANIONS if is_folder)]
+    final, *_ = places = require_free(destination, is_folder, overwrite)
     with blaming(destination):
-        _require_free(places, overwrite)
         final.parent.mkdir(parents=True, exist_ok=True)
         stage = Path(tempfile.mkdtemp(".partial", f".{final.name[:40]}.", final.parent))
     try:
         with _naming_write_errors(destination):
             (stage / "new" / final.name if is_folder else stage / "new").mkdir(parents=True)
             yield Target(stage / "new" / final.name, is_folder)
-            with blaming(destination):
-                _require_free(places, overwrite)
+            require_free(destination, is_folder, overwrite)
             _swap(places, stage)
     finally:
         shutil.rmtree(stage, ignore_errors=True)
@@ -68,23 +65,35 @@ def _naming_write_errors(destination: Path) -> Iterator[None]:
         raise InteropError(f"{destination}: cannot write it: {reason}") from error
 
 
-def _require_free(places: list[Path], overwrite: bool) -> None:
-    for place in places:
-        inside = sorted(place.iterdir()) if place.is_dir() else []
-        if not (inside or place.is_file()):
-            if place.exists() and not place.is_dir():
-                raise InteropError("it is a device or a pipe; write to a file or a folder")
-            continue
-        if foreign := [path.name for path in inside if not _OUR_FILE.fullmatch(path.name)]:
-            raise InteropError(
-                f"the folder holds {foreign[0]}, which replacing it would delete; "
-                "choose a new folder, or empty this one yourself"
-            )
-        if not overwrite:
-            name = "it" if place == places[0] else place.name
-            raise InteropError(
-                f"{name} already exists; use --overwrite (overwrite=True) to replace it"
-            )
+def require_free(destination: Path, is_folder: bool, overwrite: bool) -> list[Path]:
+    """The paths that the output will take, if it may take them."""
+    final = destination.resolve()
+    places = [final, *(beside(final, suffix) for suffix in _COMPANIONS if is_folder)]
+    with blaming(destination):
+        if final.is_dir() and not is_folder:
+            raise InteropError("it is a folder, but this format is written as one file")
+        for place in filter(_is_taken, places):
+            if not overwrite:
+                name = "it" if place == final else place.name
+                raise InteropError(
+                    f"{name} already exists; use --overwrite (overwrite=True) to replace it"
+                )
+    return places
+
+
+def _is_taken(place: Path) -> bool:
+    """Whether something is there that could be replaced. What must not be is an error."""
+    if not place.is_dir():
+        if place.exists() and not place.is_file():
+            raise InteropError("it is a device or a pipe; write to a file or a folder")
+        return place.exists()
+    inside = sorted(path.name for path in place.iterdir())
+    if foreign := [name for name in inside if not _OUR_FILE.fullmatch(name)]:
+        raise InteropError(
+            f"the folder holds {foreign[0]}, which replacing it would delete; "
+            "choose a new folder, or empty this one yourself"
+        )
+    return bool(inside)
 
 
 def _swap(places: list[Path], stage: Path) -> None:

@@ -1,8 +1,8 @@
 """Loops compiled by numba, and the byte access that they share.
 
 Importing this takes half a second, so other modules import it inside the function that needs it.
-Kernels allocate nothing and release the GIL. Every array access is ordinary indexing, so
-`NUMBA_BOUNDSCHECK=1` covers it; LLVM joins the byte loads and stores below into whole words.
+Kernels allocate nothing and release the GIL. `NUMBA_BOUNDSCHECK=1` covers every array
+access in them. LLVM joins the byte loads and stores below into whole words.
 """
 
 from functools import partial

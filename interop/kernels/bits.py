@@ -1,8 +1,11 @@
 """Arrow's bit-packed booleans, whose rows start anywhere within a byte."""
 
 import numba
+import numpy as np
 
 from interop.kernels import Bytes, kernel, load8, load16, load64, readable, store8, store64
+
+_SEVEN_BYTES = (1 << 56) - 1
 
 
 @kernel((readable(numba.uint8), numba.int64, numba.int64, numba.uint8[:, ::1]))
@@ -24,3 +27,51 @@ def align_rows(bits: Bytes, first_bit: int, width: int, rows: Bytes) -> None:
         if shift + last_width > 8:
             pair |= load8(bits, start + last + 1) << 8
         row[last] = pair >> shift & (1 << last_width) - 1
+
+
+@kernel((readable(numba.uint8, 2), numba.int64, numba.uint8[::1]))
+def _join_rows(rows: Bytes, width: int, bits: Bytes) -> None:
+    for index in range(len(rows)):
+        row = rows[index]
+        out, shift = divmod(index * width, 8)
+        carry = load8(bits, out) & (1 << shift) - 1
+        at = 0
+        while at + 8 <= len(row):
+            word = (load64(row, at) & _SEVEN_BYTES) << shift | carry
+            store64(bits, out + at, word)
+            at, carry = at + 7, word >> 56
+        while at < len(row):
+            pair = load8(row, at) << shift | carry
+            store8(bits, out + at, pair)
+            at, carry = at + 1, pair >> 8
+        store8(bits, out + at, carry)
+
+
+def join_rows(rows: Bytes, width: int) -> Bytes:
+    """The first `width` bits of each row, end to end. It undoes `align_rows`."""
+    size = -(-len(rows) * width // 8)
+    bits = np.empty(size + 2, np.uint8)
+    _join_rows(rows, width, bits)
+    return bits[:size]
+
+
+@kernel((readable(numba.uint8, 2), numba.uint8[:, :, ::1]))
+def pack_interleaved(values: Bytes, rows: Bytes) -> None:
+    """From records of 0 and 1 as [points, planes] to [planes, bytes], for eight planes or more."""
+    planes = rows.shape[1]
+    points = values.shape[1] // planes
+    for record in range(len(rows)):
+        source, out = values[record], rows[record]
+        for group in range(0, planes, 8):
+            first = min(group, planes - 8)
+            for byte in range(rows.shape[2]):
+                # Byte k of the word gathers eight points of the plane `first + k`.
+                at, word = 8 * byte * planes + first, 0
+                if 8 * byte + 8 <= points:
+                    for bit in range(8):
+                        word |= load64(source, at + bit * planes) << bit
+                else:
+                    for bit in range(points - 8 * byte):
+                        word |= load64(source, at + bit * planes) << bit
+                for plane in range(8):
+                    out[numba.uint64(first + plane), numba.uint64(byte)] = word >> 8 * plane

@@ -63,21 +63,29 @@ def _finish(crc: int, data: Bytes, start: int, end: int) -> int:
     return crc ^ _ONES
 
 
-@kernel((readable(numba.uint8), readable(numba.int64), numba.uint32[::1]))
-def crc32c_each(data: Bytes, offsets: NDArray[np.int64], out: NDArray[np.uint32]) -> None:
-    """Set `out[i]` to the CRC-32C of `data[offsets[i]:offsets[i + 1]]`."""
+@kernel((readable(numba.uint8), readable(numba.int64), readable(numba.int64), numba.uint32[::1]))
+def _crc32c_each(
+    data: Bytes, starts: NDArray[np.int64], ends: NDArray[np.int64], out: NDArray[np.uint32]
+) -> None:
+    """Set `out[i]` to the CRC-32C of `data[starts[i]:ends[i]]`."""
     # Three strings advance together, because each step waits three cycles for the one before.
     triples_end = len(out) - len(out) % 3
     for i in range(0, triples_end, 3):
-        a, b, c, end = offsets[i], offsets[i + 1], offsets[i + 2], offsets[i + 3]
-        shared = min(b - a, c - b, end - c) & ~7
+        a, b, c = starts[i], starts[i + 1], starts[i + 2]
+        shared = min(ends[i] - a, ends[i + 1] - b, ends[i + 2] - c) & ~7
         crc_a = crc_b = crc_c = _ONES
         for at in range(0, shared, 8):
             crc_a = _add_word(crc_a, load64(data, a + at))
             crc_b = _add_word(crc_b, load64(data, b + at))
             crc_c = _add_word(crc_c, load64(data, c + at))
-        out[i] = _finish(crc_a, data, a + shared, b)
-        out[i + 1] = _finish(crc_b, data, b + shared, c)
-        out[i + 2] = _finish(crc_c, data, c + shared, end)
+        out[i] = _finish(crc_a, data, a + shared, ends[i])
+        out[i + 1] = _finish(crc_b, data, b + shared, ends[i + 1])
+        out[i + 2] = _finish(crc_c, data, c + shared, ends[i + 2])
     for i in range(triples_end, len(out)):
-        out[i] = _finish(_ONES, data, offsets[i], offsets[i + 1])
+        out[i] = _finish(_ONES, data, starts[i], ends[i])
+
+
+def crc32c(data: Bytes, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.uint32]:
+    crcs = np.empty(len(starts), np.uint32)
+    _crc32c_each(data, np.ascontiguousarray(starts), np.ascontiguousarray(ends), crcs)
+    return crcs

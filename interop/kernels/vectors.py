@@ -1,4 +1,4 @@
-"""Operations on many characters at once, in LLVM's portable vector instructions."""
+"""Operations on many values at once, in LLVM's portable vector instructions."""
 
 from typing import Any
 
@@ -48,19 +48,47 @@ def differing_bytes(_typing: Any, text: Any, _at: Any, _pair: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array, at, pair = arguments
         characters = _load(context, builder, text, array, at, count=64)
-        lanes = ir.VectorType(ir.IntType(32), 32)
-        first = builder.insert_element(ir.VectorType(_PAIR, 32)(None), pair, _WORD(0))
-        pattern = builder.bitcast(builder.shuffle_vector(first, first, lanes(0)), characters.type)
+        pattern = builder.bitcast(_repeated(builder, pair, 32), characters.type)
         return builder.bitcast(builder.icmp_unsigned("!=", characters, pattern), _WORD)
 
     return numba.int64(text, numba.int64, numba.uint16), generate
 
 
+@intrinsic
+def store_where_set(
+    _typing: Any, out: Any, _at: Any, _word: Any, masks: Any, _first: Any, _value: Any
+) -> Any:
+    """For k up to 8, set `out[at + k]` to `value` if `word & masks[first + k]`, and else to 0."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        out_array, at, word, mask_array, first, value = arguments
+        lanes = _load(context, builder, masks, mask_array, first, count=8)
+        hits = builder.and_(lanes, _repeated(builder, word, 8))
+        chosen = _repeated(builder, value, 8)
+        values = builder.select(
+            builder.icmp_unsigned("!=", hits, hits.type(0)), chosen, chosen.type(0)
+        )
+        builder.store(values, _address(context, builder, out, out_array, at, 8)[0], align=1)
+        return context.get_dummy_value()
+
+    return numba.void(out, numba.int64, masks.dtype, masks, numba.int64, out.dtype), generate
+
+
+def _repeated(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(0))
+
+
 def _load(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
+    address, vector = _address(context, builder, array_type, array, at, count)
+    return builder.load(address, align=1, typ=vector)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
+    """Where `count` items of a contiguous array lie, and their vector type."""
     fields = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         for index in (at, builder.add(at, at.type(count - 1))):
             cgutils.do_boundscheck(context, builder, index, fields.nitems)
-    vector = ir.VectorType(_BYTE, count)
-    address = builder.bitcast(builder.gep(fields.data, [at]), vector.as_pointer())
-    return builder.load(address, align=1, typ=vector)
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), count)
+    return builder.bitcast(builder.gep(fields.data, [at]), vector.as_pointer()), vector

@@ -28,11 +28,9 @@ class Cells(NamedTuple):
         return cls(data, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
 
     def crcs(self) -> NDArray[np.uint32]:
-        from interop.kernels.crc32c import crc32c_each
+        from interop.kernels.crc32c import crc32c
 
-        crcs = np.empty(len(self.offsets) - 1, np.uint32)
-        crc32c_each(self.data, self.offsets, crcs)
-        return crcs
+        return crc32c(self.data, self.offsets[:-1], self.offsets[1:])
 
 
 def batch_cells(layout: Layout, batch: pa.RecordBatch) -> list[Cells]:

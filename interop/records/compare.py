@@ -81,7 +81,7 @@ def _compare_layouts(a: Layout, b: Layout) -> tuple[list[str], list[str]]:
     differences, comparable = [], []
     # `raw` states nothing, so it contradicts nothing.
     if a.encoding != b.encoding and RAW not in (a.encoding, b.encoding):
-        differences.append(f"encoding: {a.encoding.name} against {b.encoding.name}")
+        differences.append(f"encoding: {a.encoding} against {b.encoding}")
     in_a, in_b = ({column.name: column for column in layout.columns} for layout in (a, b))
     for name in in_a | in_b:
         left, right = in_a.get(name), in_b.get(name)

@@ -90,6 +90,8 @@ def _outcome(outcome: Array) -> Array:
 
 
 def batch_of_arrays(layout: Layout, arrays: Mapping[str, Array]) -> pa.RecordBatch:
+    if set(arrays) != set(layout.names):
+        raise InteropError(f"expected {', '.join(layout.names)}, found {', '.join(arrays)}")
     if len({len(array) for array in arrays.values()}) > 1:
         counts = ", ".join(f"{len(array)} of {name}" for name, array in arrays.items())
         raise InteropError(f"expected as many rows in every column, found {counts}")

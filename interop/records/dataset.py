@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol, Self, SupportsIndex, overload
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from interop.errors import InteropError, blaming, require_positive
+from interop.records import selection
 from interop.records.conform import (
     batch_of_arrays,
     conform,
@@ -21,9 +23,11 @@ from interop.records.conform import (
 )
 from interop.records.dense import Array, to_dense
 from interop.records.digest import Digest, digest_of
+from interop.records.draws import require_share
 from interop.records.encoding import RAW, Encoding, as_encoding
 from interop.records.layout import CORE, Layout
 from interop.records.parts import Cursor, Part
+from interop.records.recode import recode, recoded_layout
 from interop.threads import read_ahead
 
 Progress = Callable[[int, float], None]
@@ -34,16 +38,23 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
+class _WiderPlanes(InteropError):
+    pass
+
+
 class Records:
     """Training records. Files are read when values are asked for, a batch at a time.
 
     Get one from `interop.read_records`, `Records.from_arrays` or `Records.from_arrow`.
     """
 
-    def __init__(self, layout: Layout, parts: Sequence[Part]) -> None:
-        self.layout = layout
-        self.parts = parts
+    def __init__(self, layout: Layout, parts: Sequence[Part], may_widen: bool = False) -> None:
+        """`may_widen` is for a source whose planes might prove not to be all 0 and 1."""
+        self._layout, self.parts = layout, parts
+        self._may_widen = may_widen and layout.planes.dtype == "bool"
         self._cursor = Cursor(parts)
+        self.reopen: Callable[[], Records] | None = None
+        """Opens the same files again, which spares pickling their values."""
 
     @classmethod
     def from_arrays(
@@ -87,12 +98,33 @@ class Records:
         """One after another, lazily. They must have the same encoding and columns."""
         if not datasets:
             raise InteropError("expected at least one dataset to join, found none")
-        layout = datasets[0].layout
+        layout = datasets[0]._layout
         for dataset in datasets[1:]:
-            if dataset.layout != layout:
+            if dataset._layout != layout:
                 with blaming(dataset.parts[0].source if dataset.parts else "an empty dataset"):
-                    layout = layout.joined(dataset.layout)
-        return cls(layout, [part for dataset in datasets for part in dataset.parts])
+                    layout = layout.joined(dataset._layout)
+        parts = [part for dataset in datasets for part in dataset.parts]
+        return cls(layout, parts, any(dataset._may_widen for dataset in datasets))
+
+    @property
+    def layout(self) -> Layout:
+        self.run_widening(lambda records: all(records.batches()), again=False)
+        return self._layout
+
+    def run_widening(self, job: Callable[["Records"], object], again: bool = True) -> None:
+        """Run a job that reads every record, hoping for planes of 0 and 1; start again if not.
+
+        That spares the usual dataset a pass whose only purpose is to learn the planes' type.
+        """
+        if self._may_widen:
+            try:
+                job(Records(self._layout, self.parts))
+                again = False
+            except _WiderPlanes:
+                self._layout = self._layout.with_planes("uint8")
+            self._may_widen = False
+        if again:
+            job(self)
 
     @property
     def schema(self) -> pa.Schema:
@@ -100,7 +132,7 @@ class Records:
 
     @property
     def encoding(self) -> Encoding:
-        return self.layout.encoding
+        return self._layout.encoding
 
     @property
     def skipped(self) -> int:
@@ -109,34 +141,67 @@ class Records:
         return sum(part.skipped for part in self.parts)
 
     def with_encoding(self, encoding: Encoding | str) -> Self:
-        """State the encoding of `raw` records. The values stay as they are."""
-        encoding = as_encoding(encoding)
-        if self.encoding != encoding and RAW not in (self.encoding, encoding):
-            raise InteropError(
-                f"there is no exact way from the {self.encoding.name} encoding to {encoding.name}"
-            )
-        return type(self)(replace(self.layout, encoding=encoding), self.parts)
+        """State the encoding of `raw` records, or convert between `leela` and `minigo-agz`."""
+        encoding, layout = as_encoding(encoding), self._layout
+        if encoding.name == self.encoding.name:
+            return self
+        if RAW in (self.encoding, encoding):
+            return type(self)(replace(layout, encoding=encoding), self.parts, self._may_widen)
+        target = recoded_layout(layout, encoding)
+        parts = [part.mapped(partial(recode, layout, target)) for part in self.parts]
+        return type(self)(target, parts, self._may_widen)
 
     def drop(self, *columns: str) -> Self:
         """The same records without these extra columns."""
-        extras = self.layout.names[len(CORE) :]
+        extras = self._layout.names[len(CORE) :]
         for name in columns:
             if name not in extras:
                 raise InteropError(
                     f"cannot drop {name!r}; the extra columns are: {', '.join(extras) or 'none'}"
                 )
-        kept = tuple(column for column in self.layout.columns if column.name not in columns)
-        return type(self)(replace(self.layout, columns=kept), self.parts)
+        kept = tuple(column for column in self._layout.columns if column.name not in columns)
+        return type(self)(replace(self._layout, columns=kept), self.parts, self._may_widen)
+
+    def sample(self, fraction: float, seed: int = 0) -> Self:
+        """Each record, in order, with probability `fraction`."""
+        require_share("the sample", fraction)
+        return self._derived("a sample", lambda: selection.sample(self.batches(), fraction, seed))
+
+    def shuffle(self, seed: int = 0) -> Self:
+        """All the records in random order. Each pass over a large result sorts on disk."""
+        size = self.layout.row_bytes
+        return self._derived(
+            "a shuffle", lambda: selection.shuffle(self.batches(), len(self), size, seed)
+        )
+
+    def split(self, fractions: Sequence[float], seed: int = 0) -> list[Self]:
+        """Random disjoint shares, each in order. Records with the same `game` stay together."""
+        has_games = any(column.name == "game" and not column.shape for column in self.layout.extras)
+        choose = selection.splitter(self.batches() if has_games else None, fractions, seed)
+
+        def read(share: int) -> Iterator[pa.RecordBatch]:
+            for batch, indices in selection.numbered(self.batches()):
+                yield batch.filter(choose(batch, indices) == share)
+
+        return [self._derived("a split", partial(read, share)) for share in range(len(fractions))]
+
+    def _derived(self, name: str, read: Callable[[], Iterator[pa.RecordBatch]]) -> Self:
+        return type(self)(self.layout, [Part(name, read)])
 
     def batches(
         self, workers: int = 1, progress: Progress | None = None
     ) -> Generator[pa.RecordBatch, None, None]:
         """The records in order, as Arrow batches, decoded by `workers` threads."""
         require_positive("workers", workers)
+        layout = self.layout
 
         def read(index: int) -> Generator[tuple[int, pa.RecordBatch], None, None]:
             for batch in self.parts[index].batches():
-                yield index, conform(self.layout, batch)
+                if layout.planes.dtype == "bool" and batch["planes"].type.value_type != pa.bool_():
+                    raise _WiderPlanes(
+                        f"{self.parts[index].source}: its planes are not all 0 and 1"
+                    )
+                yield index, conform(layout, batch)
 
         with closing(read_ahead(map(read, range(len(self.parts))), workers)) as batches:
             for index, batch in batches:
@@ -160,6 +225,9 @@ class Records:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         reader = pa.RecordBatchReader.from_batches(self.schema, self.batches())
         return reader.__arrow_c_stream__(requested_schema)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (self.reopen, ()) if self.reopen else (Records.from_arrow, (pa.table(self),))
 
     def __len__(self) -> int:
         return self._cursor.count()
@@ -214,7 +282,7 @@ class Records:
         return self._holding(self.layout, [pa.concat_batches(found).take(order)])
 
     def __repr__(self) -> str:
-        return f"<Records in the {self.encoding.name} encoding: {self.layout}>"
+        return f"<Records in the {self.encoding} encoding: {self._layout}>"
 
 
 def _to_numpy(batch: pa.RecordBatch) -> dict[str, Array]:

@@ -75,6 +75,15 @@ class Column:
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, "dtype": self.dtype, "shape": list(self.shape)}
 
+    @classmethod
+    def from_json(cls, stored: Any) -> Self:
+        match stored:
+            case {"name": str(name), "dtype": str(dtype), "shape": list(shape)} if all(
+                type(size) is int for size in shape
+            ):
+                return cls(name, dtype, tuple(shape))
+        raise InteropError(f"expected a column, found {stored!r:.120}")
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -129,6 +138,18 @@ class Layout:
         return self.columns[3:]
 
     @property
+    def row_bytes(self) -> int:
+        """About what a record takes in memory."""
+        widths = (
+            32 * 8 if c.dtype in TEXT_DTYPES else ARROW_TYPES[c.dtype].bit_width
+            for c in self.columns
+        )
+        return (
+            sum(column.size * width for column, width in zip(self.columns, widths, strict=True))
+            // 8
+        )
+
+    @property
     def batch_rows(self) -> int:
         """Records per batch: 4,096, or fewer where that would pass 2^25 values."""
         return max(1, min(4096, (1 << 25) // sum(column.size for column in self.columns)))
@@ -143,14 +164,16 @@ class Layout:
         return pa.schema([column.field for column in self.columns], metadata)
 
     def with_planes(self, dtype: str) -> Self:
+        if dtype == self.planes.dtype:
+            return self
         return replace(self, columns=(replace(self.planes, dtype=dtype), *self.columns[1:]))
 
     def joined(self, other: "Layout") -> Self:
         """The layout that holds the records of both. Only the type of the planes may differ."""
         if other.encoding != self.encoding:
             raise InteropError(
-                f"its encoding is {other.encoding.name}, unlike the {self.encoding.name} records "
-                "before it; convert them separately, or name raw records' encoding with --encoding"
+                f"its encoding is {other.encoding}, unlike the {self.encoding} records "
+                "before it; convert them separately, or choose one with --encoding"
             )
         dtype = widest([self.planes.dtype, other.planes.dtype])
         if set(self.with_planes(dtype).columns) != set(other.with_planes(dtype).columns):

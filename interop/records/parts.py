@@ -1,13 +1,14 @@
 """The pieces that a lazy dataset is read in, and finding a record among them."""
 
+import os
 from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from threading import Lock
+from threading import Lock, local
 from typing import NamedTuple, Self
 
 import pyarrow as pa
 
-from interop.errors import InteropError
+from interop.errors import InteropError, blaming
 
 
 class Skipped(NamedTuple):
@@ -39,6 +40,21 @@ class Part:
     def holding(cls, batch: pa.RecordBatch) -> Self:
         return cls("memory", lambda: [batch], lambda: batch.num_rows)
 
+    def mapped(self, change: Callable[[pa.RecordBatch], pa.RecordBatch]) -> "Part":
+        """The same records, each batch changed."""
+
+        def read() -> Iterator[pa.RecordBatch | Skipped]:
+            for item in self._read():
+                with blaming(self.source):
+                    changed = item if isinstance(item, Skipped) else change(item)
+                yield changed
+
+        return Part(self.source, read, self._count)
+
+    @property
+    def knows_its_length(self) -> bool:
+        return self._count is not None
+
     @property
     def rows(self) -> int:
         if self._rows is None:
@@ -62,15 +78,13 @@ class Part:
 
 
 class Cursor:
-    """Random access. Parts are counted only as far as needed, and the last batch is kept."""
+    """Random access. Parts are counted only as far as needed, and each thread keeps its place."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self._parts = parts
         self._starts = [0]
         self._lock = Lock()
-        self._part = self._first = self._end = -1
-        self._batch: pa.RecordBatch = None
-        self._following: Iterator[pa.RecordBatch] = iter(())
+        self._local = local()
 
     def count(self, enough: float = float("inf")) -> int:
         """The number of records, or any number above `enough` if there are that many."""
@@ -83,14 +97,22 @@ class Cursor:
         """The batch that holds record `index`, after the index of its first record."""
         if not 0 <= index < self.count(index):
             raise IndexError(f"no such record: there are {self.count()}")
-        with self._lock:
-            part = bisect_right(self._starts, index) - 1
-            if part != self._part or index < self._first:
-                self._following = self._parts[part].batches()
-                self._end = self._starts[part]
-            self._part = -1  # If reading fails, the next call starts afresh.
-            while self._end <= index:
-                self._batch = next(self._following)
-                self._first, self._end = self._end, self._end + self._batch.num_rows
-            self._part = part
-            return self._first, self._batch
+        part = bisect_right(self._starts, index) - 1
+        # The place is taken out while reading, so that a failure leaves none. A forked process
+        # cannot use its parent's, since they would share the position of an open file.
+        place: _Place | None = vars(self._local).pop("place", None)
+        if not place or (place.process, place.part) != (os.getpid(), part) or index < place.first:
+            following = self._parts[part].batches()
+            place = _Place(os.getpid(), part, self._starts[part], next(following), following)
+        while (end := place.first + place.batch.num_rows) <= index:
+            place = place._replace(first=end, batch=next(place.following))
+        self._local.place = place
+        return place.first, place.batch
+
+
+class _Place(NamedTuple):
+    process: int
+    part: int
+    first: int
+    batch: pa.RecordBatch
+    following: Iterator[pa.RecordBatch]

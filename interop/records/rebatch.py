@@ -6,20 +6,20 @@ import pyarrow as pa
 
 
 class Rebatcher:
-    """Gives batches of `least` to `most` rows, and a shorter last one. Only joining copies."""
+    """Gives batches of exactly `size` rows, and a shorter last one. Only joining copies."""
 
-    def __init__(self, least: int, most: int) -> None:
-        self._least, self._most = least, most
+    def __init__(self, size: int) -> None:
+        self._size = size
         self._held: list[pa.RecordBatch] = []
         self._rows = 0
 
     def add(self, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         while batch.num_rows:
-            room = self._most - self._rows
+            room = self._size - self._rows
             head, batch = batch[:room], batch[room:]
             self._held.append(head)
             self._rows += head.num_rows
-            if self._rows >= self._least:
+            if self._rows == self._size:
                 yield from self.flush()
 
     def flush(self) -> Iterator[pa.RecordBatch]:
@@ -29,8 +29,7 @@ class Rebatcher:
 
 
 def rebatch(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
-    """Batches of exactly `rows` rows, and a shorter last one."""
-    rebatcher = Rebatcher(rows, rows)
+    rebatcher = Rebatcher(rows)
     for batch in batches:
         yield from rebatcher.add(batch)
     yield from rebatcher.flush()

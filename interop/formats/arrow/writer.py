@@ -7,14 +7,14 @@ import pyarrow as pa
 
 from interop.errors import InteropError, require_choice, require_positive
 from interop.formats.arrow.framing import IpcFile, encode_batch
+from interop.formats.tables import with_checksums
 from interop.formats.target import Target, numbered
-from interop.records.cells import record_checksums
 from interop.records.layout import CHECKSUM, Layout
 from interop.records.rebatch import Rebatcher
 from interop.threads import InOrder
 
 COMPRESSIONS = ("zstd", "lz4", "none")
-SHARD_SIZE = 1_000_000
+SHARD_SIZE = 1 << 20
 
 
 def write(
@@ -61,7 +61,7 @@ class ArrowSink:
         self._schema = layout.schema.append(pa.field(CHECKSUM, pa.uint32()))
         self._options = write_options(compression)
         self._shard_size = (shard_size or SHARD_SIZE) if target.is_folder else 1 << 62
-        self._rebatcher = Rebatcher(-(-layout.batch_rows // 2), layout.batch_rows)
+        self._rebatcher = Rebatcher(layout.batch_rows)
         self._encoder = InOrder(self._encode, workers)
         self._shards = 0
         self._start_file()
@@ -90,8 +90,7 @@ class ArrowSink:
                 self._file.append(message)
 
     def _encode(self, batch: pa.RecordBatch) -> memoryview:
-        columns = [*batch.columns, pa.array(record_checksums(self.layout, batch))]
-        return encode_batch(pa.RecordBatch.from_arrays(columns, schema=self._schema), self._options)
+        return encode_batch(with_checksums(self.layout, batch), self._options)
 
     def _start_file(self) -> None:
         path = self._target.path

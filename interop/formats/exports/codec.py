@@ -34,10 +34,6 @@ class Codec:
     """Last changes to the folder, once every batch is written."""
 
 
-def mask_name(column: str) -> str:
-    return f"{column}_mask"
-
-
 def read_exactly(file: BinaryIO, size: int) -> bytes:
     data = file.read(size)
     if len(data) != size:

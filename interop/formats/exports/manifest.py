@@ -75,14 +75,8 @@ class Manifest:
 
 def _column(entry: Any) -> Column:
     match entry:
-        case {
-            "name": str(name),
-            "dtype": str(dtype),
-            "shape": list(shape),
-            "side": bool(),
-            "sha256": str(),
-        } if all(type(size) is int for size in shape):
-            return Column(name, dtype, tuple(shape))
+        case {"side": bool(), "sha256": str()}:
+            return Column.from_json(entry)
     raise _malformed("a column", entry)
 
 

@@ -11,17 +11,18 @@ import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, blaming
 from interop.formats import FORMATS
-from interop.formats.arrow.reader import ARROW_DAMAGE
-from interop.formats.exports.codec import Codec, mask_name
+from interop.formats.exports.codec import Codec
 from interop.formats.exports.manifest import Manifest
+from interop.formats.masks import fold_masks
 from interop.formats.sources import Source, files_within
+from interop.formats.tables import ARROW_DAMAGE
 from interop.formats.target import MANIFEST, SIDE_COLUMNS, TRACE, beside
 from interop.records.cells import batch_cells, crc_table
 from interop.records.conform import batch_of_arrays, infer_layout, plane_dtype
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 from interop.records.encoding import RAW
-from interop.records.layout import Layout, require_core, widest
+from interop.records.layout import widest
 from interop.records.parts import Part
 
 
@@ -79,7 +80,7 @@ class Export:
         files = [self.folder / name for name in listed.files]
         arrays = _load(codec, files) | self._side_columns(number)
         with blaming(files[0]):
-            batch = _batch(layout, arrays)
+            batch = batch_of_arrays(layout, arrays)
             if batch.num_rows != listed.records:
                 raise InteropError(f"expected {listed.records} records, found {batch.num_rows}")
         if verified:
@@ -127,43 +128,12 @@ def _read_unlisted(codec: Codec, path: Path) -> Records:
     def read(files: list[Path]) -> Iterator[pa.RecordBatch]:
         arrays = _load(codec, files)
         with blaming(files[0]):
-            yield _batch(layout, arrays)
+            yield batch_of_arrays(layout, arrays)
 
     return Records(layout, [Part(files[0], partial(read, files)) for files in groups])
 
 
 def _load(codec: Codec, files: list[Path]) -> dict[str, Array]:
-    """One batch's columns, with each mask folded into its scalar column."""
     tensors = codec.load(files)
     with blaming(files[0]):
-        require_core(list(tensors))
-        for name in list(tensors):
-            if name in tensors and tensors[name].ndim == 0:
-                raise InteropError(f"expected one entry of {name} per record, found a lone value")
-            scalar = name == "outcome" or (name in tensors and tensors[name].ndim == 1)
-            if scalar and mask_name(name) in tensors:
-                tensors[name] = _masked(name, tensors[name], tensors.pop(mask_name(name)))
-    return tensors
-
-
-def _masked(name: str, values: Array, mask: Array) -> Array:
-    if mask.size != values.size:
-        raise InteropError(f"{name} has {values.size} values, but its mask has {mask.size}")
-    mask = mask.reshape(values.shape)
-    if (weighted := (mask != 0) & (mask != 1)).any():
-        row = np.argwhere(weighted)[0]
-        raise InteropError(
-            f"expected a mask of 0 and 1 for {name}, found {mask[*row]} in row {row[0]}"
-        )
-    if (hidden := (mask == 0) & (values != 0)).any():
-        row = np.argwhere(hidden)[0]
-        raise InteropError(
-            f"expected 0 where {name} is masked, found {values[*row]} in row {row[0]}"
-        )
-    return np.ma.MaskedArray(values, mask == 0)
-
-
-def _batch(layout: Layout, arrays: dict[str, Array]) -> pa.RecordBatch:
-    if set(arrays) != set(layout.names):
-        raise InteropError(f"expected {', '.join(layout.names)}, found {', '.join(arrays)}")
-    return batch_of_arrays(layout, arrays)
+        return fold_masks(tensors)

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from interop.errors import InteropError, require_choice, require_positive
 from interop.formats.arrow.writer import write_options
-from interop.formats.exports.codec import Codec, mask_name
+from interop.formats.exports.codec import Codec
 from interop.formats.exports.manifest import Batch, Manifest
+from interop.formats.masks import mask_name
 from interop.formats.target import SIDE_COLUMNS, TRACE, Target, beside, numbered
 from interop.records.dense import Array, to_dense
 from interop.records.digest import Digester

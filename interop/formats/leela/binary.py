@@ -1,19 +1,18 @@
 """Binary ("v2") chunks: records of a fixed size, each starting with the number 1."""
 
 import io
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError
+from interop.formats.chunks import Checks, Decoded, decode_fixed
 from interop.formats.leela.board import (
     BOARDS,
     STONE_PLANES,
     USUAL_BOARD,
     Board,
-    Fault,
     invalid_shares,
 )
 from interop.records.dense import Array
@@ -24,7 +23,7 @@ MARK = b"\1\0\0\0"
 def record_type(board: Board) -> np.dtype[Any]:
     return np.dtype(
         [
-            ("mark", "<i4"),
+            ("version", "<i4"),
             ("policy", "<f4", board.points + 1),
             ("stones", "u1", STONE_PLANES * board.points // 8),
             ("white_to_move", "u1"),
@@ -48,34 +47,13 @@ def board_of(head: bytes) -> Board:
     return max(BOARDS.values(), key=fit)
 
 
-def decode(file: io.BufferedReader, board: Board) -> Iterator[pa.RecordBatch | Fault]:
-    dtype, passed = record_type(board), 0
-    while True:
-        data, cut = _read(file, board.layout.batch_rows * dtype.itemsize)
-        records = np.frombuffer(data, dtype, len(data) // dtype.itemsize)
-        unmarked = records["mark"] != 1
-        if (twice := unmarked[:-1] & unmarked[1:]).any():
-            raise InteropError(
-                f"from record {passed + twice.argmax()} on, records do not start every "
-                f"{dtype.itemsize} bytes ({board} board); bytes were lost or added"
-            )
-        bad = unmarked | invalid_shares(records["policy"]).any(axis=1)
-        bad |= (records["white_to_move"] > 1) | (records["won"] > 1)
-        for index in np.flatnonzero(bad).tolist():
-            yield Fault(passed + index, _cause(records[index]))
-        yield _batch(records[~bad], board)
-        passed += len(records)
-        if cut:
-            raise cut
-        if spare := len(data) % dtype.itemsize:
-            yield Fault(passed, f"the chunk ends after {spare} of its {dtype.itemsize} bytes")
-        if len(records) < board.layout.batch_rows:
-            return
+def decode(file: io.BufferedReader, board: Board) -> Decoded:
+    return decode_fixed(file, record_type(board), 1, _checks, partial(_batch, board))
 
 
 def encode(planes: Array, policy: Array, outcome: Array, board: Board) -> bytes:
     records = np.empty(len(planes), record_type(board))
-    records["mark"] = 1
+    records["version"] = 1
     records["policy"] = policy
     records["stones"] = np.packbits(planes[:, :STONE_PLANES].reshape(len(planes), -1), axis=1)
     records["white_to_move"] = planes[:, -1, 0]
@@ -83,28 +61,22 @@ def encode(planes: Array, policy: Array, outcome: Array, board: Board) -> bytes:
     return records.tobytes()
 
 
-def _read(file: io.BufferedReader, size: int) -> tuple[bytearray, EOFError | None]:
-    data = bytearray()
-    try:
-        while piece := file.read1(min(size - len(data), 1 << 18)):
-            data += piece
-    except EOFError as cut:
-        return data, cut
-    return data, None
-
-
-def _batch(records: Array, board: Board) -> pa.RecordBatch:
+def _batch(board: Board, records: Array) -> pa.RecordBatch:
     stones = np.unpackbits(records["stones"], axis=1).reshape(-1, STONE_PLANES, board.points)
     bits = np.packbits(board.planes(stones, records["white_to_move"]), bitorder="little")
     return board.batch(bits, records["policy"].copy(), records["won"] * np.float32(2) - 1)
 
 
-def _cause(record: Any) -> str:
-    if record["mark"] != 1:
-        return f"expected it to start with the number 1, found {record['mark']}"
-    if (invalid := invalid_shares(record["policy"])).any():
-        move = invalid.argmax()
-        return f"expected policy[{move}] to be a share, 0 or more, found {record['policy'][move]}"
-    if record["white_to_move"] > 1:
-        return f"expected the side to move, 0 or 1, found {record['white_to_move']}"
-    return f"expected the outcome, 0 or 1, found {record['won']}"
+def _checks(records: Array) -> Checks:
+    policy, side, won = records["policy"], records["white_to_move"], records["won"]
+    invalid = invalid_shares(policy)
+
+    def bad_share(row: int) -> str:
+        move = invalid[row].argmax()
+        return f"expected policy[{move}] to be a share, 0 or more, found {policy[row, move]}"
+
+    return [
+        (invalid.any(axis=1), bad_share),
+        (side > 1, lambda row: f"expected the side to move, 0 or 1, found {side[row]}"),
+        (won > 1, lambda row: f"expected the outcome, 0 or 1, found {won[row]}"),
+    ]

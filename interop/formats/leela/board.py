@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -58,13 +57,6 @@ class Board:
 
 BOARDS = {side: Board(side) for side in range(3, 100, 2)}
 USUAL_BOARD = BOARDS[19]
-
-
-class Fault(NamedTuple):
-    """A bad record, which a decoder has stepped over. `record` counts the bad ones too."""
-
-    record: int
-    cause: str
 
 
 def invalid_shares(policy: Array) -> Array:

@@ -4,13 +4,13 @@ import codecs
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
-from interop.formats.leela.board import BOARDS, PLANES, Board, Fault
+from interop.formats.chunks import Decoded, Fault
+from interop.formats.leela.board import BOARDS, PLANES, Board
 from interop.formats.leela.lines import RECORD_LINES, BadLine, Record, lines_to_skip, parse_record
 
 MAX_RECORD_BYTES = 1 << 19
@@ -32,7 +32,7 @@ def board_of(head: bytes) -> Board | None:
     return None
 
 
-def decode(file: io.BufferedReader, board: Board) -> Iterator[pa.RecordBatch | Fault]:
+def decode(file: io.BufferedReader, board: Board) -> Decoded:
     from interop.formats.leela.kernel import PADDING, parse_records
 
     text, rows = _Window(file, PADDING), _Rows(board, PADDING)

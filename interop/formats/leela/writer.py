@@ -83,7 +83,8 @@ def _write_tar(files: Iterable[tuple[str, bytes]], path: Path) -> None:
 def _board_for(layout: Layout) -> Board:
     if layout.encoding not in (LEELA, RAW):
         raise InteropError(
-            f"chunks hold the leela encoding, but these records are {layout.encoding.name}"
+            f"chunks hold the leela encoding, but these records are {layout.encoding}; "
+            "minigo-agz records convert with --encoding leela"
         )
     if layout.extras:
         flags = " ".join(f"--drop {column.name}" for column in layout.extras)

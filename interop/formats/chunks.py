@@ -1,0 +1,169 @@
+"""Formats that are read as streams: what happens at a bad record, or in a damaged file."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from interop.errors import BadRecordError, InteropError, blaming
+from interop.formats.streams import DAMAGE, Stream, read_up_to, streams
+from interop.records.dense import Array
+from interop.records.parts import Part, Skipped
+
+T = TypeVar("T")
+
+_HELD_BYTES = 1 << 26
+_WAY_OUT = "--skip-bad (skip_bad=True) drops what is bad and counts it"
+
+
+class Fault(NamedTuple):
+    """What a decoder has stepped over. `record` counts from the stream's start, bad ones too."""
+
+    record: int
+    cause: str
+    records: int = 1
+
+    def skip_or_raise(self, source: object, skip_bad: bool) -> Skipped:
+        if not skip_bad:
+            raise BadRecordError(str(source), self.record, f"{self.cause}. {_WAY_OUT}")
+        return Skipped(self.records, str(BadRecordError(str(source), self.record, self.cause)))
+
+
+class OtherDataset(InteropError):
+    """Sound records that cannot join the ones before them, which `skip_bad` must not hide."""
+
+
+Decoded = Iterator[pa.RecordBatch | Fault | Skipped]
+
+
+def first_found(
+    paths: Iterable[Path], wanted: Callable[[Stream], bool], probe: Callable[[Stream], T | None]
+) -> T | None:
+    """The first answer of `probe`. A damaged stream has none, and is reported when it is read."""
+    for path in paths:
+        with blaming(path), closing(streams(path, wanted)) as members, suppress(*DAMAGE):
+            for member in members:
+                with suppress(*DAMAGE):
+                    if (found := probe(member)) is not None:
+                        return found
+    return None
+
+
+@dataclass(frozen=True)
+class ChunkReader:
+    what: str
+    wanted: Callable[[Stream], bool]
+    """Picks among the members of an archive."""
+    decode: Callable[[Stream], Decoded]
+    skip_bad: bool
+    has_checksums: bool = False
+    """Whether the decoder would notice a changed byte by itself."""
+
+    def parts(self, paths: list[Path]) -> list[Part]:
+        return [Part(path, partial(self.read, path)) for path in paths]
+
+    def read(self, path: Path) -> Iterator[pa.RecordBatch | Skipped]:
+        with closing(streams(path, self.wanted)) as members:
+            for number in count():
+                try:
+                    with blaming(path, *DAMAGE):
+                        chunk = next(members, None)
+                        if chunk is None and number == 0:
+                            raise InteropError(f"found no {self.what} in this archive")
+                except InteropError as error:
+                    yield self._skip_or_raise(error, 1)
+                    return
+                if chunk is None:
+                    return
+                yield from self._read_chunk(chunk)
+
+    def _read_chunk(self, chunk: Stream) -> Iterator[pa.RecordBatch | Skipped]:
+        # gzip reveals changed bytes only at its end. When the run is to go on after that, the
+        # records are held back until then, since any of them may be wrong.
+        held: list[pa.RecordBatch] = []
+        holding, held_bytes = self.skip_bad and not self.has_checksums, 0
+        try:
+            with blaming(chunk.name, *DAMAGE):
+                for item in self.decode(chunk):
+                    if isinstance(item, Fault):
+                        yield item.skip_or_raise(chunk.name, self.skip_bad)
+                    elif holding and held_bytes <= _HELD_BYTES and not isinstance(item, Skipped):
+                        held.append(item)
+                        held_bytes += item.nbytes
+                    else:
+                        yield from held
+                        yield item
+                        held = []
+        except (BadRecordError, OtherDataset):
+            raise
+        except InteropError as error:
+            if isinstance(error.__cause__, EOFError):
+                yield from held
+                held = []
+            elif held_bytes > _HELD_BYTES:
+                raise InteropError(f"{error}. It is too long to take back: leave it out") from error
+            yield self._skip_or_raise(error, max(1, sum(map(len, held))))
+        else:
+            yield from held
+
+    def _skip_or_raise(self, error: InteropError, records: int) -> Skipped:
+        if not self.skip_bad:
+            raise InteropError(f"{error}. {_WAY_OUT}") from error
+        return Skipped(records, str(error))
+
+
+Checks = list[tuple[Array, Callable[[int], str]]]
+"""For each rule, which rows break it, and the message for one of them."""
+
+
+def faults(checks: Checks, first: int) -> tuple[list[Fault], Array]:
+    """A fault for each row that breaks a rule, and the mask of the sound rows."""
+    bad = np.logical_or.reduce([broken for broken, _ in checks])
+    found = [
+        Fault(first + row, next(explain(row) for broken, explain in checks if broken[row]))
+        for row in np.flatnonzero(bad).tolist()
+    ]
+    return found, ~bad
+
+
+def decode_fixed(
+    file: io.BufferedReader,
+    dtype: np.dtype[Any],
+    version: int,
+    check: Callable[[Array], Checks],
+    convert: Callable[[Array], pa.RecordBatch],
+) -> Decoded:
+    """Decode records of one size, each of which starts with the field "version"."""
+    rows = max(2, (1 << 23) // dtype.itemsize)
+    for first in count(0, rows):
+        data, cut = read_up_to(file, rows * dtype.itemsize)
+        records = np.frombuffer(data, dtype, len(data) // dtype.itemsize)
+        found, sound = faults([_version_check(records, version, first), *check(records)], first)
+        yield from found
+        if sound.any():
+            yield convert(records[sound] if found else records)
+        if cut:
+            raise cut
+        if spare := len(data) % dtype.itemsize:
+            cause = f"the chunk ends after {spare} of its {dtype.itemsize} bytes"
+            yield Fault(first + len(records), cause)
+        if len(records) < rows:
+            return
+
+
+def _version_check(records: Array, version: int, first: int) -> tuple[Array, Callable[[int], str]]:
+    found = records["version"]
+    other = found != version
+    if (twice := other[:-1] & other[1:]).any():
+        raise InteropError(
+            f"from record {first + twice.argmax()} on, records do not start every "
+            f"{records.itemsize} bytes with the number {version}; bytes were lost or added"
+        )
+    return other, lambda row: f"expected it to start with the number {version}, found {found[row]}"

@@ -1,0 +1,127 @@
+"""KataGo's training rows. Read only."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from interop.errors import InteropError
+from interop.formats.chunks import Checks, faults
+from interop.formats.npy import Member, in_batches, open_npz, row_count
+from interop.records.conform import batch_of_arrays
+from interop.records.dataset import Records
+from interop.records.dense import Array
+from interop.records.encoding import KATAGO
+from interop.records.layout import Column, Layout
+from interop.records.parts import Part, Skipped
+
+_PLANES, _INPUTS = "binaryInputNCHWPacked", "globalInputNC"
+_POLICIES, _TARGETS = "policyTargetsNCMove", "globalTargetsNC"
+_ARRAYS = {_PLANES: ("u", 3), _INPUTS: ("f", 2), _POLICIES: ("i", 3), _TARGETS: ("f", 2)}
+"""The kind of number and the rank of each."""
+
+# Columns of the targets.
+_WIN, _LOSS, _ROW_WEIGHT, _POLICY_WEIGHT, _VALUE_DISCOUNT, _GAME_HASH, _TURN = (
+    0,
+    1,
+    25,
+    26,
+    35,
+    41,
+    51,
+)
+
+
+def recognise_members(names: set[str]) -> bool:
+    return _PLANES in names
+
+
+def read(paths: list[Path], *, skip_bad: bool = False) -> list[Records]:
+    datasets = []
+    for path in paths:
+        with open_npz(path, _ARRAYS) as archive:
+            layout, rows = _layout(archive.members), row_count(archive.members)
+        count = None if skip_bad else partial(int, rows)
+        datasets.append(
+            Records(layout, [Part(path, partial(_read, path, layout, skip_bad), count)])
+        )
+    return datasets
+
+
+def _layout(members: Mapping[str, Member]) -> Layout:
+    for name, (kind, rank) in _ARRAYS.items():
+        if name not in members or (members[name].dtype.kind, len(members[name].shape)) != (
+            kind,
+            rank,
+        ):
+            raise InteropError(f"expected KataGo's array {name}, with {rank} axes")
+    (_, planes, plane_bytes), (_, inputs), (_, policies, moves), (_, targets) = (
+        members[name].shape for name in _ARRAYS
+    )
+    side = math.isqrt(max(moves - 1, 0))
+    fits = (
+        moves == side**2 + 1 and plane_bytes == -(-(side**2) // 8) and policies and targets > _TURN
+    )
+    if not fits or members[_PLANES].dtype != np.uint8:
+        found = ", ".join(f"{name} {list(member.shape)}" for name, member in members.items())
+        raise InteropError(f"expected arrays that fit one square board, found {found}")
+    columns = (
+        Column("planes", "bool", (planes, side, side)),
+        Column("policy", "float32", (moves,)),
+        Column("outcome", "float32"),
+        Column("global_input", "float32", (inputs,)),
+        Column("win_loss_noresult", "float32", (3,)),
+        *(Column(f"{name}_weight", "float32") for name in ("row", "policy", "value")),
+        Column("game", "int64"),
+        Column("ply", "int64"),
+    )
+    older = replace(KATAGO, planes=None, variant=f"{planes} planes, {inputs} global inputs")
+    return Layout(columns, KATAGO if (planes, inputs) == (22, 19) else older)
+
+
+def _read(path: Path, layout: Layout, skip_bad: bool) -> Iterator[pa.RecordBatch | Skipped]:
+    first = 0
+    with open_npz(path, _ARRAYS) as archive:
+        for arrays in in_batches(archive.members):
+            found, sound = faults(_checks(arrays), first)
+            yield from (fault.skip_or_raise(path, skip_bad) for fault in found)
+            yield _batch(layout, {name: array[sound] for name, array in arrays.items()})
+            first += len(sound)
+
+
+def _checks(arrays: Mapping[str, Array]) -> Checks:
+    counts, targets = arrays[_POLICIES][:, 0], arrays[_TARGETS]
+    used = targets[:, [_WIN, _LOSS, _TURN, *range(_GAME_HASH, _GAME_HASH + 3)]]
+    return [
+        (
+            (counts < 0).any(axis=1) | ~counts.any(axis=1),
+            lambda row: f"expected visit counts, found {counts[row].min()} to {counts[row].max()}",
+        ),
+        (
+            ~(abs(used) < 2**24).all(axis=1),
+            lambda row: f"expected a result, a turn and a game's hash, found {used[row].tolist()}",
+        ),
+    ]
+
+
+def _batch(layout: Layout, arrays: Mapping[str, Array]) -> pa.RecordBatch:
+    counts, targets = arrays[_POLICIES][:, 0].astype(np.float32), arrays[_TARGETS]
+    planes = np.unpackbits(arrays[_PLANES], axis=2, count=counts.shape[1] - 1)
+    low, middle, high = targets[:, _GAME_HASH : _GAME_HASH + 3].astype(np.int64).T
+    columns = {
+        "planes": planes.view(bool).reshape(len(planes), *layout.planes.shape),
+        "policy": counts / counts.sum(axis=1, keepdims=True),
+        "outcome": targets[:, _WIN] - targets[:, _LOSS],
+        "global_input": arrays[_INPUTS],
+        "win_loss_noresult": targets[:, :3],
+        "row_weight": targets[:, _ROW_WEIGHT],
+        "policy_weight": targets[:, _POLICY_WEIGHT],
+        "value_weight": 1 - targets[:, _VALUE_DISCOUNT],
+        "game": low | middle << 22 | high << 44,
+        "ply": targets[:, _TURN],
+    }
+    return batch_of_arrays(layout, columns)

@@ -1,0 +1,114 @@
+"""The arrays in an npz archive, read a few rows at a time and never through pickle."""
+
+import math
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib import format as npy
+
+from interop.errors import InteropError, blaming
+from interop.records.dense import Array
+
+_MAX_READ_BYTES = 2**31
+_HEADER_READERS = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    tokenize.TokenError,
+    EOFError,
+    RuntimeError,
+    SyntaxError,
+    ValueError,
+)
+
+
+class Member:
+    """One array, whose rows are read in order."""
+
+    def __init__(self, file: Any, entry: zipfile.ZipInfo) -> None:
+        self._file, self._name = file, entry.filename
+        version = npy.read_magic(file)
+        if version not in _HEADER_READERS:
+            raise InteropError(f"expected npy version 1 or 2 in {self._name}, found {version[0]}")
+        self.shape, fortran, self.dtype = _HEADER_READERS[version](file)
+        if self.dtype.kind not in "biufSU" or not self.dtype.itemsize:
+            raise InteropError(f"expected numbers or strings in {self._name}, found {self.dtype}")
+        if not self.shape:
+            raise InteropError(f"expected an entry of {self._name} per record, found a lone value")
+        stored = entry.file_size - file.tell()
+        if min(self.shape) < 0 or math.prod(self.shape) * self.dtype.itemsize != stored:
+            raise InteropError(
+                f"{self._name} declares {self.dtype} values of shape {list(self.shape)}, "
+                f"but holds {stored:,} bytes"
+            )
+        self._left = self.shape[0]
+        self._whole = self._values(self.shape[::-1]).T if fortran else None
+
+    def read(self, rows: int | None = None) -> Array:
+        """The next `rows`, or all that are left."""
+        first = self.shape[0] - self._left
+        rows = self._left if rows is None else min(rows, self._left)
+        self._left -= rows
+        if self._whole is not None:
+            return self._whole[first : first + rows]
+        return self._values((rows, *self.shape[1:]))
+
+    def _values(self, shape: tuple[int, ...]) -> Array:
+        size = math.prod(shape) * self.dtype.itemsize
+        if size > _MAX_READ_BYTES:
+            raise InteropError(f"{self._name} would take over the limit of 2 GiB at once; split it")
+        return np.frombuffer(self._file.read(size), self.dtype).reshape(shape)
+
+
+class Archive(NamedTuple):
+    members: dict[str, Member]
+    comment: bytes
+
+
+@contextmanager
+def open_npz(path: Path, only: Collection[str] | None = None) -> Iterator[Archive]:
+    """Errors inside the block are put down to the file."""
+    with blaming(path, *_DAMAGE), zipfile.ZipFile(path) as archive, ExitStack() as files:
+        entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
+        members = {
+            name: Member(files.enter_context(archive.open(entry)), entry)
+            for name, entry in entries.items()
+            if only is None or name in only
+        }
+        yield Archive(members, archive.comment)
+
+
+def row_count(members: Mapping[str, Member]) -> int:
+    counts = {member.shape[0] for member in members.values()}
+    if len(counts) != 1:
+        found = ", ".join(f"{member.shape[0]} of {name}" for name, member in members.items())
+        raise InteropError(f"expected as many rows in every array, found {found}")
+    return counts.pop()
+
+
+def in_batches(members: Mapping[str, Member]) -> Iterator[dict[str, Array]]:
+    """The same rows of every array, about 16 MB at a time; and one empty batch if there are none."""
+    width = sum(math.prod(each.shape[1:]) * each.dtype.itemsize for each in members.values())
+    rows = max(1, min(4096, (1 << 24) // max(width, 1)))
+    for _ in range(0, max(row_count(members), 1), rows):
+        yield {name: member.read(rows) for name, member in members.items()}
+
+
+def create_member(
+    archive: zipfile.ZipFile, name: str, description: str, shape: tuple[int, ...]
+) -> Any:
+    """A file for the row-major values. Equal arrays give equal bytes, since it has no date."""
+    entry = zipfile.ZipInfo(f"{name}.npy")
+    entry.compress_type = archive.compression
+    entry.file_size = math.prod(shape) * np.dtype(description).itemsize  # Decides on ZIP64.
+    member = archive.open(entry, "w")
+    npy.write_array_header_1_0(
+        member, {"descr": description, "fortran_order": False, "shape": shape}
+    )
+    return member

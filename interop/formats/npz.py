@@ -1,0 +1,135 @@
+"""NumPy archives with one array per column, as `Records.to_numpy` gives them.
+
+The encoding and the canonical types go into the archive's comment, which NumPy ignores.
+"""
+
+import json
+import zipfile
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from interop.errors import InteropError, require_choice
+from interop.formats import arrow
+from interop.formats.masks import fold_masks, mask_name
+from interop.formats.npy import Archive, create_member, in_batches, open_npz, row_count
+from interop.formats.target import Target
+from interop.records.conform import batch_of_arrays, copy_arrays, infer_layout
+from interop.records.dataset import Records
+from interop.records.dense import Array, to_dense
+from interop.records.encoding import RAW, Encoding
+from interop.records.layout import (
+    CORE,
+    FORMAT_VERSION,
+    Column,
+    Layout,
+    require_core,
+    require_version,
+)
+from interop.records.parts import Part
+
+_COMPRESSIONS = {"deflate": zipfile.ZIP_DEFLATED, "none": zipfile.ZIP_STORED}
+_COMMENT = b"tensor-interop "
+
+
+def recognise_members(names: set[str]) -> bool:
+    return set(CORE) <= names
+
+
+def read(paths: list[Path]) -> list[Records]:
+    return list(map(_open, paths))
+
+
+def _open(path: Path) -> Records:
+    with open_npz(path) as archive:
+        require_core(list(archive.members))
+        rows = row_count(archive.members)
+        layout = _stated_layout(archive.comment) or infer_layout(_columns(archive), RAW)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with open_npz(path) as archive:
+            yield from map(partial(batch_of_arrays, layout), _columns(archive))
+
+    return Records(layout, [Part(path, batches, lambda: rows)])
+
+
+def _columns(archive: Archive) -> Iterator[dict[str, Array]]:
+    for arrays in map(fold_masks, in_batches(archive.members)):
+        yield arrays | copy_arrays({k: v for k, v in arrays.items() if v.dtype.kind in "SU"})
+
+
+def _stated_layout(comment: bytes) -> Layout | None:
+    if not comment.startswith(_COMMENT):
+        return None
+    match json.loads(comment.removeprefix(_COMMENT)):
+        case {"version": version, "encoding": encoding, "columns": list(columns)}:
+            require_version(version)
+            return Layout(tuple(map(Column.from_json, columns)), Encoding.from_json(encoding))
+    raise ValueError("its comment lacks the layout")
+
+
+def write(
+    layout: Layout,
+    batches: Iterable[pa.RecordBatch],
+    target: Target,
+    *,
+    compression: str = "deflate",
+) -> None:
+    require_choice("compression", compression, tuple(_COMPRESSIONS))
+    for column in layout.columns:
+        if not column.shape and mask_name(column.name) in layout.names:
+            raise InteropError(f"in npz, {mask_name(column.name)} would read as a mask; drop it")
+    # An archive holds one column after another, so the records are read once for each.
+    spool = target.path.with_name(f"{target.path.name}.spool")
+    arrow.write(layout, batches, Target(spool, False), compression="lz4")
+    [records] = arrow.read([spool], checksums=False)
+    with zipfile.ZipFile(target.path, "w", _COMPRESSIONS[compression]) as archive:
+        stated = {
+            "version": FORMAT_VERSION,
+            "encoding": layout.encoding.to_json(),
+            "columns": [column.to_json() for column in layout.columns],
+        }
+        archive.comment = _COMMENT + json.dumps(stated).encode()
+        for column in layout.columns:
+            _write_column(archive, records, column)
+    spool.unlink()
+
+
+def _write_column(archive: zipfile.ZipFile, records: Records, column: Column) -> None:
+    def pieces() -> Iterator[Array]:
+        return (to_dense(column.name, batch[column.name]) for batch in records.batches())
+
+    def save(name: str, dtype: np.dtype, arrays: Iterable[Array]) -> None:  # type: ignore[type-arg]
+        with create_member(archive, name, dtype.str, (len(records), *column.shape)) as member:
+            for array in arrays:
+                member.write(array.astype(dtype, copy=False).tobytes())
+
+    if column.shape:
+        packed = column.name == "planes" and column.dtype == "bool"
+        save(column.name, np.dtype("uint8" if packed else column.dtype), pieces())
+        return
+    filled = partial(_filled, column)
+    dtype = np.dtype({"string": "U1", "binary": "S1"}.get(column.dtype, column.dtype))
+    has_nulls = False
+    for piece in pieces():
+        dtype = np.promote_types(dtype, filled(piece).dtype)
+        has_nulls |= np.ma.is_masked(piece)
+    save(column.name, dtype, map(filled, pieces()))
+    if has_nulls and column.name != "outcome":
+        save(mask_name(column.name), np.dtype(bool), (~np.ma.getmaskarray(p) for p in pieces()))
+
+
+def _filled(column: Column, values: Array) -> Array:
+    if column.name == "outcome":
+        if np.isnan(np.ma.filled(values, 0)).any():
+            raise InteropError("an outcome is NaN but not unknown, which npz cannot tell apart")
+        return np.ma.filled(values, np.nan)
+    if values.dtype != object:
+        return np.ma.filled(values, 0)
+    texts = [value or ("" if column.dtype == "string" else b"") for value in values.tolist()]
+    if (fixed := np.array(texts)).tolist() != texts:
+        raise InteropError(f"a value of {column.name} ends in NUL, which npz would lose; drop it")
+    return fixed

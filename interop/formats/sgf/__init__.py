@@ -1,0 +1,5 @@
+"""SGF games of Go, replayed into one record per move. Read only."""
+
+from interop.formats.sgf.reader import read, recognise
+
+__all__ = ["read", "recognise"]

@@ -1,0 +1,119 @@
+"""From a game to records, as Leela Zero or Minigo would make them."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from interop.formats.sgf.collection import BadGame
+from interop.formats.sgf.game import BLACK, SETUP, WHITE, Game, Size, spell
+from interop.records.dense import Array, tensor_array
+from interop.records.encoding import LEELA, MINIGO_AGZ, MINIGO_MLPERF07, Encoding
+from interop.records.layout import Column, Layout
+
+ENCODINGS = (LEELA, MINIGO_AGZ, MINIGO_MLPERF07)
+MAX_MOVES = 10_000
+
+
+def layout_for(encoding: Encoding, size: Size) -> Layout:
+    columns = (
+        Column("planes", "bool", (len(encoding.planes or ()), *size)),
+        Column("policy", "float32", (size.points + 1,)),
+        Column("outcome", "float32"),
+        Column("game", "int64"),
+        Column("ply", "int64"),
+    )
+    square = size.rows == size.columns
+    return Layout(columns, encoding if square else replace(encoding, symmetries="none"))
+
+
+def records_of(game: Game, number: int, layout: Layout) -> pa.RecordBatch:
+    from interop.kernels.bits import join_rows
+
+    encoding, size = layout.encoding, game.size
+    steps = game.steps
+    if encoding.first_row == "bottom":
+        steps = np.column_stack([steps[:, 0], _upside_down(size)[steps[:, 1]]])
+    movers, moves = steps[steps[:, 0] < SETUP].T
+    count = len(moves)
+    if count > MAX_MOVES:
+        raise BadGame(f"it has {count:,} moves, over the limit of {MAX_MOVES:,}")
+    boards, marks = _replay(game, steps, count, with_marks=encoding.name == MINIGO_MLPERF07.name)
+    planes = _planes(encoding.name, boards, marks, movers == WHITE)
+
+    policy = np.zeros((count, size.points + 1), np.float32)
+    policy[np.arange(count), moves] = 1
+    outcome = np.full(count, game.result or 0, np.float32)
+    if encoding.outcome == "mover" and game.result:
+        outcome[movers == WHITE] *= -1
+    columns = [
+        tensor_array(
+            layout.planes, count, join_rows(planes.reshape(-1, planes.shape[2]), size.points)
+        ),
+        tensor_array(layout.columns[1], count, policy),
+        pa.nulls(count, pa.float32()) if game.result is None else pa.array(outcome),
+        pa.array(np.full(count, number, np.int64)),
+        pa.array(np.arange(count, dtype=np.int64)),
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=layout.schema)
+
+
+def _replay(game: Game, steps: Array, count: int, with_marks: bool) -> tuple[Array, Array]:
+    from interop.formats.sgf import kernel
+
+    points = game.size.points
+    boards = np.zeros((count + 1, points), np.uint8)
+    marks = np.empty((count if with_marks else 0, points), np.uint8)
+    scratch = np.zeros((2, points + 1), np.int64)
+    played, verdict = kernel.replay(
+        steps, _neighbours(game.size), game.allows_suicide, scratch, boards, marks
+    )
+    if verdict != kernel.LEGAL:
+        reasons = {
+            kernel.OCCUPIED: "the point is occupied",
+            kernel.KO: "it retakes a ko at once",
+            kernel.SUICIDE: "it is suicide",
+        }
+        move = spell(game.size, *game.steps[game.steps[:, 0] < SETUP][played])
+        raise BadGame(f"{move} is illegal: {reasons[verdict]}", played + 1)
+    return boards[:count], marks
+
+
+def _planes(name: str, boards: Array, marks: Array, white: Array) -> Array:
+    """[moves, planes, bytes], with each plane packed on its own."""
+    count, depth = len(boards), 4 if name == MINIGO_MLPERF07.name else 8
+    stones = _pack(boards[:, None] == np.array([[BLACK], [WHITE]], np.uint8))
+    # Before the start Minigo's Python code repeats the first position; the others see no stones.
+    before = stones[:1] if name == MINIGO_AGZ.name else np.zeros_like(stones[:1])
+    stones = np.concatenate([before, stones])
+    past = np.maximum(np.arange(1, count + 1)[:, None] - np.arange(depth), 0)
+    sides = np.column_stack([white, ~white]).astype(np.intp)
+    turn = _pack(np.repeat([[True], [False]], boards.shape[1], axis=1))[sides]
+
+    if name == LEELA.name:
+        history = stones[past[:, None, :], sides[:, :, None]]
+        others = [turn]
+    else:
+        history = stones[past[:, :, None], sides[:, None, :]]
+        others = [turn[:, :1]]
+    if len(marks):
+        others.append(_pack(marks[:, None] == np.arange(1, 5, dtype=np.uint8)[:, None]))
+    return np.concatenate([history.reshape(count, 2 * depth, -1), *others], axis=1)
+
+
+def _pack(points: Array) -> Array:
+    return np.packbits(points, axis=-1, bitorder="little")
+
+
+@cache
+def _upside_down(size: Size) -> Array:
+    return np.append(np.arange(size.points).reshape(size)[::-1], size.points)
+
+
+@cache
+def _neighbours(size: Size) -> Array:
+    """[points, 4], with -1 beyond the edge."""
+    grid = np.pad(np.arange(size.points).reshape(size), 1, constant_values=-1)
+    sides = grid[:-2, 1:-1], grid[2:, 1:-1], grid[1:-1, :-2], grid[1:-1, 2:]
+    return np.stack(sides, axis=-1).reshape(-1, 4)

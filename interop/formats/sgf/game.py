@@ -1,0 +1,133 @@
+"""What the nodes of a game mean: the board, the result, and the stones placed and played."""
+
+import re
+import string
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from interop.formats.sgf.collection import BadGame, Node
+from interop.records.dense import Array
+
+EMPTY, BLACK, WHITE = 0, 1, 2
+SETUP = 4
+"""Added to a colour, or to EMPTY, for a point that is set and not played."""
+
+_LETTERS = string.ascii_letters
+_SETUP_PROPERTIES = {"AE": SETUP + EMPTY, "AB": SETUP + BLACK, "AW": SETUP + WHITE}
+_SIZE = re.compile(rb"\s*(\d{1,2})\s*(?::\s*(\d{1,2})\s*)?")
+_WINNER = re.compile(rb"(?:(b|black)|w|white)\s*(?:\+|$|wins|won)")
+_DRAW = re.compile(rb"0(\.0*)?|draw|jigo")
+_SUICIDE_RULES = re.compile(rb"sui1|^nz$|new.?zealand|tromp|^goe$|^ing")
+
+
+class Size(NamedTuple):
+    rows: int
+    columns: int
+
+    @property
+    def points(self) -> int:
+        return self.rows * self.columns
+
+    def __str__(self) -> str:
+        return f"{self.columns}x{self.rows}"
+
+
+class Game(NamedTuple):
+    size: Size
+    result: float | None
+    """For Black."""
+    allows_suicide: bool
+    steps: Array
+    """[steps, 2]: a colour, perhaps plus SETUP; and a point from the top left, or pass after them."""
+
+
+def size_of(root: Node) -> Size:
+    if _text(root, "GM") not in (b"", b"1"):
+        raise BadGame(f"expected a game of Go, GM[1], found {_shown(root, 'GM')}")
+    match = _SIZE.fullmatch(_text(root, "SZ") or b"19")
+    size = match and Size(int(match[2] or match[1]), int(match[1]))
+    if not size or not 1 <= min(size) <= max(size) <= len(_LETTERS):
+        raise BadGame(
+            f"expected a board size from 1 to {len(_LETTERS)}, found {_shown(root, 'SZ')}"
+        )
+    return size
+
+
+def interpret(nodes: list[Node]) -> Game:
+    size = size_of(nodes[0])
+    points, steps, moves = _points(size), [], 0
+    for node in nodes:
+        if len(node) > 1 or not ("B" in node or "W" in node):
+            steps += _setup(node, size, moves + 1)
+        for name, colour in (("B", BLACK), ("W", WHITE)):
+            if values := node.get(name):
+                moves += 1
+                point = points.get(values[0].strip())
+                if point is None or len(values) > 1:
+                    raise BadGame(
+                        f"expected one point of a {size} board, found {_shown(node, name)}", moves
+                    )
+                steps += (colour, point)
+    # Information about the game may stand in any node.
+    result, rules = (
+        next((_text(n, name) for n in nodes if name in n), b"") for name in ("RE", "RU")
+    )
+    suicide = bool(_SUICIDE_RULES.search(rules))
+    return Game(size, _result(result), suicide, np.array(steps, np.int64).reshape(-1, 2))
+
+
+def spell(size: Size, colour: int, point: int) -> str:
+    row, column = divmod(point, size.columns)
+    return f"{'B' if colour == BLACK else 'W'}[{_LETTERS[column]}{_LETTERS[row]}]"
+
+
+@cache
+def _points(size: Size) -> dict[bytes, int]:
+    points = {
+        f"{_LETTERS[column]}{_LETTERS[row]}".encode(): row * size.columns + column
+        for row in range(size.rows)
+        for column in range(size.columns)
+    }
+    points |= {b"": size.points, b"pass": size.points} | (
+        {b"tt": size.points} if max(size) <= 19 else {}
+    )
+    # Capitals name further lines only on boards that have run out of small letters.
+    return points | (
+        {name.upper(): point for name, point in points.items()} if max(size) <= 26 else {}
+    )
+
+
+def _setup(node: Node, size: Size, move: int) -> list[int]:
+    if "" in node:  # sgfmill drops the small letters of a name, as old versions of SGF ask.
+        raise BadGame("a property's name has no capital letter; write B[..], not b[..]", move)
+    if "B" in node and "W" in node:
+        raise BadGame("one node has moves of both colours, so their order is unknown", move)
+    steps: list[int] = []
+    for name, step in _SETUP_PROPERTIES.items():
+        for value in filter(None, map(bytes.strip, node.get(name, ()))):
+            corners = [_points(size).get(corner, size.points) for corner in value.split(b":")]
+            if size.points in corners or len(corners) > 2:
+                raise BadGame(
+                    f"expected points of a {size} board, found {_shown(node, name)}", move
+                )
+            rows, columns = zip(*(divmod(corner, size.columns) for corner in corners), strict=True)
+            for row in range(min(rows), max(rows) + 1):
+                for column in range(min(columns), max(columns) + 1):
+                    steps += (step, row * size.columns + column)
+    return steps
+
+
+def _result(text: bytes) -> float | None:
+    if winner := _WINNER.match(text):
+        return 1.0 if winner[1] else -1.0
+    return 0.0 if _DRAW.fullmatch(text) else None
+
+
+def _text(node: Node, name: str) -> bytes:
+    return node.get(name, [b""])[0].strip().lower()
+
+
+def _shown(node: Node, name: str) -> str:
+    return f"{name}[{repr(b']['.join(node[name])[:60])[2:-1]}]"

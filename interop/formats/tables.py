@@ -1,0 +1,112 @@
+"""What Arrow and Parquet files share: groups of rows with a column of checksums."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from interop.errors import BadRecordError, InteropError, blaming
+from interop.records.cells import record_checksums
+from interop.records.conform import conform, layout_of_arrow
+from interop.records.dataset import Records
+from interop.records.dense import Array, to_dense
+from interop.records.layout import CHECKSUM, Layout
+from interop.records.parts import Part, Skipped
+
+ARROW_DAMAGE = (pa.ArrowException, UnicodeDecodeError)
+
+_CHANGED = (
+    "its values do not match its checksum. Restore the file, or drop such records with --skip-bad; "
+    f"if you edited the table on purpose, remove its {CHECKSUM} column"
+)
+
+
+def with_checksums(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.append_column(CHECKSUM, pa.array(record_checksums(layout, batch)))
+
+
+class TableFile(ABC):
+    """It is opened anew for each group, which keeps memory flat and holds no descriptor open."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with blaming(path, *ARROW_DAMAGE):
+            self._identity = _identity(path)
+            self.schema, self._groups = self._describe()
+            stored = (batch for group in range(self._groups) for batch in self._valid(group))
+            self.layout = layout_of_arrow(self.schema, stored)
+            self.has_checksums = CHECKSUM in self.schema.names
+            if self.has_checksums and self.schema.field(CHECKSUM).type != pa.uint32():
+                raise InteropError(f"expected {CHECKSUM} to be a uint32 column; drop or rename it")
+
+    @abstractmethod
+    def _describe(self) -> tuple[pa.Schema, int]:
+        """The schema and the number of groups."""
+
+    @abstractmethod
+    def _count(self, group: int) -> int: ...
+
+    @abstractmethod
+    def _stored(self, group: int) -> Iterator[pa.RecordBatch]: ...
+
+    def records(self, skip_bad: bool, checksums: bool) -> Records:
+        verified = checksums and self.has_checksums
+        parts = [
+            Part(
+                self.path,
+                partial(self._read, group, verified, skip_bad),
+                None if verified and skip_bad else partial(self._rows, group),
+            )
+            for group in range(self._groups)
+        ]
+        return Records(self.layout, parts)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        with blaming(self.path, *ARROW_DAMAGE):
+            if _identity(self.path) != self._identity:
+                raise InteropError("it has changed since it was opened; open it again")
+            yield
+
+    def _rows(self, group: int) -> int:
+        with self._reading():
+            return self._count(group)
+
+    def _valid(self, group: int) -> Iterator[pa.RecordBatch]:
+        for batch in self._stored(group):
+            batch.validate(full=True)
+            yield batch
+
+    def _read(
+        self, group: int, verified: bool, skip_bad: bool
+    ) -> Iterator[pa.RecordBatch | Skipped]:
+        rows, passed = self.layout.batch_rows, 0
+        with self._reading():
+            for whole in self._valid(group):
+                for stored in (whole[at : at + rows] for at in range(0, len(whole), rows)):
+                    batch = conform(self.layout, stored)
+                    if verified and (changed := self._changed(stored[CHECKSUM], batch)).any():
+                        record = (
+                            sum(map(self._count, range(group))) + passed + int(changed.argmax())
+                        )
+                        error = BadRecordError(str(self.path), record, _CHANGED)
+                        if not skip_bad:
+                            raise error
+                        yield Skipped(int(changed.sum()), str(error))
+                        batch = batch.filter(~changed)
+                    passed += len(stored)
+                    yield batch
+
+    def _changed(self, stored: pa.Array, batch: pa.RecordBatch) -> Array:
+        """Which records fail their checksum. One whose checksum is null passes."""
+        differs = to_dense(CHECKSUM, stored) != record_checksums(self.layout, batch)
+        return np.ma.filled(differs, False)
+
+
+def _identity(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns

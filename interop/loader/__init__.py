@@ -1,0 +1,1 @@
+"""Shuffled, augmented batches for training, in the order that `schemas/order.md` defines."""

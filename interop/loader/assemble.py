@@ -1,0 +1,171 @@
+"""From rows of a window to a batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from interop.errors import InteropError, require_choice
+from interop.loader.pool import Pool
+from interop.loader.symmetries import is_square, move_sources, point_sources
+from interop.loader.window import Window
+from interop.records.dense import Array
+from interop.records.layout import Layout
+
+_WORD_BITS = 32
+
+
+class Picks(NamedTuple):
+    """The records that one window gives to a batch."""
+
+    window: Window
+    rows: Array
+    indices: Array
+    symmetries: Array
+
+
+@dataclass(frozen=True)
+class Batch:
+    """It stays valid for as long as anything refers to it, or to a view of its arrays."""
+
+    planes: Any
+    policy: Any
+    """The distributions [n, A], or with `policy="argmax"` the best moves [n]."""
+    outcome: Any
+    """[n], and 0 where unknown."""
+    outcome_mask: Any
+    """[n]: 1 where the outcome is known, and otherwise 0."""
+    index: Any
+    """Each record's position in the dataset."""
+    symmetry: Any
+    """The position in `interop.SYMMETRIES` of the one applied to each record."""
+    extras: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+
+class Assembler:
+    def __init__(
+        self, layout: Layout, dtype: DTypeLike, axes: str, argmax: bool, threads: int
+    ) -> None:
+        require_choice("layout", axes, ("nchw", "nhwc"))
+        require_choice("dtype", np.dtype(dtype).name, ("float32", "float16", "uint8"))
+        self._stored, self._argmax = layout.planes, argmax
+        self.dtype = np.dtype(np.dtype(dtype).name)
+        if (self._stored.dtype, self.dtype) == ("float32", np.uint8):
+            raise InteropError("these planes are float32, which uint8 cannot hold")
+        count, _, side = self._stored.shape
+        self._points, self.move_sources = point_sources(layout), move_sources(layout)
+        sources = (
+            self._points[:, None]
+            + np.arange(count, dtype="u4")[:, None, None] * self._points[0].size
+        )
+        sources = sources.transpose(0, 2, 3, 1) if axes == "nhwc" else sources
+        self.shape = sources.shape[1:]
+        self.plane_sources = np.ascontiguousarray(sources).reshape(len(sources), -1)
+        by_words = axes == "nchw" and is_square(layout) and side <= _WORD_BITS
+        self._plans = _plans(self._points) if by_words else None
+        self._move_targets = np.argsort(self.move_sources, axis=1)
+        self._pools = Pool(2 * threads + 2), Pool(2 * threads + 2)
+
+    def expanded(self, parts: Sequence[Picks]) -> Batch:
+        count = sum(len(picks.rows) for picks in parts)
+        planes, memory = self._pools[0].take((count, *self.shape), self.dtype)
+        at = 0
+        for picks in parts:
+            self._fill_planes(picks, memory[at * planes[0].nbytes :])
+            at += len(picks.rows)
+        return self._batch(parts, planes, self._policy(parts, count))
+
+    def packed(self, parts: Sequence[Picks]) -> Batch:
+        """The planes as they are stored and the distributions unturned, for a device to finish."""
+        planes = np.concatenate([picks.window.planes[picks.rows] for picks in parts])
+        if self._argmax:
+            return self._batch(parts, planes, self._policy(parts, len(planes)))
+        return self._batch(parts, planes, np.concatenate([p.window.policy[p.rows] for p in parts]))
+
+    def _fill_planes(self, picks: Picks, memory: Array) -> None:
+        from interop.loader import kernel
+
+        window, rows, _, symmetries = picks
+        values = memory[: len(rows) * self._stored.size * self.dtype.itemsize].view(self.dtype)
+        if self._stored.dtype != "bool":
+            stored = window.planes.view(self._stored.dtype)
+            # numba has no float16, so that takes a second step.
+            out = np.empty(values.shape, stored.dtype) if self.dtype == np.float16 else values
+            kernel.gather(stored, rows, symmetries, self.plane_sources, out.reshape(len(rows), -1))
+            if out is not values:
+                values[:] = out
+            return
+        bits = f"u{self.dtype.itemsize}"
+        one = int(np.ones(1, self.dtype).view(bits)[0])
+        if self._plans is None:
+            out = values.view(bits).reshape(len(rows), -1)
+            kernel.gather_bits(window.planes, rows, symmetries, self.plane_sources, one, out)
+        else:
+            shape, plans = (window.cell_bytes, *self._stored.shape[:2]), self._plans.copy()
+            kernel.expand_boards(
+                window.plane_bytes, shape, rows, symmetries, plans, one, memory.view(bits)
+            )
+
+    def _policy(self, parts: Sequence[Picks], count: int) -> Array:
+        from interop.loader import kernel
+
+        if self._argmax:
+            moves = (self._move_targets[p.symmetries, p.window.policy[p.rows]] for p in parts)
+            return np.concatenate(list(moves))
+        policy, _ = self._pools[1].take((count, self.move_sources.shape[1]), np.float32)
+        at = 0
+        for window, rows, _, symmetries in parts:
+            kernel.gather(
+                window.policy,
+                rows,
+                symmetries,
+                self.move_sources,
+                policy[at : (at := at + len(rows))],
+            )
+        return policy
+
+    def _batch(self, parts: Sequence[Picks], planes: Array, policy: Array) -> Batch:
+        symmetry = np.concatenate([picks.symmetries for picks in parts])
+        extras = {}
+        for name in parts[0].window.extras:
+            values = np.ma.concatenate([picks.window.extras[name][picks.rows] for picks in parts])
+            extras[name] = (
+                values if np.ma.is_masked(values) else self._turned(values.data, symmetry)
+            )
+        return Batch(
+            planes,
+            policy,
+            np.concatenate([picks.window.outcome[picks.rows] for picks in parts]),
+            np.concatenate([picks.window.known[picks.rows] for picks in parts]),
+            np.concatenate([picks.indices for picks in parts]),
+            symmetry,
+            extras,
+        )
+
+    def _turned(self, values: Array, symmetry: Array) -> Array:
+        """An extra column that ends in the policy's shape or the board's turns with them."""
+        for sources in (self.move_sources, self._points):
+            if symmetry.any() and values.shape[1:][1 - sources.ndim :] == sources.shape[1:]:
+                flat = values.reshape(len(values), -1, sources[0].size)
+                chosen = sources[symmetry].reshape(len(values), 1, -1)
+                return np.take_along_axis(flat, chosen, axis=2).reshape(values.shape)
+        return values
+
+
+def _plans(points: Array) -> Array:
+    """What `kernel.expand_boards` needs to know of each symmetry."""
+    side = points.shape[1]
+    plans = np.zeros((len(points), 4, _WORD_BITS), np.uint32)
+    for plan, (rows, columns) in zip(
+        plans, (np.divmod(grid, side) for grid in points), strict=True
+    ):
+        transposed = rows[0, 0] != rows[0, -1]
+        plan[0, :side] = rows[0] if transposed else rows[:, 0]
+        plan[1, :side] = 1 << (columns[:, 0] if transposed else columns[0])
+        plan[2] = transposed
+    return plans

@@ -1,0 +1,70 @@
+"""Compiled loops that pick records from a window, turn them and widen them, all in one pass.
+
+Each is compiled for the types that it is first called with.
+"""
+
+import numba
+
+from interop.kernels import Bytes, helper, kernel, load8, load64
+from interop.kernels.vectors import store_where_set
+from interop.records.dense import Array
+
+
+@helper
+def _expand_plane(out: Array, at: int, side: int, down: Array, across: Array, one: int) -> None:
+    for row in range(side):
+        for column in range(0, side, 8):
+            store_where_set(out, at + row * side + column, down[row], across, column, one)
+
+
+@kernel
+def expand_boards(
+    bits: Bytes,
+    shape: tuple[int, int, int],
+    rows: Array,
+    symmetries: Array,
+    plans: Array,
+    one: int,
+    out: Array,
+) -> None:
+    """For bool planes on square boards up to 32 wide. Writes up to seven values past the end.
+
+    An output point is set if one of the source's rows, as a word, has one bit set. A symmetry only
+    decides which row and which bit: `plans[s]` lists the rows, then the bits, and says whether the
+    rows vary down the output or across it. The last row of `plans[s]` is scratch space.
+    """
+    record_bytes, planes, side = shape
+    for index in range(len(rows)):
+        plan = plans[symmetries[index]]
+        source_rows, masks, words, transposed = plan[0], plan[1], plan[3], plan[2, 0]
+        start = rows[index] * record_bytes
+        for plane in range(planes):
+            for row in range(side):
+                bit = (plane * side + source_rows[row]) * side
+                words[row] = load64(bits, start + (bit >> 3)) >> (bit & 7)
+            at = (index * planes + plane) * side * side
+            if transposed:
+                _expand_plane(out, at, side, masks, words, one)
+            else:
+                _expand_plane(out, at, side, words, masks, one)
+
+
+@kernel
+def gather_bits(
+    bits: Bytes, rows: Array, symmetries: Array, sources: Array, one: int, out: Array
+) -> None:
+    """`out[i, j]` is `one` if bit `sources[symmetries[i], j]` of `bits[rows[i]]` is set, or else 0."""
+    for index in range(len(rows)):
+        record, source, target = bits[rows[index]], sources[symmetries[index]], out[index]
+        for at in range(len(source)):
+            bit = source[numba.uint64(at)]
+            target[numba.uint64(at)] = -(load8(record, bit >> 3) >> (bit & 7) & 1) & one
+
+
+@kernel
+def gather(values: Array, rows: Array, symmetries: Array, sources: Array, out: Array) -> None:
+    """`out[i, j] = values[rows[i], sources[symmetries[i], j]]`."""
+    for index in range(len(rows)):
+        record, source, target = values[rows[index]], sources[symmetries[index]], out[index]
+        for at in range(len(source)):
+            target[numba.uint64(at)] = record[source[numba.uint64(at)]]

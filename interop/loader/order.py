@@ -1,0 +1,80 @@
+"""Which records an epoch holds, and in what order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from interop.records.dense import Array
+from interop.records.draws import Purpose, draws, unit
+
+BLOCK = 4096
+
+
+class Stretch(NamedTuple):
+    """Consecutive records of the epoch, all from one window."""
+
+    blocks: tuple[range, ...]
+    """The records of the window, ascending."""
+    rows: Array
+    """Positions within the window."""
+    indices: Array
+    """Positions within the dataset."""
+
+
+@dataclass(frozen=True)
+class Order:
+    records: int
+    seed: int
+    shuffle: bool
+    sample: float
+    window_blocks: int
+    rank: int
+    world_size: int
+
+    def share(self, epoch: int) -> int:
+        """How many records each rank gets."""
+        return sum(self._kept(epoch, blocks) for blocks in self._windows(epoch)) // self.world_size
+
+    def stretches(self, epoch: int, share: int, skip: int = 0) -> Iterator[Stretch]:
+        """This rank's share, without its first `skip` records. Windows outside it cost no I/O."""
+        start, stop = self.rank * share + skip, (self.rank + 1) * share
+        for blocks in self._windows(epoch):
+            kept = self._kept(epoch, blocks)
+            if max(start, 0) < min(stop, kept):
+                indices = _indices(blocks)
+                rows = self._sampled(epoch, indices)
+                if self.shuffle:
+                    rows = rows[np.argsort(draws(self.seed, epoch, Purpose.SHUFFLE, indices[rows]))]
+                rows = rows[max(start, 0) : stop]
+                yield Stretch(blocks, rows, indices[rows])
+            start, stop = start - kept, stop - kept
+            if stop <= 0:
+                return
+
+    def symmetries(self, epoch: int, indices: Array, allowed: Array) -> Array:
+        drawn = draws(self.seed, epoch, Purpose.SYMMETRY, indices)
+        return allowed[(drawn >> 32) * np.uint64(len(allowed)) >> 32]
+
+    def _windows(self, epoch: int) -> Iterator[tuple[range, ...]]:
+        blocks = np.arange(-(-self.records // BLOCK))
+        if self.shuffle:
+            blocks = np.argsort(draws(self.seed, epoch, Purpose.BLOCKS, blocks))
+        for at in range(0, len(blocks), self.window_blocks):
+            firsts = np.sort(blocks[at : at + self.window_blocks]) * BLOCK
+            yield tuple(range(first, min(first + BLOCK, self.records)) for first in firsts.tolist())
+
+    def _kept(self, epoch: int, blocks: tuple[range, ...]) -> int:
+        if self.sample == 1:
+            return sum(map(len, blocks))
+        return len(self._sampled(epoch, _indices(blocks)))
+
+    def _sampled(self, epoch: int, indices: Array) -> Array:
+        if self.sample == 1:
+            return np.arange(len(indices))
+        return np.flatnonzero(unit(draws(self.seed, epoch, Purpose.SAMPLE, indices)) < self.sample)
+
+
+def _indices(blocks: tuple[range, ...]) -> Array:
+    return np.concatenate([np.arange(block.start, block.stop) for block in blocks])

@@ -1,0 +1,31 @@
+"""Records whose blocks can be reached in any order."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+
+from interop.formats.api import read_records, write_records
+from interop.loader.order import BLOCK
+from interop.records.dataset import Records
+
+
+def seekable(records: Records, threads: int) -> Records:
+    """`records`, or if they can only be read from the start, a temporary Arrow copy of them."""
+    if all(part.knows_its_length and part.rows <= 4 * BLOCK for part in records.parts):
+        return records
+    folder = tempfile.mkdtemp(prefix="interop-loader-")
+    try:
+        write_records(records, Path(folder, "records.arrow"), workers=threads)
+        copy = read_records(Path(folder, "records.arrow"))
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    weakref.finalize(copy, _remove, folder, os.getpid())
+    return copy
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # A forked worker must leave the copy to its parent.
+        shutil.rmtree(folder, ignore_errors=True)

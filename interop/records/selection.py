@@ -1,0 +1,100 @@
+"""Sampling, splitting and shuffling a stream of batches, reproducibly and in bounded memory."""
+
+import math
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from interop.errors import InteropError
+from interop.records.dense import Array
+from interop.records.draws import Purpose, draws, require_share, unit
+from interop.records.rebatch import rebatch
+
+Batches = Iterable[pa.RecordBatch]
+Chooser = Callable[[pa.RecordBatch, Array], Array]
+"""Gives something for each record of a batch, from the batch and the records' indices."""
+
+_SHUFFLE_BYTES = 1 << 27
+_MOST_PILES = 500
+
+
+def numbered(batches: Batches) -> Iterator[tuple[pa.RecordBatch, Array]]:
+    first = 0
+    for batch in batches:
+        yield batch, np.arange(first, first + len(batch))
+        first += len(batch)
+
+
+def sample(batches: Batches, fraction: float, seed: int) -> Iterator[pa.RecordBatch]:
+    for batch, indices in numbered(batches):
+        yield batch.filter(unit(draws(seed, 0, Purpose.SAMPLE, indices)) < fraction)
+
+
+def splitter(batches: Batches | None, fractions: Sequence[float], seed: int) -> Chooser:
+    """Which share each record belongs to. `batches` are needed only if they name their games."""
+    for fraction in fractions:
+        require_share("each share of a split", fraction)
+    if not math.isclose(sum(fractions), 1, abs_tol=1e-3):
+        raise InteropError(f"the shares of a split must add up to 1, not {sum(fractions):g}")
+    edges = np.cumsum(fractions)[:-1]
+    shares = {} if batches is None else _share_of_each_game(batches, edges, seed)
+
+    def choose(batch: pa.RecordBatch, indices: Array) -> Array:
+        alone = np.searchsorted(edges, unit(draws(seed, 0, Purpose.SPLIT, indices)), "right")
+        games = batch["game"].to_pylist() if shares else [None] * len(alone)
+        return np.fromiter(map(shares.get, games, alone), np.int64)
+
+    return choose
+
+
+def _share_of_each_game(batches: Batches, edges: Array, seed: int) -> dict[object, int]:
+    """Lay the games end to end in random order. Each goes to the share where its middle lies."""
+    lengths = Counter(game for batch in batches for game in batch["game"].drop_null().to_pylist())
+    order = np.argsort(draws(seed, 0, Purpose.SPLIT, np.arange(len(lengths))))
+    sizes, games = np.array(list(lengths.values()))[order], list(lengths)
+    shares = np.searchsorted(edges * sizes.sum(), np.cumsum(sizes) - sizes / 2, "right")
+    return {games[index]: share for index, share in zip(order, shares.tolist(), strict=True)}
+
+
+def shuffle(batches: Batches, count: int, row_bytes: int, seed: int) -> Iterator[pa.RecordBatch]:
+    """Sort by a draw for each record: first into piles on disk, then each pile in memory."""
+    rows = max(1, _SHUFFLE_BYTES // row_bytes)
+    piles = min(-(-count // rows), _MOST_PILES)
+    keyed = (
+        batch.add_column(0, "key", pa.array(draws(seed, 0, Purpose.SHUFFLE, indices)))
+        for batch, indices in numbered(batches)
+    )
+    with tempfile.TemporaryDirectory(prefix="interop-shuffle-") as folder:
+        for pile in (
+            _into_piles(rebatch(keyed, rows), piles, Path(folder)) if piles > 1 else [keyed]
+        ):
+            if pieces := list(pile):
+                whole = pa.concat_batches(pieces)
+                pieces.clear()
+                order = np.argsort(whole[0].to_numpy())
+                for at in range(0, len(order), 1024):
+                    yield whole.take(order[at : at + 1024]).remove_column(0)
+
+
+def _into_piles(batches: Batches, piles: int, folder: Path) -> Iterator[Batches]:
+    """Each pile takes one range of the keys, so the result does not depend on their number."""
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    paths = [str(folder / str(pile)) for pile in range(piles)]
+    with ExitStack() as files:
+        writers: list[pa.RecordBatchStreamWriter] = []
+        for batch in batches:
+            writers = writers or [
+                files.enter_context(pa.ipc.new_stream(path, batch.schema, options=options))
+                for path in paths
+            ]
+            chosen = (batch[0].to_numpy() >> 32) * np.uint64(piles) >> 32
+            for pile, writer in enumerate(writers):
+                writer.write_batch(batch.take(np.flatnonzero(chosen == pile)))
+    for path in paths:
+        with pa.OSFile(path) as file:
+            yield pa.ipc.open_stream(file)
