@@ -1,8 +1,7 @@
 # Every target does its own set-up, in .venv and the user's cache.
 PYTHON ?= python3
 BIN := .venv/bin
-# Leela Zero chunks for the benchmark; the demo's 9x9 games if there are no others.
-CHUNKS ?= $(firstword $(wildcard ../shared/samples/bench) interop/demo)
+SAMPLES ?= ../shared/samples
 
 .PHONY: setup demo test lint bench
 
@@ -22,7 +21,7 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 
 bench: setup
-	$(BIN)/python -m benchmarks.leela $(CHUNKS)
+	$(BIN)/python -m benchmarks $(SAMPLES) $(ONLY)
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'

@@ -13,13 +13,17 @@ from numpy.typing import NDArray
 Record = tuple[NDArray[np.uint8], NDArray[np.float32], float]
 
 
+def read_lines(path: Path) -> list[str]:
+    return gzip.decompress(path.read_bytes()).decode("ascii").splitlines()
+
+
 def read_chunk(path: Path) -> Iterator[Record]:
-    lines = gzip.decompress(path.read_bytes()).decode("ascii").splitlines()
+    lines = read_lines(path)
     for first in range(0, len(lines), 19):
-        yield _record(*lines[first : first + 19])
+        yield read_record(*lines[first : first + 19])
 
 
-def _record(*lines: str) -> Record:
+def read_record(*lines: str) -> Record:
     *stones, side, shares, result = lines
     planes = [_plane(line) for line in stones]
     points = len(planes[0])

@@ -1,13 +1,8 @@
-"""The main job: Leela Zero chunks to zstd Arrow, then exports and verification. For Linux.
-
-python -m benchmarks.leela FOLDER_OF_CHUNKS
-"""
+"""The main job: Leela Zero chunks to zstd Arrow, then exports and verification."""
 
 import math
 import shutil
 import statistics
-import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
@@ -18,17 +13,11 @@ from isal import igzip
 
 import interop
 from benchmarks import baseline
+from benchmarks.inputs import copies, sample_chunks
 from benchmarks.measure import Report, interop_command, one_core, peak_megabytes, rates, seconds
 
 RECORDS = 100_000
 ROUNDS = 15
-
-
-def copies(chunks: list[Path], times: int, folder: Path) -> Path:
-    folder.mkdir()
-    for number, chunk in enumerate(chunks * times):
-        shutil.copyfile(chunk, folder / f"train.{number}.gz")
-    return folder
 
 
 def require_same_values(chunk: Path) -> None:
@@ -70,11 +59,9 @@ def speed(report: Report, chunks: Path, scratch: Path, records: int) -> None:
             },
             ROUNDS,
         )
-    report.section(f"One core, {records:,} records, median of {ROUNDS}")
-    for name, value in rate.items():
-        report.figure(name, f"{value:,.0f} records/s")
+    report.rates(f"Leela Zero chunks, one core, {records:,} records", rate)
     theirs, ours, _, inflating = rate.values()
-    report.target("against the NumPy reader", f"{ours / theirs:.1f}x", "40x", ours / theirs >= 40)
+    report.ratio("against the NumPy reader", ours / theirs, 40)
     report.figure("against inflating alone", f"{ours / inflating:.2f}x")
     report.figure(
         "size of the Arrow file",
@@ -89,7 +76,7 @@ def speed(report: Report, chunks: Path, scratch: Path, records: int) -> None:
     one, two, alone, together = rates(dict(zip("abcd", jobs, strict=True)), ROUNDS).values()
     report.section("Two cores")
     report.figure("two workers", f"{two:,.0f} records/s")
-    report.target("against one worker", f"{two / one:.2f}x", "1.7x", two / one >= 1.7)
+    report.ratio("against one worker", two / one, 1.7)
     report.figure("what the second core gives to inflating alone", f"{together / alone:.2f}x")
 
 
@@ -123,21 +110,13 @@ def onward(report: Report, arrow: Path, scratch: Path, records: int) -> None:
         )
 
 
-def main(folder: Path) -> int:
-    chunks, report = sorted(folder.glob("*.gz")), Report()
-    sample = interop.read_records(chunks)
-    print(f"Input: copies of {folder} ({sample.layout})")
+def run(report: Report, samples: Path, scratch: Path) -> None:
+    chunks = sample_chunks(samples)
     require_same_values(chunks[0])
-    times = math.ceil(RECORDS / len(sample))
-    records = times * len(sample)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        inputs = {n * records: copies(chunks, n * times, scratch / f"x{n}") for n in (1, 10)}
-        speed(report, inputs[records], scratch, records)
-        memory(report, inputs, scratch)
-        onward(report, scratch / f"{records}.arrow", scratch, records)
-    return 1 if report.missed else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    each = len(interop.read_records(chunks))
+    times = math.ceil(RECORDS / each)
+    records = times * each
+    inputs = {n * records: copies(chunks, n * times, scratch / f"x{n}") for n in (1, 10)}
+    speed(report, inputs[records], scratch, records)
+    memory(report, inputs, scratch)
+    onward(report, scratch / f"{records}.arrow", scratch, records)

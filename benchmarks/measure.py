@@ -46,7 +46,7 @@ def interop_command(*arguments: str | Path) -> list[str]:
 
 def seconds(command: list[str]) -> float:
     started = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, capture_output=True)
     return time.perf_counter() - started
 
 
@@ -65,6 +65,14 @@ class Report:
 
     def figure(self, name: str, value: str) -> None:
         print(f"  {name:54}{value:>20}", flush=True)
+
+    def rates(self, title: str, rates: Mapping[str, float]) -> None:
+        self.section(title)
+        for name, rate in rates.items():
+            self.figure(name, f"{rate:,.0f} records/s")
+
+    def ratio(self, name: str, value: float, least: float) -> None:
+        self.target(name, f"{value:.2f}x", f"{least:g}x", value >= least)
 
     def target(self, name: str, value: str, target: str, met: bool) -> None:
         self.missed += not met

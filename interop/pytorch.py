@@ -69,8 +69,8 @@ class RecordDataset(Dataset[Item]):
 class BatchDataset(IterableDataset[Batch]):
     """Iterable: the batches of an `interop.Loader`, whose arguments it takes, as tensors.
 
-    Loop over it directly, or give it to a `DataLoader` with `batch_size=None`: the batches and their
-    order are the same for any number of workers. Call `set_epoch` before each epoch. Under
+    Loop over it directly, or give it to a `DataLoader` with `batch_size=None`: the batches and
+    their order are the same for any number of workers. Call `set_epoch` before each epoch. Under
     `torch.distributed`, each process gets its rank's share.
 
     With a `device`, records are sent there packed, and are turned and widened there.

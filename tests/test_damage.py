@@ -17,13 +17,17 @@ from interop import InteropError, Records, read_records
         ("a.gz", "leela", {}),
         ("a.gz", "leela", {"binary": True}),
         ("a.tgz", "leela", {}),
+        ("a.parquet", "parquet", {"compression": "none"}),
+        ("a.npz", "npz", {}),
+        ("a.tfrecord", "minigo", {}),
+        ("a.tfrecord.zz", "minigo", {}),
         ("a", "dl4j", {}),
         ("a", "torchsharp", {}),
         ("a", "gotch", {}),
     ],
 )
 def test_cut_and_flipped_files(tmp_path, name, format, options):
-    extras = {} if format == "leela" else {"game": list("abcdef"), "ply": range(6)}
+    extras = {} if format == "leela" else {"game": [b"a", b"b", b"c"] * 2, "ply": range(6)}
     dataset = Records.from_arrays(**go_arrays(side=3), **extras)
     path = saved(dataset, tmp_path / name, format, **options)
     expected = sorted(repr(array.tolist()) for array in dataset.to_numpy().values())
@@ -40,7 +44,9 @@ def test_cut_and_flipped_files(tmp_path, name, format, options):
         file.write_bytes(content)
         refused += 1
         with contextlib.suppress(InteropError):
-            found = read_records(path).to_numpy()
+            found = read_records(
+                path, **({"layout": "nhwc"} if format == "minigo" else {})
+            ).to_numpy()
             assert sorted(repr(array.tolist()) for array in found.values()) == expected, (file, at)
             refused -= 1
         file.write_bytes(sound)

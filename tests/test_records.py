@@ -8,16 +8,10 @@ from interop import InteropError, Records
 
 
 def test_public_names():
-    assert [getattr(interop, name).__name__ for name in interop.__all__] == [
-        "BadRecordError",
-        "Digest",
-        "Encoding",
-        "InteropError",
-        "RecordWriter",
-        "Records",
-        "read_records",
-        "write_records",
-    ]
+    released = "BadRecordError Batch Digest Encoding InteropError Loader RecordWriter Records"
+    released += " SYMMETRIES read_records write_records"
+    assert sorted(interop.__all__) == released.split()
+    assert all(getattr(interop, name) for name in interop.__all__)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "float32"])

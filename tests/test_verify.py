@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from support import CASES, FIXTURES, VECTORS, arrays, records, replace_bytes, saved, write_table
+from test_katago_lc0 import katago_file, lc0_file, lc0_record
 
 from interop import Records
 from interop.runtimes.languages import Go
@@ -30,6 +31,17 @@ def test_vectors(cli, runtime, case):
 
 def test_chunks(cli, runtime):
     assert_equal_by_both_routes(cli, runtime, FIXTURES / "leelaz-*.gz", 15)
+
+
+@pytest.mark.parametrize("source", ["sgf", "minigo", "katago", "lc0"])
+def test_every_source(cli, runtime, tmp_path, source):
+    path, count = {
+        "sgf": (FIXTURES / "corners.sgf", 12),
+        "minigo": (FIXTURES / "tensorflow-written.tfrecord.zz", 3),
+        "katago": (katago_file(tmp_path), 3),
+        "lc0": (lc0_file(tmp_path, lc0_record(4), lc0_record(4)), 2),
+    }[source]
+    assert_equal_by_both_routes(cli, runtime, path, count)
 
 
 def test_shards_of_every_compression_in_natural_order(cli, runtime, tmp_path):

@@ -1,6 +1,6 @@
 """File formats, one module or folder each.
 
-Every format has the same two verbs, or only the first. Their keyword-only parameters are the format's options.
+Every format has these two verbs, or only the first. Their keyword-only parameters are its options.
 
     read(paths: list[Path], *, ...) -> list[Records]    # one or more, for the caller to join
     write(layout: Layout, batches: Iterable[RecordBatch], target: Target, *, ...) -> None

@@ -119,7 +119,7 @@ class ChunkReader:
         return Skipped(records, str(error))
 
 
-Checks = list[tuple[Array, Callable[[int], str]]]
+Checks = list[tuple[Any, Callable[[int], str]]]
 """For each rule, which rows break it, and the message for one of them."""
 
 

@@ -93,7 +93,7 @@ def row_count(members: Mapping[str, Member]) -> int:
 
 
 def in_batches(members: Mapping[str, Member]) -> Iterator[dict[str, Array]]:
-    """The same rows of every array, about 16 MB at a time; and one empty batch if there are none."""
+    """The same rows of every array, about 16 MB at a time; one empty batch if there are none."""
     width = sum(math.prod(each.shape[1:]) * each.dtype.itemsize for each in members.values())
     rows = max(1, min(4096, (1 << 24) // max(width, 1)))
     for _ in range(0, max(row_count(members), 1), rows):

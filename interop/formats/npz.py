@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -102,7 +103,7 @@ def _write_column(archive: zipfile.ZipFile, records: Records, column: Column) ->
     def pieces() -> Iterator[Array]:
         return (to_dense(column.name, batch[column.name]) for batch in records.batches())
 
-    def save(name: str, dtype: np.dtype, arrays: Iterable[Array]) -> None:  # type: ignore[type-arg]
+    def save(name: str, dtype: np.dtype[Any], arrays: Iterable[Array]) -> None:
         with create_member(archive, name, dtype.str, (len(records), *column.shape)) as member:
             for array in arrays:
                 member.write(array.astype(dtype, copy=False).tobytes())

@@ -34,6 +34,7 @@ class TableFile(ABC):
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._sound: set[int] = set()  # The groups whose checksums have all matched.
         with blaming(path, *ARROW_DAMAGE):
             self._identity = _identity(path)
             self.schema, self._groups = self._describe()
@@ -84,7 +85,8 @@ class TableFile(ABC):
     def _read(
         self, group: int, verified: bool, skip_bad: bool
     ) -> Iterator[pa.RecordBatch | Skipped]:
-        rows, passed = self.layout.batch_rows, 0
+        rows, passed, sound = self.layout.batch_rows, 0, True
+        verified = verified and group not in self._sound
         with self._reading():
             for whole in self._valid(group):
                 for stored in (whole[at : at + rows] for at in range(0, len(whole), rows)):
@@ -97,8 +99,10 @@ class TableFile(ABC):
                         if not skip_bad:
                             raise error
                         yield Skipped(int(changed.sum()), str(error))
-                        batch = batch.filter(~changed)
+                        batch, sound = batch.filter(~changed), False
                     passed += len(stored)
+                    if verified and sound and passed == self._rows(group):
+                        self._sound.add(group)
                     yield batch
 
     def _changed(self, stored: pa.Array, batch: pa.RecordBatch) -> Array:

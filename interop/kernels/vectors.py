@@ -74,6 +74,22 @@ def store_where_set(
     return numba.void(out, numba.int64, masks.dtype, masks, numba.int64, out.dtype), generate
 
 
+@intrinsic
+def prefetch(_typing: Any, array: Any, _at: Any) -> Any:
+    """Start loading `array[at]` into the cache. It is only a hint, so any index is harmless."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        for_reading, in_every_level, as_data = map(ir.IntType(32), (0, 3, 1))
+        hint = [address, for_reading, in_every_level, as_data]
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in hint])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hint)
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), generate
+
+
 def _repeated(builder: Any, value: Any, count: int) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _WORD(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(0))

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from interop.errors import InteropError, require_choice
+from interop.loader import kernel
 from interop.loader.pool import Pool
 from interop.loader.symmetries import is_square, move_sources, point_sources
 from interop.loader.window import Window
 from interop.records.dense import Array
 from interop.records.layout import Layout
-
-_WORD_BITS = 32
 
 
 class Picks(NamedTuple):
@@ -55,7 +54,7 @@ class Assembler:
         require_choice("dtype", np.dtype(dtype).name, ("float32", "float16", "uint8"))
         self._stored, self._argmax = layout.planes, argmax
         self.dtype = np.dtype(np.dtype(dtype).name)
-        if (self._stored.dtype, self.dtype) == ("float32", np.uint8):
+        if (self._stored.dtype, self.dtype.name) == ("float32", "uint8"):
             raise InteropError("these planes are float32, which uint8 cannot hold")
         count, _, side = self._stored.shape
         self._points, self.move_sources = point_sources(layout), move_sources(layout)
@@ -66,7 +65,7 @@ class Assembler:
         sources = sources.transpose(0, 2, 3, 1) if axes == "nhwc" else sources
         self.shape = sources.shape[1:]
         self.plane_sources = np.ascontiguousarray(sources).reshape(len(sources), -1)
-        by_words = axes == "nchw" and is_square(layout) and side <= _WORD_BITS
+        by_words = axes == "nchw" and is_square(layout) and side <= kernel.WORD_BITS
         self._plans = _plans(self._points) if by_words else None
         self._move_targets = np.argsort(self.move_sources, axis=1)
         self._pools = Pool(2 * threads + 2), Pool(2 * threads + 2)
@@ -88,8 +87,6 @@ class Assembler:
         return self._batch(parts, planes, np.concatenate([p.window.policy[p.rows] for p in parts]))
 
     def _fill_planes(self, picks: Picks, memory: Array) -> None:
-        from interop.loader import kernel
-
         window, rows, _, symmetries = picks
         values = memory[: len(rows) * self._stored.size * self.dtype.itemsize].view(self.dtype)
         if self._stored.dtype != "bool":
@@ -112,8 +109,6 @@ class Assembler:
             )
 
     def _policy(self, parts: Sequence[Picks], count: int) -> Array:
-        from interop.loader import kernel
-
         if self._argmax:
             moves = (self._move_targets[p.symmetries, p.window.policy[p.rows]] for p in parts)
             return np.concatenate(list(moves))
@@ -160,7 +155,7 @@ class Assembler:
 def _plans(points: Array) -> Array:
     """What `kernel.expand_boards` needs to know of each symmetry."""
     side = points.shape[1]
-    plans = np.zeros((len(points), 4, _WORD_BITS), np.uint32)
+    plans = np.zeros((len(points), 4, kernel.WORD_BITS), np.uint32)
     for plan, (rows, columns) in zip(
         plans, (np.divmod(grid, side) for grid in points), strict=True
     ):

@@ -6,15 +6,33 @@ Each is compiled for the types that it is first called with.
 import numba
 
 from interop.kernels import Bytes, helper, kernel, load8, load64
-from interop.kernels.vectors import store_where_set
+from interop.kernels.vectors import prefetch, store_where_set
 from interop.records.dense import Array
+
+WORD_BITS = 32
+
+_LINE_BYTES = 64
+_VALUES_AHEAD = 800
+
+
+@helper
+def _prefetch_next(values: Array, rows: Array, index: int) -> None:
+    """Rows are drawn at random from a window far larger than the cache."""
+    record = values[rows[min(index + 1, len(rows) - 1)]]
+    for at in range(0, len(record), _LINE_BYTES // values.itemsize):
+        prefetch(record, at)
 
 
 @helper
 def _expand_plane(out: Array, at: int, side: int, down: Array, across: Array, one: int) -> None:
     for row in range(side):
-        for column in range(0, side, 8):
-            store_where_set(out, at + row * side + column, down[row], across, column, one)
+        word = down[row]
+        prefetch(out, at + _VALUES_AHEAD)
+        prefetch(out, at + _VALUES_AHEAD + side // 2)
+        for column in range(0, WORD_BITS, 8):  # A fixed count, so that it is unrolled.
+            if column < side:
+                store_where_set(out, at + column, word, across, column, one)
+        at += side
 
 
 @kernel
@@ -37,23 +55,22 @@ def expand_boards(
     for index in range(len(rows)):
         plan = plans[symmetries[index]]
         source_rows, masks, words, transposed = plan[0], plan[1], plan[3], plan[2, 0]
+        down, across = (masks, words) if transposed else (words, masks)
         start = rows[index] * record_bytes
+        following = rows[min(index + 1, len(rows) - 1)] * record_bytes
         for plane in range(planes):
+            prefetch(bits, following + plane * side * side // 8)
             for row in range(side):
                 bit = (plane * side + source_rows[row]) * side
                 words[row] = load64(bits, start + (bit >> 3)) >> (bit & 7)
-            at = (index * planes + plane) * side * side
-            if transposed:
-                _expand_plane(out, at, side, masks, words, one)
-            else:
-                _expand_plane(out, at, side, words, masks, one)
+            _expand_plane(out, (index * planes + plane) * side * side, side, down, across, one)
 
 
 @kernel
 def gather_bits(
     bits: Bytes, rows: Array, symmetries: Array, sources: Array, one: int, out: Array
 ) -> None:
-    """`out[i, j]` is `one` if bit `sources[symmetries[i], j]` of `bits[rows[i]]` is set, or else 0."""
+    """Like `gather`, from bits. One that is set becomes `one`."""
     for index in range(len(rows)):
         record, source, target = bits[rows[index]], sources[symmetries[index]], out[index]
         for at in range(len(source)):
@@ -65,6 +82,7 @@ def gather_bits(
 def gather(values: Array, rows: Array, symmetries: Array, sources: Array, out: Array) -> None:
     """`out[i, j] = values[rows[i], sources[symmetries[i], j]]`."""
     for index in range(len(rows)):
+        _prefetch_next(values, rows, index)
         record, source, target = values[rows[index]], sources[symmetries[index]], out[index]
         for at in range(len(source)):
             target[numba.uint64(at)] = record[source[numba.uint64(at)]]

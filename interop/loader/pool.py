@@ -1,4 +1,4 @@
-"""Memory that is used again once nothing refers to it, which spares the page faults of fresh memory."""
+"""Memory that is used again once nothing refers to it, which spares page faults."""
 
 import math
 import weakref

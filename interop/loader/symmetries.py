@@ -49,7 +49,7 @@ def is_square(layout: Layout) -> bool:
 
 
 def point_sources(layout: Layout) -> Array:
-    """[symmetries, H, W]: the point that each one comes from. Other shapes have only the identity."""
+    """[symmetries, H, W]: where each point comes from. Other shapes have only the identity."""
     _, height, width = layout.planes.shape
     grid = np.arange(height * width, dtype=np.uint32).reshape(height, width)
     if not is_square(layout):

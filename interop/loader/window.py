@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from interop.loader.pool import Pool
-from interop.records.cells import Cells
+from interop.records.cells import copy_cells
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 
@@ -45,11 +45,10 @@ class WindowReader:
     def read(self, blocks: Sequence[range]) -> Window:
         planes, policy, *_ = self._records.layout.columns
         count = sum(map(len, blocks))
-        width = -(-planes.size * planes.field.type.value_type.bit_width // 8)
         form = ((count,), np.int64) if self._argmax else ((count, policy.size), np.float32)
         window = Window(
-            self._pools[0].take((count, width), np.uint8)[1],
-            width,
+            self._pools[0].take((count, planes.cell_bytes), np.uint8)[1],
+            planes.cell_bytes,
             self._pools[1].take(*form)[0],
             np.empty(count, np.float32),
             np.empty(count, np.float32),
@@ -76,8 +75,7 @@ class WindowReader:
         extras = []
         for batch in batches:
             rows = slice(at, at := at + len(batch))
-            cells = Cells.of(self._records.layout.planes, batch["planes"])
-            window.planes[rows] = cells.data.reshape(len(batch), -1)
+            copy_cells(self._records.layout.planes, batch["planes"], window.planes[rows])
             policy = to_dense("policy", batch["policy"])
             # NaN marks an illegal move in some chess data.
             window.policy[rows] = (

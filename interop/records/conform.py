@@ -28,6 +28,8 @@ def copy_arrays(columns: Mapping[str, ArrayLike]) -> dict[str, Array]:
     for name, given in columns.items():
         try:
             array = np.asanyarray(given).copy()
+            if array.dtype.kind in "SU" and not isinstance(given, np.ndarray):
+                array = np.array(given, object)  # NumPy's own strings drop trailing NULs.
         except ValueError as error:
             raise InteropError(f"{name} is not a rectangular array: {error}") from error
         if array.ndim == 0:

@@ -60,6 +60,12 @@ class Column:
         return math.prod(self.shape)
 
     @property
+    def cell_bytes(self) -> int:
+        """What one record's values take, with booleans packed. For text it is a guess."""
+        bits = 256 if self.dtype in TEXT_DTYPES else ARROW_TYPES[self.dtype].bit_width
+        return -(-self.size * bits // 8)
+
+    @property
     def signature(self) -> str:
         """Such as `bool[18,19,19]`, or `float32[]` for a scalar."""
         return f"{self.dtype}[{','.join(map(str, self.shape))}]"
@@ -136,18 +142,6 @@ class Layout:
     @property
     def extras(self) -> tuple[Column, ...]:
         return self.columns[3:]
-
-    @property
-    def row_bytes(self) -> int:
-        """About what a record takes in memory."""
-        widths = (
-            32 * 8 if c.dtype in TEXT_DTYPES else ARROW_TYPES[c.dtype].bit_width
-            for c in self.columns
-        )
-        return (
-            sum(column.size * width for column, width in zip(self.columns, widths, strict=True))
-            // 8
-        )
 
     @property
     def batch_rows(self) -> int:

@@ -1,4 +1,4 @@
-"""Reading TFRecords: the shapes come from the first example, the order of the axes from the data."""
+"""Reading TFRecords: shapes come from the first example, the order of the axes from the data."""
 
 import math
 from dataclasses import replace
@@ -47,7 +47,11 @@ def _first_layout(stream: Stream) -> Layout | None:
     except InteropError:
         return None  # Reported when the file is read.
     try:
-        return _layout_of(parse_example(frames.payload(frames.intact.argmax()))) if frames else None
+        return (
+            _layout_of(parse_example(frames.payload(int(frames.intact.argmax()))))
+            if frames
+            else None
+        )
     except ValueError as error:
         raise InteropError(f"expected Minigo's examples, but in the first {error}") from error
 
@@ -100,10 +104,10 @@ def _as_planes(x: Array, count: int, axes: str | None) -> Array:
 
 def _decide_axes(x: Array, layout: Layout, stated: str | None) -> str:
     """Files do not say. The plane for the side to move is constant, but only if read rightly."""
-    names, count = layout.encoding.planes, layout.planes.shape[0]
+    names, count = list(layout.encoding.planes or ()), layout.planes.shape[0]
     fitting = []
     for axes in LAYOUTS if names else ():
-        turn = _as_planes(x, count, axes)[:, names.index("black_to_move")]  # type: ignore[union-attr]
+        turn = _as_planes(x, count, axes)[:, names.index("black_to_move")]
         if (turn == turn[:, :1]).all() and turn[:, 0].max() <= 1:
             fitting.append(axes)
     if len(fitting) == 1 and stated in (None, *fitting):

@@ -53,8 +53,8 @@ def _require_fit(dataset: Layout) -> None:
         fits = column.dtype in ("float32", "int64", "binary") and len(column.shape) <= 1
         if not fits or column.shape == (1,) or column.name in ("x", "pi"):
             raise InteropError(
-                f"an Example could not give back the column {column.name} of {column.signature}, as "
-                f"it holds only bytes and lists of float32 or int64; cast it, or --drop {column.name}"
+                f"an Example could not give back {column.name} as {column.signature}, since it "
+                f"holds only bytes, float32 and int64; cast it, or use --drop {column.name}"
             )
 
 

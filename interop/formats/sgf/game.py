@@ -40,12 +40,14 @@ class Game(NamedTuple):
     """For Black."""
     allows_suicide: bool
     steps: Array
-    """[steps, 2]: a colour, perhaps plus SETUP; and a point from the top left, or pass after them."""
+    """[steps, 2]: a colour, perhaps plus SETUP; and a point from the top left, with pass last."""
 
 
 def size_of(root: Node) -> Size:
     if _text(root, "GM") not in (b"", b"1"):
         raise BadGame(f"expected a game of Go, GM[1], found {_shown(root, 'GM')}")
+    for name in {"S", "R"} & root.keys():  # What is left of Sz and Re; see `_setup`.
+        raise BadGame(f"expected SZ and RE in capitals, found {_shown(root, name)}")
     match = _SIZE.fullmatch(_text(root, "SZ") or b"19")
     size = match and Size(int(match[2] or match[1]), int(match[1]))
     if not size or not 1 <= min(size) <= max(size) <= len(_LETTERS):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 import pyarrow as pa
@@ -42,9 +41,10 @@ def read(
     layout = layout_for(encoding, size)
 
     def batches() -> Iterator[pa.RecordBatch | Skipped]:
-        numbers = count()
+        number = 0
 
         def decode(stream: Stream) -> Decoded:
+            nonlocal number
             first = 0
             for ordinal, nodes in enumerate(main_lines(stream.file), 1):
                 moves = 0 if isinstance(nodes, BadGame) else _count_moves(nodes)
@@ -52,8 +52,10 @@ def read(
                     if isinstance(nodes, BadGame):
                         raise nodes
                     if (found := size_of(nodes[0])) == size:
+                        game = interpret(nodes)
                         if moves:
-                            yield records_of(interpret(nodes), next(numbers), layout)
+                            yield records_of(game, number, layout)
+                            number += 1
                     elif board_size is None:
                         raise OtherDataset(_other_size(ordinal, found, size))
                     else:
