@@ -202,7 +202,8 @@ def test_a_bad_game(read, game, message, skipped, encoding):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(b"hello", "found no game"), (GAME.encode("utf-16"), "UTF-16")]
+    ("content", "message"),
+    [(b"hello", "found no game"), (b"", "found no game"), (GAME.encode("utf-16"), "UTF-16")],
 )
 def test_a_file_without_games(read, content, message):
     with pytest.raises(InteropError, match=message):

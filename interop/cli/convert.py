@@ -15,7 +15,7 @@ from interop.errors import InteropError
 
 def convert(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SRC", help="Files, folders, globs or tars.")
+        list[str], typer.Argument(metavar="SRC", help="Files, folders, globs or archives.")
     ],
     output: Annotated[
         str, Option("--output", "-o", metavar="DEST", help="A file, or without a suffix a folder.")

@@ -8,7 +8,7 @@ from interop.formats import FORMATS
 
 FORMAT_NAMES = ", ".join(FORMATS)
 
-Dataset = Annotated[str, typer.Argument(metavar="PATH", help="A file, folder, glob or tar.")]
+Dataset = Annotated[str, typer.Argument(metavar="PATH", help="A file, folder, glob or archive.")]
 From = Annotated[
     str | None,
     typer.Option("--from", metavar="FORMAT", help=f"If it is not recognised: {FORMAT_NAMES}."),

@@ -22,7 +22,7 @@ def read_records(
     encoding: Encoding | str | None = None,
     **options: Any,
 ) -> Records:
-    """Open a file, folder, glob or tar, or a list of them. Values are read when asked for.
+    """Open a file, folder, glob or archive, or a list of them. Values are read when asked for.
 
     `encoding` is that of the result: games are replayed into it, raw records are stated to have
     it, and others are converted if that is exact. `docs/formats.md` lists each format's `options`.

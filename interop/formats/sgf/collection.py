@@ -58,7 +58,7 @@ def main_lines(file: io.BufferedReader) -> Iterator[list[Node] | BadGame]:
                 yield BadGame(f"it is not well-formed SGF: {error}")
     if cut:
         raise cut
-    if data.strip() and not games:
+    if not games:
         utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         raise InteropError(
             "it is UTF-16 text; save it as UTF-8" if utf16 else "found no game in it"
