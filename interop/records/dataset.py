@@ -169,7 +169,7 @@ class Records:
 
     def shuffle(self, seed: int = 0) -> Self:
         """All the records in random order. Each pass over a large result sorts on disk."""
-        size = sum(column.cell_bytes for column in self.layout.columns)
+        size = self.layout.row_bytes
         return self._derived(
             "a shuffle", lambda: selection.shuffle(self.batches(), len(self), size, seed)
         )

@@ -144,9 +144,14 @@ class Layout:
         return self.columns[3:]
 
     @property
+    def row_bytes(self) -> int:
+        return sum(column.cell_bytes for column in self.columns)
+
+    @property
     def batch_rows(self) -> int:
-        """Records per batch: 4,096, or fewer where that would pass 2^25 values."""
-        return max(1, min(4096, (1 << 25) // sum(column.size for column in self.columns)))
+        """Records per batch: 4,096, or the power of two that keeps a batch within 32 MiB."""
+        fitting = min(4096, (1 << 25) // self.row_bytes)
+        return 1 << max(fitting.bit_length() - 1, 0)
 
     @cached_property
     def schema(self) -> pa.Schema:

@@ -4,32 +4,39 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
+Pieces = list[pa.RecordBatch]
+
 
 class Rebatcher:
-    """Gives batches of exactly `size` rows, and a shorter last one. Only joining copies."""
+    """Gathers slices into groups of exactly `size` rows, which may change between groups."""
 
     def __init__(self, size: int) -> None:
-        self._size = size
-        self._held: list[pa.RecordBatch] = []
+        self.size = size
+        self._held: Pieces = []
         self._rows = 0
 
-    def add(self, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    def add(self, batch: pa.RecordBatch) -> Iterator[Pieces]:
         while batch.num_rows:
-            room = self._size - self._rows
+            room = self.size - self._rows
             head, batch = batch[:room], batch[room:]
             self._held.append(head)
             self._rows += head.num_rows
-            if self._rows == self._size:
+            if self._rows == self.size:
                 yield from self.flush()
 
-    def flush(self) -> Iterator[pa.RecordBatch]:
+    def flush(self) -> Iterator[Pieces]:
         held, self._held, self._rows = self._held, [], 0
         if held:
-            yield held[0] if len(held) == 1 else pa.concat_batches(held)
+            yield held
+
+
+def joined(pieces: Pieces) -> pa.RecordBatch:
+    return pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)
 
 
 def rebatch(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
+    """Batches of exactly `rows` rows, and a shorter last one."""
     rebatcher = Rebatcher(rows)
     for batch in batches:
-        yield from rebatcher.add(batch)
-    yield from rebatcher.flush()
+        yield from map(joined, rebatcher.add(batch))
+    yield from map(joined, rebatcher.flush())

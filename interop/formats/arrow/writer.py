@@ -10,7 +10,7 @@ from interop.formats.arrow.framing import IpcFile, encode_batch
 from interop.formats.tables import with_checksums
 from interop.formats.target import Target, numbered
 from interop.records.layout import CHECKSUM, Layout
-from interop.records.rebatch import Rebatcher
+from interop.records.rebatch import Pieces, Rebatcher, joined
 from interop.threads import InOrder
 
 COMPRESSIONS = ("zstd", "lz4", "none")
@@ -61,14 +61,14 @@ class ArrowSink:
         self._schema = layout.schema.append(pa.field(CHECKSUM, pa.uint32()))
         self._options = write_options(compression)
         self._shard_size = (shard_size or SHARD_SIZE) if target.is_folder else 1 << 62
-        self._rebatcher = Rebatcher(layout.batch_rows)
+        self._rebatcher = Rebatcher(min(layout.batch_rows, self._shard_size))
         self._encoder = InOrder(self._encode, workers)
         self._shards = 0
         self._start_file()
 
     def add(self, batch: pa.RecordBatch) -> None:
-        for even in self._rebatcher.add(batch):
-            self._write(even)
+        for pieces in self._rebatcher.add(batch):
+            self._write(pieces)
 
     def finish(self) -> None:
         for last in self._rebatcher.flush():
@@ -79,18 +79,18 @@ class ArrowSink:
         self._encoder.close()
         self._file.close()
 
-    def _write(self, batch: pa.RecordBatch) -> None:
-        while batch.num_rows:
-            if not self._room:
-                self._finish_file()
-                self._start_file()
-            head, batch = batch[: self._room], batch[self._room :]
-            self._room -= head.num_rows
-            for message in self._encoder.add(head):
-                self._file.append(message)
+    def _write(self, pieces: Pieces) -> None:
+        if not self._room:
+            self._finish_file()
+            self._start_file()
+        self._room -= sum(map(len, pieces))
+        self._rebatcher.size = min(self.layout.batch_rows, self._room or self._shard_size)
+        for message in self._encoder.add(pieces):
+            self._file.append(message)
 
-    def _encode(self, batch: pa.RecordBatch) -> memoryview:
-        return encode_batch(with_checksums(self.layout, batch), self._options)
+    def _encode(self, pieces: Pieces) -> memoryview:
+        """Joining happens here too, so that the rows are still in this core's cache."""
+        return encode_batch(with_checksums(self.layout, joined(pieces)), self._options)
 
     def _start_file(self) -> None:
         path = self._target.path
