@@ -104,10 +104,8 @@ def create_member(
     archive: zipfile.ZipFile, name: str, description: str, shape: tuple[int, ...]
 ) -> Any:
     """A file for the row-major values. Equal arrays give equal bytes, since it has no date."""
-    entry = zipfile.ZipInfo(f"{name}.npy")
-    entry.compress_type = archive.compression
-    entry.file_size = math.prod(shape) * np.dtype(description).itemsize  # Decides on ZIP64.
-    member = archive.open(entry, "w")
+    large = math.prod(shape) * np.dtype(description).itemsize >= zipfile.ZIP64_LIMIT // 2
+    member = archive.open(f"{name}.npy", "w", force_zip64=large)
     npy.write_array_header_1_0(
         member, {"descr": description, "fortran_order": False, "shape": shape}
     )

@@ -87,7 +87,7 @@ def write(
     spool = target.path.with_name(f"{target.path.name}.spool")
     arrow.write(layout, batches, Target(spool, False), compression="lz4")
     [records] = arrow.read([spool], checksums=False)
-    with zipfile.ZipFile(target.path, "w", _COMPRESSIONS[compression]) as archive:
+    with zipfile.ZipFile(target.path, "w", _COMPRESSIONS[compression], compresslevel=1) as archive:
         stated = {
             "version": FORMAT_VERSION,
             "encoding": layout.encoding.to_json(),

@@ -16,6 +16,7 @@ from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 from interop.records.layout import CHECKSUM, Layout
 from interop.records.parts import Part, Skipped
+from interop.records.rows import take
 
 ARROW_DAMAGE = (pa.ArrowException, UnicodeDecodeError)
 
@@ -99,7 +100,7 @@ class TableFile(ABC):
                         if not skip_bad:
                             raise error
                         yield Skipped(int(changed.sum()), str(error))
-                        batch, sound = batch.filter(~changed), False
+                        batch, sound = take(self.layout, batch, ~changed), False
                     passed += len(stored)
                     if verified and sound and passed == self._rows(group):
                         self._sound.add(group)

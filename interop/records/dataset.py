@@ -28,6 +28,7 @@ from interop.records.encoding import RAW, Encoding, as_encoding
 from interop.records.layout import CORE, Layout
 from interop.records.parts import Cursor, Part
 from interop.records.recode import recode, recoded_layout
+from interop.records.rows import take
 from interop.threads import read_ahead
 
 Progress = Callable[[int, float], None]
@@ -165,13 +166,14 @@ class Records:
     def sample(self, fraction: float, seed: int = 0) -> Self:
         """Each record, in order, with probability `fraction`."""
         require_share("the sample", fraction)
-        return self._derived("a sample", lambda: selection.sample(self.batches(), fraction, seed))
+        return self._derived(
+            "a sample", lambda: selection.sample(self.layout, self.batches(), fraction, seed)
+        )
 
     def shuffle(self, seed: int = 0) -> Self:
         """All the records in random order. Each pass over a large result sorts on disk."""
-        size = self.layout.row_bytes
         return self._derived(
-            "a shuffle", lambda: selection.shuffle(self.batches(), len(self), size, seed)
+            "a shuffle", lambda: selection.shuffle(self.layout, self.batches(), len(self), seed)
         )
 
     def split(self, fractions: Sequence[float], seed: int = 0) -> list[Self]:
@@ -181,7 +183,7 @@ class Records:
 
         def read(share: int) -> Iterator[pa.RecordBatch]:
             for batch, indices in selection.numbered(self.batches()):
-                yield batch.filter(choose(batch, indices) == share)
+                yield take(self.layout, batch, choose(batch, indices) == share)
 
         return [self._derived("a split", partial(read, share)) for share in range(len(fractions))]
 
@@ -278,8 +280,8 @@ class Records:
         while len(wanted):
             first, batch = self._cursor.seek(int(wanted[0]))
             here, wanted = np.split(wanted, [np.searchsorted(wanted, first + batch.num_rows)])
-            found.append(conform(self.layout, batch.take(here - first)))
-        return self._holding(self.layout, [pa.concat_batches(found).take(order)])
+            found.append(take(self.layout, conform(self.layout, batch), here - first))
+        return self._holding(self.layout, [take(self.layout, pa.concat_batches(found), order)])
 
     def __repr__(self) -> str:
         return f"<Records in the {self.encoding} encoding: {self._layout}>"

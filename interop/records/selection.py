@@ -13,13 +13,15 @@ import pyarrow as pa
 from interop.errors import InteropError
 from interop.records.dense import Array
 from interop.records.draws import Purpose, draws, require_share, unit
+from interop.records.layout import Layout
 from interop.records.rebatch import rebatch
+from interop.records.rows import as_bytes, as_tensors, take
 
 Batches = Iterable[pa.RecordBatch]
 Chooser = Callable[[pa.RecordBatch, Array], Array]
 """Gives something for each record of a batch, from the batch and the records' indices."""
 
-_SHUFFLE_BYTES = 1 << 27
+_SHUFFLE_BYTES = 1 << 26
 _MOST_PILES = 500
 
 
@@ -30,9 +32,11 @@ def numbered(batches: Batches) -> Iterator[tuple[pa.RecordBatch, Array]]:
         first += len(batch)
 
 
-def sample(batches: Batches, fraction: float, seed: int) -> Iterator[pa.RecordBatch]:
+def sample(
+    layout: Layout, batches: Batches, fraction: float, seed: int
+) -> Iterator[pa.RecordBatch]:
     for batch, indices in numbered(batches):
-        yield batch.filter(unit(draws(seed, 0, Purpose.SAMPLE, indices)) < fraction)
+        yield take(layout, batch, unit(draws(seed, 0, Purpose.SAMPLE, indices)) < fraction)
 
 
 def splitter(batches: Batches | None, fractions: Sequence[float], seed: int) -> Chooser:
@@ -61,12 +65,14 @@ def _share_of_each_game(batches: Batches, edges: Array, seed: int) -> dict[objec
     return {games[index]: share for index, share in zip(order, shares.tolist(), strict=True)}
 
 
-def shuffle(batches: Batches, count: int, row_bytes: int, seed: int) -> Iterator[pa.RecordBatch]:
+def shuffle(layout: Layout, batches: Batches, count: int, seed: int) -> Iterator[pa.RecordBatch]:
     """Sort by a draw for each record: first into piles on disk, then each pile in memory."""
-    rows = max(1, _SHUFFLE_BYTES // row_bytes)
+    rows = max(1, _SHUFFLE_BYTES // layout.row_bytes)
     piles = min(-(-count // rows), _MOST_PILES)
     keyed = (
-        batch.add_column(0, "key", pa.array(draws(seed, 0, Purpose.SHUFFLE, indices)))
+        as_bytes(layout, batch).append_column(
+            "key", pa.array(draws(seed, 0, Purpose.SHUFFLE, indices))
+        )
         for batch, indices in numbered(batches)
     )
     with tempfile.TemporaryDirectory(prefix="interop-shuffle-") as folder:
@@ -76,9 +82,9 @@ def shuffle(batches: Batches, count: int, row_bytes: int, seed: int) -> Iterator
             if pieces := list(pile):
                 whole = pa.concat_batches(pieces)
                 pieces.clear()
-                order = np.argsort(whole[0].to_numpy())
-                for at in range(0, len(order), 1024):
-                    yield whole.take(order[at : at + 1024]).remove_column(0)
+                order = np.argsort(whole.columns[-1].to_numpy())
+                for at in range(0, len(order), layout.batch_rows):
+                    yield as_tensors(layout, whole.take(order[at : at + layout.batch_rows]))
 
 
 def _into_piles(batches: Batches, piles: int, folder: Path) -> Iterator[Batches]:
@@ -92,7 +98,7 @@ def _into_piles(batches: Batches, piles: int, folder: Path) -> Iterator[Batches]
                 files.enter_context(pa.ipc.new_stream(path, batch.schema, options=options))
                 for path in paths
             ]
-            chosen = (batch[0].to_numpy() >> 32) * np.uint64(piles) >> 32
+            chosen = (batch.columns[-1].to_numpy() >> 32) * np.uint64(piles) >> 32
             for pile, writer in enumerate(writers):
                 writer.write_batch(batch.take(np.flatnonzero(chosen == pile)))
     for path in paths:
