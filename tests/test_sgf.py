@@ -223,6 +223,17 @@ def test_a_collection_longer_than_the_buffer(read, monkeypatch):
     assert read("".join(GAME + " " * (7 * n) for n in range(40))).digest() == expected
 
 
+def test_an_unclosed_game_does_not_drag_the_rest_through_the_parser(read, monkeypatch):
+    parse, sizes = collection._parse_first, []
+    monkeypatch.setattr(
+        collection, "_parse_first", lambda text: sizes.append(len(text)) or parse(text)
+    )
+    long = GAME.replace("RE", f"C[{'x' * 200_000}]RE")
+    dataset = read(GAME[:-1] + (GAME + " " * 999) * 300 + long, skip_bad=True)
+    assert (len(dataset), dataset.skipped) == (3 * 301, 1)
+    assert len([size for size in sizes if size > 1 << 15]) == 2
+
+
 def test_folders_and_archives(tmp_path):
     folder = tmp_path / "games"
     (folder / "b").mkdir(parents=True)

@@ -16,6 +16,8 @@ Node = dict[str, list[bytes]]
 MAX_GAME_BYTES = 1 << 24
 
 _START = re.compile(rb"\(\s*;")
+_ROOT = re.compile(rb"\(\s*;\s*(?:AP|CA|FF|GM|SZ)\s*\[")
+# Where to go on after a malformed game. Some files start with information about the game.
 _NEXT_ROOT = re.compile(rb"\(\s*;\s*(?:AP|CA|FF|GM|SZ|EV|GN|DT|PB|PW|RE|KM)\s*\[")
 _FIRST_MOVE = re.compile(rb";\s*[BW]\s*\[")
 _CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[\s*([-\w]{1,40})\s*\]")
@@ -66,37 +68,43 @@ def main_lines(file: io.BufferedReader) -> Iterator[list[Node] | BadGame]:
 
 
 def _parse(data: bytes, start: int) -> tuple[list[Node], int]:
-    move = _FIRST_MOVE.search(data, start, start + (1 << 16))
-    root = data[start : move.start() if move else start + (1 << 16)]
-    declared = _CHARSET.search(root)
+    """A game's main line and its end.
+
+    A game that is never closed would swallow all those after it as variations. So the parser sees
+    a short stretch first, and a longer one only while no run of other games is in sight.
+    """
+    size = 1 << 15
+    while True:
+        stretch = data[start : start + size]
+        try:
+            tree, length = _parse_first(stretch)
+            return list(sgf_grammar.main_sequence_iter(tree)), start + length
+        except ValueError:
+            if size >= min(MAX_GAME_BYTES, len(data) - start) or len(_ROOT.findall(stretch)) > 3:
+                raise
+            size = min(4 * size, MAX_GAME_BYTES)
+
+
+def _parse_first(stretch: bytes) -> tuple[object, int]:
+    # sgfmill's public functions do not say where a game ends, nor go on after a bad one.
+    parse = sgf_grammar._parse_sgf_game
+    move = _FIRST_MOVE.search(stretch)
+    declared = _CHARSET.search(stretch, 0, move.start() if move else len(stretch))
     if charset := declared and _unsafe_charset(declared[1].decode()):
-        tree, end = _parse_decoded(data, start, charset)
-    else:
-        # The public functions do not say where a game ends, nor go on after a bad one.
-        tree, end = sgf_grammar._parse_sgf_game(data, start)
-        if not declared and _HALF_CHARACTER.search(data, start, end):
-            _require_utf8(data[start:end])
-    return list(sgf_grammar.main_sequence_iter(tree)), end
+        # Only ASCII matters to us, so every other character becomes one question mark.
+        text = stretch.decode(charset, "surrogateescape")
+        tree, end = parse(text.encode("ascii", "replace"), 0)
+        return tree, len(text[:end].encode(charset, "surrogateescape"))
+    tree, end = parse(stretch, 0)
+    if not declared and _HALF_CHARACTER.search(stretch, 0, end):
+        _require_utf8(stretch[:end])
+    return tree, end
 
 
 def _unsafe_charset(name: str) -> str | None:
     with suppress(LookupError):
         return _UNSAFE_CHARSETS.get(codecs.lookup(name).name)
     return None
-
-
-def _parse_decoded(data: bytes, start: int, charset: str) -> tuple[object, int]:
-    """Only ASCII matters to us, so every other character becomes one question mark."""
-    size = 1 << 13
-    while True:
-        text = data[start : start + size].decode(charset, "surrogateescape")
-        try:
-            tree, end = sgf_grammar._parse_sgf_game(text.encode("ascii", "replace"), 0)
-            return tree, start + len(text[:end].encode(charset, "surrogateescape"))
-        except ValueError:
-            if size >= min(MAX_GAME_BYTES, len(data) - start):
-                raise
-            size *= 4
 
 
 def _require_utf8(game: bytes) -> None:
