@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from interop.formats.sgf.game import Size, interpret, size_of
 from interop.formats.streams import Stream
 from interop.records.dataset import Records
 from interop.records.encoding import LEELA, Encoding
+from interop.records.layout import Layout
 from interop.records.parts import Part, Skipped
 
 _SIGNATURE = re.compile(rb"[^\0]{0,1000}?(?<!\S)(?:\xef\xbb\xbf)?\(\s*;\s*[A-Z][A-Za-z]*\s*\[")
@@ -41,36 +43,51 @@ def read(
     layout = layout_for(encoding, size)
 
     def batches() -> Iterator[pa.RecordBatch | Skipped]:
-        number = 0
-
-        def decode(stream: Stream) -> Decoded:
-            nonlocal number
-            first = 0
-            for ordinal, nodes in enumerate(main_lines(stream.file), 1):
-                moves = 0 if isinstance(nodes, BadGame) else _count_moves(nodes)
-                try:
-                    if isinstance(nodes, BadGame):
-                        raise nodes
-                    if (found := size_of(nodes[0])) == size:
-                        game = interpret(nodes)
-                        if moves:
-                            yield records_of(game, number, layout)
-                            number += 1
-                    elif board_size is None:
-                        raise OtherDataset(_other_size(ordinal, found, size))
-                    else:
-                        yield Skipped(moves, f"{stream.name}: game {ordinal} is {found}")
-                except BadGame as bad:
-                    place = f"game {ordinal}, move {bad.move}" if bad.move else f"game {ordinal}"
-                    yield Fault(first + (bad.move or 1) - 1, f"{place}: {bad.cause}", moves or 1)
-                first += moves
-
-        reader = ChunkReader("SGF file", _is_sgf, decode, skip_bad)
+        games = _Games(layout, size, skips_other_sizes=board_size is not None)
+        reader = ChunkReader("SGF file", _is_sgf, games.decode, skip_bad)
         for path in paths:
             yield from reader.read(path)
 
     # One part, so that games are numbered throughout. sgfmill holds the GIL in any case.
     return [Records(layout, [Part(paths[0], batches)])]
+
+
+@dataclass
+class _Games:
+    """One pass over all the files."""
+
+    layout: Layout
+    size: Size
+    skips_other_sizes: bool
+    kept: int = 0
+
+    def decode(self, stream: Stream) -> Decoded:
+        first = 0
+        for ordinal, nodes in enumerate(main_lines(stream.file), 1):
+            if isinstance(nodes, BadGame):
+                yield Fault(first, f"game {ordinal}: {nodes.cause}")
+                continue
+            moves = sum("B" in node or "W" in node for node in nodes)
+            try:
+                yield from self._replay(nodes, moves, f"game {ordinal}", stream.name)
+            except BadGame as bad:
+                place = f"game {ordinal}, move {bad.move}" if bad.move else f"game {ordinal}"
+                yield Fault(first + (bad.move or 1) - 1, f"{place}: {bad.cause}", moves or 1)
+            first += moves
+
+    def _replay(self, nodes: list[Node], moves: int, name: str, source: str) -> Decoded:
+        game = interpret(nodes)
+        if game.size == self.size:
+            if moves:
+                yield records_of(game, self.kept, self.layout)
+                self.kept += 1
+        elif self.skips_other_sizes:
+            yield Skipped(moves, f"{source}: {name} is {game.size}")
+        else:
+            raise OtherDataset(
+                f"{name} is {game.size}, but the games before it are {self.size}; "
+                "choose one size with --board-size (board_size=)"
+            )
 
 
 def _is_sgf(member: Stream) -> bool:
@@ -84,14 +101,3 @@ def _first_size(stream: Stream) -> Size | None:
                 if not isinstance(nodes, BadGame):
                     return size_of(nodes[0])
     return None
-
-
-def _count_moves(nodes: list[Node]) -> int:
-    return sum("B" in node or "W" in node for node in nodes)
-
-
-def _other_size(ordinal: int, found: Size, size: Size) -> str:
-    return (
-        f"game {ordinal} is {found}, but the games before it are {size}; "
-        "choose one size with --board-size (board_size=)"
-    )
