@@ -12,6 +12,7 @@ from interop.errors import InteropError, blaming
 from interop.formats.exports.codec import MAX_RANK, Codec, read_exactly, read_values
 from interop.formats.exports.reader import read_export
 from interop.formats.exports.writer import write_export
+from interop.formats.leb128 import varint
 from interop.records.dense import Array
 
 _CODES = {
@@ -29,7 +30,7 @@ _DTYPES = {code: np.dtype(name) for name, code in _CODES.items()}
 
 
 def write_tensor(file: BinaryIO, array: Array) -> None:
-    file.write(b"".join(map(_varint, (_CODES[array.dtype.name], array.ndim, *array.shape))))
+    file.write(b"".join(map(varint, (_CODES[array.dtype.name], array.ndim, *array.shape))))
     file.write(np.ascontiguousarray(array).data)
 
 
@@ -42,12 +43,6 @@ def read_tensor(file: BinaryIO) -> Array:
         )
     shape = [_read_varint(file) for _ in range(rank)]
     return read_values(file, _DTYPES[code], shape, os.fstat(file.fileno()).st_size - file.tell())
-
-
-def _varint(number: int) -> bytes:
-    return (
-        bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
-    )
 
 
 def _read_varint(file: BinaryIO) -> int:

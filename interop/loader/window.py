@@ -1,7 +1,7 @@
 """The records being shuffled, held packed in memory."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from interop.loader.pool import Pool
 from interop.records.cells import copy_cells
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
+from interop.threads import InOrder
 
 
 class Window(NamedTuple):
@@ -34,12 +35,8 @@ class WindowReader:
     def __init__(
         self, records: Records, columns: Sequence[str], argmax: bool, threads: int
     ) -> None:
-        self._records, self._columns, self._argmax, self._threads = (
-            records,
-            columns,
-            argmax,
-            threads,
-        )
+        self._records, self._columns = records, columns
+        self._argmax, self._threads = argmax, threads
         self._pools = Pool(1), Pool(1)
 
     def read(self, blocks: Sequence[range]) -> Window:
@@ -55,12 +52,13 @@ class WindowReader:
             {},
         )
 
-        def fill(block: range, at: int) -> list[pa.RecordBatch]:
+        def fill(placed: tuple[range, int]) -> list[pa.RecordBatch]:
+            block, at = placed
             return self._fill(window, at, self._records[block.start : block.stop].batches())
 
         firsts = accumulate(map(len, blocks), initial=0)
-        with ThreadPoolExecutor(self._threads) as pool:
-            filled = (pool.map if self._threads > 1 else map)(fill, blocks, firsts)
+        with closing(InOrder(fill, self._threads)) as pool:
+            filled = pool.map(zip(blocks, firsts, strict=False))
             extras = [batch for batches in filled for batch in batches]
         for name in self._columns:
             window.extras[name] = to_dense(

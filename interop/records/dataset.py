@@ -109,23 +109,26 @@ class Records:
 
     @property
     def layout(self) -> Layout:
-        self.run_widening(lambda records: all(records.batches()), again=False)
+        if self._may_widen:
+            self._settle(lambda records: all(records.batches()))
         return self._layout
 
-    def run_widening(self, job: Callable[["Records"], object], again: bool = True) -> None:
+    def run_widening(self, job: Callable[["Records"], object]) -> None:
         """Run a job that reads every record, hoping for planes of 0 and 1; start again if not.
 
         That spares the usual dataset a pass whose only purpose is to learn the planes' type.
         """
-        if self._may_widen:
-            try:
-                job(Records(self._layout, self.parts))
-                again = False
-            except _WiderPlanes:
-                self._layout = self._layout.with_planes("uint8")
-            self._may_widen = False
-        if again:
+        if not (self._may_widen and self._settle(job)):
             job(self)
+
+    def _settle(self, job: Callable[["Records"], object]) -> bool:
+        """Learn the planes' type by running `job` on them as bool. Returns whether it finished."""
+        try:
+            job(Records(self._layout, self.parts))
+        except _WiderPlanes:
+            self._layout = self._layout.with_planes("uint8")
+        self._may_widen = False
+        return self._layout.planes.dtype == "bool"
 
     @property
     def schema(self) -> pa.Schema:

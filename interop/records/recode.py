@@ -1,6 +1,7 @@
 """Exact conversion between the `leela` and `minigo-agz` encodings."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -39,11 +40,10 @@ def recode(source: Layout, target: Layout, batch: pa.RecordBatch) -> pa.RecordBa
         )
 
     order = [names.index(name) for name in target.encoding.planes or ()]
-    moves = np.append(np.arange(side**2).reshape(side, side)[::-1], side**2)
     dtype = "bool" if planes.dtype.kind == "b" else planes.dtype.name
     arrays = {
         "planes": planes[:, order, ::-1],
-        "policy": to_dense("policy", batch["policy"])[:, moves],
+        "policy": to_dense("policy", batch["policy"])[:, upside_down(side, side)],
         "outcome": _negated(to_dense("outcome", batch["outcome"]), white[:, 0, 0]),
     }
     layout = target.with_planes(dtype)
@@ -52,6 +52,13 @@ def recode(source: Layout, target: Layout, batch: pa.RecordBatch) -> pa.RecordBa
         for column in layout.columns
     ]
     return pa.RecordBatch.from_arrays(columns, schema=layout.schema)
+
+
+@cache
+def upside_down(rows: int, columns: int) -> Array:
+    """The number of each move when rows are counted from the other edge. Pass stays last."""
+    points = rows * columns
+    return np.append(np.arange(points).reshape(rows, columns)[::-1], points)
 
 
 def _negated(outcome: Array, where: Array) -> Array:

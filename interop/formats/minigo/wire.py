@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from interop.formats.leb128 import varint
 from interop.records.dense import Array
 
 HEADER_BYTES, FOOTER_BYTES = 12, 4
@@ -21,11 +22,6 @@ def checksums(data: Array, starts: Array, ends: Array) -> Array:
 
     crcs = crc32c(data, starts, ends)
     return (crcs >> 15 | crcs << 17) + np.uint32(0xA282EAD8)
-
-
-def varint(number: int) -> bytes:
-    number &= 2**64 - 1
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
 
 
 def field(number: int, payload: bytes) -> bytes:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from isal import isal_zlib
 
 from interop.errors import BadRecordError, InteropError, require_choice
+from interop.formats.leb128 import varint
 from interop.formats.minigo import wire
 from interop.formats.target import Target
 from interop.records.dense import Array, cast_exactly, to_dense
@@ -99,7 +100,7 @@ def _extra_entries(column: Column, values: Array) -> list[bytes]:
         if value is None:  # An empty list, which keeps the column's type.
             return wire.field(kind, b"")
         numbers = np.ravel(value)
-        varints = map(wire.varint, numbers.tolist())
+        varints = map(varint, numbers.tolist())
         return wire.feature(
             kind, numbers.tobytes() if kind == wire.FLOAT_LIST else b"".join(varints)
         )

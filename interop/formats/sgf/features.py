@@ -11,6 +11,7 @@ from interop.formats.sgf.game import BLACK, SETUP, WHITE, Game, Size, spell
 from interop.records.dense import Array, tensor_array
 from interop.records.encoding import LEELA, MINIGO_AGZ, MINIGO_MLPERF07, Encoding
 from interop.records.layout import Column, Layout
+from interop.records.recode import upside_down
 
 ENCODINGS = (LEELA, MINIGO_AGZ, MINIGO_MLPERF07)
 MAX_MOVES = 10_000
@@ -34,7 +35,7 @@ def records_of(game: Game, number: int, layout: Layout) -> pa.RecordBatch:
     encoding, size = layout.encoding, game.size
     steps = game.steps
     if encoding.first_row == "bottom":
-        steps = np.column_stack([steps[:, 0], _upside_down(size)[steps[:, 1]]])
+        steps = np.column_stack([steps[:, 0], upside_down(*size)[steps[:, 1]]])
     movers, moves = steps[steps[:, 0] < SETUP].T
     count = len(moves)
     if count > MAX_MOVES:
@@ -104,11 +105,6 @@ def _planes(name: str, boards: Array, marks: Array, white: Array) -> Array:
 
 def _pack(points: Array) -> Array:
     return np.packbits(points, axis=-1, bitorder="little")
-
-
-@cache
-def _upside_down(size: Size) -> Array:
-    return np.append(np.arange(size.points).reshape(size)[::-1], size.points)
 
 
 @cache
