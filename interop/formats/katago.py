@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from interop.errors import InteropError
 from interop.formats.chunks import Checks, faults
-from interop.formats.npy import Member, in_batches, open_npz, row_count
+from interop.formats.npy.members import Member, in_batches, open_npz, row_count
 from interop.records.conform import batch_of_arrays
 from interop.records.dataset import Records
 from interop.records.dense import Array

@@ -4,7 +4,9 @@ import hashlib
 import json
 import shutil
 import sys
+import tempfile
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -64,8 +66,17 @@ class Runtime(ABC):
     def read(self, route: str, path: Path, trace: Path) -> dict[str, Any]:
         """The adapter's report on `path` (`schemas/verify.md`), from a process of its own."""
         report = trace.with_suffix(".json")
-        command = [*self.verifier(), route, path.resolve(), trace, report]
-        run(command, self.environment(), trace.parent)
+        return self._report([route, path.resolve(), trace, report], report)
+
+    def perform(self, tasks: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """The adapter's result for each task (`schemas/verify.md`), all from one process."""
+        with tempfile.TemporaryDirectory(prefix="interop-tasks-") as scratch:
+            request, report = Path(scratch, "tasks.json"), Path(scratch, "report.json")
+            request.write_text(json.dumps(tasks, default=lambda path: str(path.resolve())), "utf-8")
+            return self._report([request, report], report)
+
+    def _report(self, arguments: Command, report: Path) -> Any:
+        run([*self.verifier(), *arguments], self.environment(), report.parent)
         if not report.exists():
             raise ProgramError("the adapter ended without a report")
         return json.loads(report.read_bytes())
@@ -81,7 +92,7 @@ class Runtime(ABC):
 
     @abstractmethod
     def verifier(self) -> Command:
-        """The command that takes ROUTE PATH TRACE REPORT."""
+        """The command that takes ROUTE PATH TRACE REPORT, or TASKS REPORT."""
 
 
 def python_running(module: str) -> list[str]:

@@ -16,7 +16,7 @@ import pyarrow as pa
 from interop.errors import InteropError, require_choice
 from interop.formats import arrow
 from interop.formats.masks import fold_masks, mask_name
-from interop.formats.npy import Archive, create_member, in_batches, open_npz, row_count
+from interop.formats.npy.members import Archive, create_member, in_batches, open_npz, row_count
 from interop.formats.target import Target
 from interop.records.conform import batch_of_arrays, copy_arrays, infer_layout
 from interop.records.dataset import Records

@@ -1,6 +1,5 @@
 """DL4J: one `MultiDataSet.save` file per batch, made of `Nd4j.write` arrays. All big-endian."""
 
-import math
 import os
 import struct
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import InteropError, blaming
-from interop.formats.exports.codec import MAX_RANK, Codec, read_exactly, read_values
+from interop.formats.binary import read_exactly
+from interop.formats.dl4j.arrays import read_array, write_array
+from interop.formats.exports.codec import Codec
 from interop.formats.exports.manifest import Batch
 from interop.formats.exports.reader import read_export
 from interop.formats.exports.writer import write_export
@@ -20,76 +21,8 @@ from interop.records.dense import Array
 from interop.records.layout import CORE
 from interop.records.rebatch import rebatch
 
-_UNSIGNED = 1 << 23
-_TYPES = {  # NumPy's name: ND4J's name, and its flags in the shape information.
-    "bool": ("BOOL", 1 << 19),
-    "int8": ("BYTE", 1 << 15),
-    "int16": ("SHORT", 1 << 16),
-    "int32": ("INT", 1 << 17),
-    "int64": ("LONG", 1 << 18),
-    "uint8": ("UBYTE", 1 << 15 | _UNSIGNED),
-    "uint16": ("UINT16", 1 << 16 | _UNSIGNED),
-    "uint32": ("UINT32", 1 << 17 | _UNSIGNED),
-    "uint64": ("UINT64", 1 << 18 | _UNSIGNED),
-    "float16": ("HALF", 1 << 12),
-    "float32": ("FLOAT", 1 << 13),
-    "float64": ("DOUBLE", 1 << 14),
-}
-_DTYPES = {name: np.dtype(dtype).newbyteorder(">") for dtype, (name, _) in _TYPES.items()}
-_MODE = "MIXED_DATA_TYPES"
-_COUNT_BYTES = {_MODE: 8, "LONG_SHAPE": 8, "JAVACPP": 4, "HEAP": 4, "DIRECT": 4}
 _GROUP_COUNTS = struct.Struct(">4i")  # Inputs, labels, input masks, label masks.
 _UNMASKED, _MASKED = _GROUP_COUNTS.pack(1, 2, 0, 0), _GROUP_COUNTS.pack(1, 2, 0, 2)
-
-
-def write_array(file: BinaryIO, array: Array) -> None:
-    strides = [math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim)]
-    flags = _TYPES[array.dtype.name][1]
-    information = np.array([array.ndim, *array.shape, *strides, flags, 1, ord("c")], np.int64)
-    for buffer in (information, array):
-        name = _TYPES[buffer.dtype.name][0]
-        file.write(_spelled(_MODE) + struct.pack(">q", buffer.size) + _spelled(name))
-        file.write(np.ascontiguousarray(buffer, _DTYPES[name]).data)
-
-
-def read_array(file: BinaryIO) -> Array:
-    information = _read_buffer(file)[: 2 * MAX_RANK + 5]
-    rank = int(information[0]) if information.size and information.dtype.kind == "i" else -1
-    if len(information) != 2 * rank + 4 or rank < 0:
-        raise InteropError(f"expected the shape of an ND4J array, found {information.tolist()}")
-    shape, strides = information[1 : 2 * rank + 1].reshape(2, rank).tolist()
-    values = _read_buffer(file)
-    # The strides are the truth. The letter for the order can say "c" of a permuted array.
-    last = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
-    if min(shape + strides, default=0) < 0 or not (
-        math.prod(shape) <= len(values) and last < max(len(values), 1)
-    ):
-        raise InteropError(
-            f"shape {shape} with strides {strides} does not fit {len(values)} values"
-        )
-    steps = [
-        stride * values.itemsize * (size > 1) for size, stride in zip(shape, strides, strict=True)
-    ]
-    view = np.lib.stride_tricks.as_strided(values, shape, steps)
-    return view.astype(values.dtype.name, order="C", copy=False)
-
-
-def _spelled(text: str) -> bytes:
-    return struct.pack(">H", len(text)) + text.encode()
-
-
-def _read_word(file: BinaryIO, known: Mapping[str, object], what: str) -> str:
-    word = file.read(int.from_bytes(read_exactly(file, 2))).decode(errors="replace")
-    if word not in known:
-        raise InteropError(f"expected an ND4J {what} ({', '.join(known)}), found {word[:20]!r}")
-    return word
-
-
-def _read_buffer(file: BinaryIO) -> Array:
-    mode = _read_word(file, _COUNT_BYTES, "allocation mode")
-    count = int.from_bytes(read_exactly(file, _COUNT_BYTES[mode]), signed=True)
-    dtype = _DTYPES[_read_word(file, _DTYPES, "data type")]
-    return read_values(file, dtype, [count], os.fstat(file.fileno()).st_size - file.tell())
 
 
 def _rebatch(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:

@@ -1,0 +1,1 @@
+"""Arrays to and from the JVM and .NET, within this process."""

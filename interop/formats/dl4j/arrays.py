@@ -1,0 +1,86 @@
+"""One array as `Nd4j.write` stores it: a buffer of shape information, then one of values."""
+
+import math
+import struct
+from collections.abc import Mapping
+from typing import BinaryIO
+
+import numpy as np
+
+from interop.errors import InteropError
+from interop.formats.binary import (
+    read_exactly,
+    read_values,
+    row_major_strides,
+    strided,
+    write_values,
+)
+from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, plain
+
+_UNSIGNED, _EMPTY = 1 << 23, 8
+TYPES = {  # NumPy's name: ND4J's name, and its flags in the shape information.
+    "bool": ("BOOL", 1 << 19),
+    "int8": ("BYTE", 1 << 15),
+    "int16": ("SHORT", 1 << 16),
+    "int32": ("INT", 1 << 17),
+    "int64": ("LONG", 1 << 18),
+    "uint8": ("UBYTE", 1 << 15 | _UNSIGNED),
+    "uint16": ("UINT16", 1 << 16 | _UNSIGNED),
+    "uint32": ("UINT32", 1 << 17 | _UNSIGNED),
+    "uint64": ("UINT64", 1 << 18 | _UNSIGNED),
+    "float16": ("HALF", 1 << 12),
+    "bfloat16": ("BFLOAT16", 1 << 11),
+    "float32": ("FLOAT", 1 << 13),
+    "float64": ("DOUBLE", 1 << 14),
+}
+_DTYPES = {name: DTYPES[dtype] for dtype, (name, _) in TYPES.items()}
+_MODE = "MIXED_DATA_TYPES"
+_COUNT_BYTES = {_MODE: 8, "LONG_SHAPE": 8, "JAVACPP": 4, "HEAP": 4, "DIRECT": 4}
+
+
+def starts_array(head: bytes) -> bool:
+    return head.startswith(tuple(map(_spelled, _COUNT_BYTES)))
+
+
+def write_array(file: BinaryIO, array: Array) -> None:
+    flags = TYPES[array.dtype.name][1]
+    steps = [*row_major_strides(array.shape), flags, 1]
+    if not array.size:
+        steps = [*[0] * array.ndim, flags | _EMPTY, 0]
+    information = np.array([array.ndim, *array.shape, *steps, ord("c")], np.int64)
+    for buffer in (information, array):
+        name = TYPES[buffer.dtype.name][0]
+        file.write(_spelled(_MODE) + struct.pack(">q", buffer.size) + _spelled(name))
+        write_values(file, buffer, swapped=True)
+
+
+def read_array(file: BinaryIO) -> Array:
+    information = _read_buffer(file)[: 2 * MAX_RANK + 5]
+    rank = int(information[0]) if information.size and information.dtype.kind == "i" else -1
+    if len(information) != 2 * rank + 4 or rank < 0:
+        raise InteropError(f"expected the shape of an ND4J array, found {information.tolist()}")
+    if not rank and information[-3] & _EMPTY:
+        raise InteropError("it holds Nd4j.empty(), which has no shape; save one of shape [0]")
+    shape, strides = information[1 : 2 * rank + 1].reshape(2, rank).tolist()
+    values = _read_buffer(file)
+    if math.prod(shape) > len(values):
+        raise InteropError(f"shape {shape} does not fit {len(values)} values")
+    # The strides are the truth. The letter for the order can say "c" of a permuted array.
+    return plain(strided(values, shape, strides))
+
+
+def _spelled(text: str) -> bytes:
+    return struct.pack(">H", len(text)) + text.encode()
+
+
+def _read_word(file: BinaryIO, known: Mapping[str, object], what: str) -> str:
+    word = file.read(int.from_bytes(read_exactly(file, 2))).decode(errors="replace")
+    if word not in known:
+        raise InteropError(f"expected an ND4J {what} ({', '.join(known)}), found {word[:20]!r}")
+    return word
+
+
+def _read_buffer(file: BinaryIO) -> Array:
+    mode = _read_word(file, _COUNT_BYTES, "allocation mode")
+    count = int.from_bytes(read_exactly(file, _COUNT_BYTES[mode]), signed=True)
+    return read_values(file, _DTYPES[_read_word(file, _DTYPES, "data type")], [count], swapped=True)

@@ -1,0 +1,1 @@
+"""Keras, read and written without Keras."""

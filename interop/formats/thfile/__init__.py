@@ -1,0 +1,1 @@
+"""The DiskFile of the TH library, as early TorchSharp wrote it."""

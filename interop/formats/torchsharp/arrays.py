@@ -1,0 +1,49 @@
+"""One tensor as `Tensor.Save` stores it: its type and shape as varints, then its values."""
+
+from typing import BinaryIO
+
+from interop.errors import InteropError
+from interop.formats.binary import read_exactly, read_values, write_values
+from interop.formats.leb128 import varint
+from interop.tensors.dtypes import DTYPES, MAX_RANK, Array
+
+CODES = {
+    "uint8": 0,
+    "int8": 1,
+    "int16": 2,
+    "int32": 3,
+    "int64": 4,
+    "float16": 5,
+    "float32": 6,
+    "float64": 7,
+    "complex64": 9,
+    "complex128": 10,
+    "bool": 11,
+    "bfloat16": 15,
+}
+_DTYPES = {code: DTYPES[name] for name, code in CODES.items()}
+
+
+def write_tensor(file: BinaryIO, array: Array) -> None:
+    file.write(b"".join(map(varint, (CODES[array.dtype.name], array.ndim, *array.shape))))
+    write_values(file, array)
+
+
+def read_tensor(file: BinaryIO) -> Array:
+    code, rank = read_varint(file), read_varint(file)
+    if code not in _DTYPES or rank > MAX_RANK:
+        raise InteropError(
+            f"expected a tensor of {', '.join(CODES)} from Tensor.Save (with a capital S), "
+            f"found type code {code} and rank {rank}"
+        )
+    return read_values(file, _DTYPES[code], [read_varint(file) for _ in range(rank)])
+
+
+def read_varint(file: BinaryIO) -> int:
+    number = 0
+    for shift in range(0, 64, 7):
+        byte = read_exactly(file, 1)[0]
+        number |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return number
+    raise InteropError("expected a tensor from Tensor.Save, found a number of over 64 bits")

@@ -1,0 +1,1 @@
+"""Ragged sequences with masks, the middle form of every sequence format."""

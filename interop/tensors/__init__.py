@@ -1,0 +1,1 @@
+"""Named NumPy arrays, the middle form of every tensor format."""
