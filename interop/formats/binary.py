@@ -77,7 +77,7 @@ def strided(storage: Array, shape: Sequence[int], strides: Sequence[int], offset
     last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=False))
     if (
         not len(shape) == len(strides) <= MAX_RANK
-        or min(offset, 0, *shape, *strides) < 0
+        or min([offset, *shape, *strides]) < 0
         or math.prod(filter(None, shape)) >> 40
         or (all(shape) and last >= len(storage))
     ):
@@ -89,9 +89,7 @@ def strided(storage: Array, shape: Sequence[int], strides: Sequence[int], offset
     steps = [
         stride * storage.itemsize * (size > 1) for size, stride in zip(shape, strides, strict=True)
     ]
-    return np.ndarray(
-        shape, storage.dtype, storage.view(np.uint8), offset * storage.itemsize, steps
-    )
+    return np.ndarray(shape, storage.dtype, storage[offset:].view(np.uint8), strides=steps)
 
 
 def row_major_strides(shape: Sequence[int]) -> list[int]:
