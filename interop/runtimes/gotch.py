@@ -1,0 +1,82 @@
+"""What building against gotch needs: libtorch from conda-forge, and the flags that find it."""
+
+import asyncio
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from interop.errors import InteropError
+from interop.runtimes.cache import cache_folder, is_complete, make_once
+from interop.runtimes.toolchains import GO, GO_SETTINGS
+
+MODULE, VERSION = "github.com/sugarme/gotch", "v0.9.1"
+_LIBTORCH = "2.1.0"
+# gotch links these even for the CPU. It calls nothing in them, so empty archives will do.
+_CUDA_LIBRARIES = (
+    *("cuda", "cudart", "cublas", "cudnn", "nvrtc", "nvrtc-builtins", "nvToolsExt"),
+    *("caffe2_nvrtc", "c10_cuda", "torch_cuda"),
+)
+
+
+def install() -> None:
+    """Install libtorch (1.3 GB) into the cache, without root."""
+    try:
+        make_once(_prefix(), lambda prefix: asyncio.run(_install(prefix)))
+    except Exception as error:  # rattler's errors have no common base.
+        raise InteropError(
+            f"could not install libtorch {_LIBTORCH} from conda-forge: {error}"
+        ) from error
+
+
+def missing() -> list[str]:
+    """What a build lacks, each with the way to get it."""
+    lacking = [] if GO.find() else [f"no {GO}: run `interop doctor --install`"]
+    if not any(map(shutil.which, [*os.environ.get("CXX", "").split()[:1], "g++", "clang++"])):
+        lacking.append("no C++17 compiler: install g++ or clang")
+    if not is_complete(_prefix()):
+        lacking.append(f"no libtorch {_LIBTORCH}: run `python -m interop.runtimes.gotch`")
+    return lacking
+
+
+def environment() -> dict[str, str]:
+    """The variables for `go build`. Go's cache is keyed by them, and a cold build takes minutes."""
+    prefix = _prefix()
+    return GO_SETTINGS | {
+        "CGO_ENABLED": "1",
+        "CGO_CXXFLAGS": _flags(f"-I{prefix}/include", f"-I{prefix}/include/torch/csrc/api/include"),
+        "CGO_LDFLAGS": _flags(f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", f"-L{prefix}/no-cuda"),
+        "GOTCH_CACHE": str(cache_folder() / "gotch"),
+    }
+
+
+def _flags(*flags: str) -> str:
+    """Go splits at spaces, except within a flag that is quoted whole."""
+    return " ".join(f'"{flag}"' if " " in flag else flag for flag in flags)
+
+
+def _prefix() -> Path:
+    return cache_folder() / "toolchains" / f"libtorch-{_LIBTORCH}"
+
+
+async def _install(prefix: Path) -> None:
+    import rattler
+
+    downloads = cache_folder() / "downloads"
+    packages = await rattler.solve(
+        ["conda-forge"],
+        [f"libtorch =={_LIBTORCH} cpu*"],
+        gateway=rattler.Gateway(cache_dir=downloads / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(packages, prefix, cache_dir=downloads, show_progress=False)
+    (prefix / "no-cuda").mkdir()
+    for name in _CUDA_LIBRARIES:
+        (prefix / "no-cuda" / f"lib{name}.a").write_bytes(b"!<arch>\n")
+
+
+if __name__ == "__main__":
+    install()
+    for variable, value in environment().items():
+        if variable.startswith(("CGO_", "GOTCH_")):
+            print(f"export {variable}={shlex.quote(value)}")
