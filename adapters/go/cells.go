@@ -24,17 +24,34 @@ func appendCell(cell []byte, batch *Batch, row, index int, column Column) ([]byt
 		}
 		return appendNarrowed(append(cell, present), batch.Outcome[row:][:1], Float32)
 	}
-	value := batch.Extras[index-coreColumns].Rows[row]
+	return appendValue(cell, batch.Extras[index-coreColumns].Rows[row], column), nil
+}
+
+// appendValue appends the cell of a value in the form of [ExtraColumn.Rows].
+func appendValue(cell, value []byte, column Column) []byte {
 	if value == nil {
-		return append(cell, absent), nil
+		return append(cell, absent)
 	}
 	if len(column.Shape) == 0 {
 		cell = append(cell, present)
 	}
-	if column.DType == String || column.DType == Binary {
+	if column.DType.isText() {
 		cell = binary.LittleEndian.AppendUint32(cell, uint32(len(value)))
 	}
-	return append(cell, value...), nil
+	return append(cell, value...)
+}
+
+// valueIn is the inverse of appendValue, and returns a view.
+func valueIn(cell []byte, column Column) []byte {
+	switch {
+	case len(column.Shape) > 0:
+		return cell
+	case cell[0] == absent:
+		return nil
+	case column.DType.isText():
+		return cell[1+4:]
+	}
+	return cell[1:]
 }
 
 // isKnown interprets a mask, which may hide nothing but a zero.
@@ -57,9 +74,7 @@ func appendNarrowed(cell []byte, values []float32, dtype DType) ([]byte, error) 
 			cell = append(cell, byte(value))
 		}
 	default:
-		for _, value := range values {
-			cell = binary.LittleEndian.AppendUint32(cell, math.Float32bits(value))
-		}
+		cell = append(cell, bytesOf(values)...)
 	}
 	return cell, nil
 }
@@ -100,8 +115,23 @@ func widen(data []byte, dtype DType) []float32 {
 		return floats
 	}
 	floats := make([]float32, len(data)/4)
-	for i := range floats {
-		floats[i] = math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:]))
-	}
+	copy(bytesOf(floats), data)
 	return floats
+}
+
+// appendBytesOfBits appends count bits from the offset first, each as a byte of 0 or 1.
+func appendBytesOfBits(data, bits []byte, first, count int) []byte {
+	for bit := first; bit < first+count; bit++ {
+		data = append(data, bits[bit/8]>>(bit%8)&1)
+	}
+	return data
+}
+
+// packBits is the inverse of appendBytesOfBits.
+func packBits(data []byte) []byte {
+	bits := make([]byte, (len(data)+7)/8)
+	for bit, value := range data {
+		bits[bit/8] |= value << (bit % 8)
+	}
+	return bits
 }

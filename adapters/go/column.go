@@ -1,15 +1,14 @@
-// Package tensorinterop reads canonical records and gotch exports, and computes their digest.
-// It does not use cgo.
 package tensorinterop
 
 import (
 	"fmt"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
-// DType is the type of a column's values, under the name that the specification uses.
+// DType is the type of a column's or a tensor's values, under the name that the specification uses.
 type DType string
 
 // The types that a column may have.
@@ -30,6 +29,24 @@ const (
 	Binary  DType = "binary"
 )
 
+// The further types that a tensor may have. It has neither [String] nor [Binary].
+const (
+	BFloat16  DType = "bfloat16"
+	Complex64 DType = "complex64"
+)
+
+var widths = map[DType]int{
+	Bool: 1, Int8: 1, Uint8: 1,
+	Int16: 2, Uint16: 2, Float16: 2, BFloat16: 2,
+	Int32: 4, Uint32: 4, Float32: 4,
+	Int64: 8, Uint64: 8, Float64: 8, Complex64: 8,
+}
+
+// Width returns the bytes that one value takes in a [Tensor], or 0 if a tensor cannot have the type.
+func (d DType) Width() int { return widths[d] }
+
+func (d DType) isText() bool { return d == String || d == Binary }
+
 // Column describes one column of a dataset.
 type Column struct {
 	Name  string
@@ -46,6 +63,21 @@ const (
 	coreColumns
 )
 
+const (
+	checksumName  = "crc32c"
+	maxCellValues = 1 << 24
+)
+
+// RecordColumns returns the columns planes, policy and outcome, for a [Writer].
+// The planes are [Bool] if every value is 0 or 1, and otherwise [Uint8] or [Float32].
+func RecordColumns(planes DType, channels, height, width, moves int) []Column {
+	return []Column{
+		{"planes", planes, []int{channels, height, width}},
+		{"policy", Float32, []int{moves}},
+		{"outcome", Float32, nil},
+	}
+}
+
 // Size returns the number of values per record.
 func (c Column) Size() int {
 	size := 1
@@ -55,14 +87,19 @@ func (c Column) Size() int {
 	return size
 }
 
-// String returns text such as "bool[18,19,19] planes".
-func (c Column) String() string {
-	sizes := make([]string, len(c.Shape))
-	for i, n := range c.Shape {
-		sizes[i] = strconv.Itoa(n)
+// valueBytes returns what one record's numbers take, with booleans packed.
+func (c Column) valueBytes() int {
+	if c.DType == Bool {
+		return (c.Size() + 7) / 8
 	}
-	return fmt.Sprintf("%s[%s] %s", c.DType, strings.Join(sizes, ","), c.Name)
+	return c.Size() * c.DType.Width()
 }
+
+// String returns text such as "bool[18,19,19] planes".
+func (c Column) String() string { return string(c.DType) + bracketed(c.Shape) + " " + c.Name }
+
+// bracketed returns text such as "[18,19,19]".
+func bracketed(numbers []int) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") }
 
 var canonical = regexp.MustCompile(
 	`^\[(bool|uint8|float32)\[\d+,\d+,\d+] planes float32\[\d+] policy float32\[] outcome]$`)
@@ -71,5 +108,34 @@ func checkCanonical(columns []Column) error {
 	if core := columns[:min(coreColumns, len(columns))]; !canonical.MatchString(fmt.Sprint(core)) {
 		return fmt.Errorf("expected planes, policy and outcome, found %v", core)
 	}
+	taken := map[string]bool{"": true, checksumName: true}
+	for _, column := range columns {
+		if taken[column.Name] || strings.Contains(column.Name, "\x00") || !utf8.ValidString(column.Name) {
+			return fmt.Errorf("an extra column cannot be named %q; rename it", column.Name)
+		}
+		taken[column.Name] = true
+		if arrowTypes[column.DType] == nil || column.DType.isText() && len(column.Shape) > 0 {
+			return fmt.Errorf("records cannot hold the column %v; cast it or leave it out", column)
+		}
+		if size, ok := product(column.Shape, maxCellValues); !ok || size == 0 {
+			return fmt.Errorf("expected 1 to %d values per record, found %v", maxCellValues, column)
+		}
+	}
 	return nil
+}
+
+// product multiplies sizes that came from outside. It fails if one is negative or the result,
+// leaving zeros aside, passes limit.
+func product(sizes []int, limit int) (int, bool) {
+	result := 1
+	for _, size := range sizes {
+		if size < 0 || size > limit/result {
+			return 0, false
+		}
+		result *= max(size, 1)
+	}
+	if slices.Contains(sizes, 0) {
+		return 0, true
+	}
+	return result, true
 }

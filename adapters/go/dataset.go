@@ -1,59 +1,78 @@
 package tensorinterop
 
-import (
-	"fmt"
-	"iter"
-)
+import "iter"
 
-// Dataset is a set of records on disk. It keeps no file open, and can be read many times.
+// Dataset is a set of records on disk. It keeps no file open, and can be read many times,
+// by several goroutines at once.
 type Dataset struct {
 	// Columns are planes, policy and outcome, then any extra ones.
-	Columns []Column
-	// read calls yield with each batch, until that returns false.
-	read func(yield func(*Batch) bool) error
+	Columns  []Column
+	Encoding Encoding
+	// SkipChecksums is for files that were edited on purpose.
+	SkipChecksums bool
+
+	parts []part
+}
+
+// Encoding says what the numbers of a dataset mean, as schemas/records.md defines it.
+// An empty field states nothing.
+type Encoding struct {
+	Name string `json:"name"`
+	// Planes holds the name of each plane.
+	Planes []string `json:"planes,omitempty"`
+	// FirstRow is where row 0 lies: "top", "bottom" or "mover".
+	FirstRow string `json:"first_row,omitempty"`
+	// Outcome is whose view the outcome takes: "mover" or "black".
+	Outcome string `json:"outcome,omitempty"`
+	// Symmetries is "dihedral" if all eight hold, or "none".
+	Symmetries string `json:"symmetries,omitempty"`
+	// Variant tells apart versions of one program's planes that must not be mixed.
+	Variant string `json:"variant,omitempty"`
+}
+
+// part is the records from first up to end, which are stored together: an Arrow batch,
+// or a file of an export.
+type part struct {
+	first, end int
+	load       func() (loadedPart, error)
+}
+
+type loadedPart interface {
+	// batches calls yield with copies of the records, and is false once that is.
+	batches(yield func(*Batch) bool) bool
+	// pack appends some of the records to a block.
+	pack(into *block, first, rows int) error
+	release()
+}
+
+func (d *Dataset) addPart(rows int, load func() (loadedPart, error)) {
+	if rows > 0 {
+		d.parts = append(d.parts, part{d.Len(), d.Len() + rows, load})
+	}
+}
+
+// Len returns the number of records.
+func (d *Dataset) Len() int {
+	if len(d.parts) == 0 {
+		return 0
+	}
+	return d.parts[len(d.parts)-1].end
 }
 
 // Batches yields the records in order. An error ends the sequence.
 func (d *Dataset) Batches() iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
-		if err := d.read(func(batch *Batch) bool { return yield(batch, nil) }); err != nil {
-			yield(nil, err)
+		for _, part := range d.parts {
+			loaded, err := part.load()
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			more := loaded.batches(func(batch *Batch) bool { return yield(batch, nil) })
+			loaded.release()
+			if !more {
+				return
+			}
 		}
 	}
-}
-
-// Batch holds consecutive records as a network takes them: flat, row-major floats
-// that the caller owns.
-type Batch struct {
-	Planes []float32
-	Policy []float32
-	// Outcome is 0 where it is unknown.
-	Outcome []float32
-	// OutcomeMask is 1 where the outcome is known, and otherwise 0.
-	OutcomeMask []float32
-	Extras      []ExtraColumn
-}
-
-// Len returns the number of records.
-func (b *Batch) Len() int { return len(b.Outcome) }
-
-// ExtraColumn is one batch of a column other than planes, policy and outcome.
-type ExtraColumn struct {
-	Column
-	// Rows holds each record's value, or nil if it is null. Numbers are little-endian,
-	// booleans are bits with the lowest first, and strings are UTF-8.
-	Rows [][]byte
-}
-
-// InexactError reports a value that its column's canonical type cannot hold,
-// which means that it has been changed.
-type InexactError struct {
-	Column string `json:"column"`
-	// Record is the index of the record in its dataset, from 0.
-	Record  int `json:"record"`
-	problem string
-}
-
-func (e *InexactError) Error() string {
-	return fmt.Sprintf("%s of record %d: %s", e.Column, e.Record, e.problem)
 }

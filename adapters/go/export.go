@@ -1,67 +1,36 @@
 package tensorinterop
 
 import (
-	"archive/zip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
-
-	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"sync"
 )
 
-// export is a gotch export, as its manifest describes it.
+// export is a gotch export of records.
 type export struct {
-	Format  string
-	Version int
-	Columns []struct {
-		Column
-		Side bool
-	}
-	Batches []struct {
-		Records int
-		Files   []string
-	}
-	folder string
+	manifest
+	side func() (*arrowFile, error)
 }
 
 // OpenExport opens a gotch export, to read it in the order of its manifest and with its
 // extra columns. To train on one, gotch's own ts.ReadNpz is enough.
 func OpenExport(folder string) (*Dataset, error) {
-	folder, err := filepath.Abs(folder)
-	if err == nil {
-		folder, err = filepath.EvalSymlinks(folder)
-	}
-	if err != nil {
+	e := &export{}
+	if err := e.read(folder, "records"); err != nil {
 		return nil, err
 	}
-	manifest, err := os.ReadFile(folder + ".manifest.json")
-	if err != nil {
-		return nil, err
+	e.side = sync.OnceValues(func() (*arrowFile, error) { return openArrowFile(e.folder + ".extras.arrow") })
+	dataset := &Dataset{Columns: e.columns(false), Encoding: e.Encoding}
+	if err := checkCanonical(dataset.Columns); err != nil {
+		return nil, fmt.Errorf("%s%s: %w", e.folder, manifestSuffix, err)
 	}
-	e := &export{folder: folder}
-	if err := e.parse(manifest); err != nil {
-		return nil, fmt.Errorf("%s.manifest.json: %w", folder, err)
+	for i, listed := range e.Batches {
+		first := dataset.Len()
+		dataset.addPart(listed.Records, func() (loadedPart, error) { return e.load(i, first) })
 	}
-	return &Dataset{e.columns(false), e.read}, nil
-}
-
-func (e *export) parse(manifest []byte) error {
-	if err := json.Unmarshal(manifest, e); err != nil {
-		return err
-	}
-	if e.Format != "gotch" || e.Version != 1 {
-		return fmt.Errorf("expected gotch version 1, found %q version %d", e.Format, e.Version)
-	}
-	for _, batch := range e.Batches {
-		if batch.Records < 1 || len(batch.Files) != 1 || !filepath.IsLocal(batch.Files[0]) {
-			return fmt.Errorf("expected records in one file within the folder, found %v", batch)
-		}
-	}
-	return checkCanonical(e.columns(false))
+	return dataset, nil
 }
 
 func (e *export) columns(onlySide bool) []Column {
@@ -74,54 +43,79 @@ func (e *export) columns(onlySide bool) []Column {
 	return columns
 }
 
-func (e *export) read(yield func(*Batch) bool) error {
-	first := 0
-	for i, listed := range e.Batches {
-		side, err := e.readSide(i)
-		if err != nil {
-			return err
-		}
-		path := filepath.Join(e.folder, listed.Files[0])
-		batch, err := e.readBatch(path, first, listed.Records, side)
-		if err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-		if !yield(batch) {
-			break
-		}
-		first += listed.Records
-	}
-	return nil
+// exportedBatch is one file of an export.
+type exportedBatch struct {
+	*Batch
+	columns []Column
+	first   int
+	// damage is left for the digest to locate, but stops a loader.
+	damage error
 }
 
-// readSide reads one batch of the columns that npz has no room for.
-func (e *export) readSide(index int) (vectors []vector, err error) {
-	columns := e.columns(true)
-	if len(columns) == 0 {
-		return nil, nil
+func (b exportedBatch) batches(yield func(*Batch) bool) bool { return yield(b.Batch) }
+
+func (b exportedBatch) release() {}
+
+func (b exportedBatch) pack(into *block, first, rows int) error {
+	for row := first; row < first+rows; row++ {
+		var err error
+		size := b.columns[planesColumn].Size()
+		into.planes, err = appendNarrowed(into.planes, b.Planes[row*size:][:size], b.columns[planesColumn].DType)
+		if err != nil {
+			return &InexactError{"planes", b.first + row, err.Error()}
+		}
 	}
-	mismatch := errors.New("it does not match the manifest")
-	err = withArrowFile(e.folder+".extras.arrow", func(file *ipc.FileReader) error {
-		found, err := describe(file.Schema())
-		if err != nil || fmt.Sprint(found) != fmt.Sprint(columns) || index >= file.NumRecords() {
-			return mismatch
-		}
-		vectors, err = readVectors(file, index, columns)
-		if err == nil && vectors[0].rows.Len() != e.Batches[index].Records {
-			return mismatch
-		}
-		return err
-	})
-	return vectors, err
+	moves := b.columns[policyColumn].Size()
+	into.policy = append(into.policy, bytesOf(b.Policy[first*moves:][:rows*moves])...)
+	into.outcome = append(into.outcome, b.Outcome[first:][:rows]...)
+	into.mask = append(into.mask, b.OutcomeMask[first:][:rows]...)
+	for index, values := range into.extras {
+		into.extras[index] = append(values, b.Extras[index-coreColumns].Rows[first:][:rows]...)
+	}
+	return b.damage
 }
 
-func (e *export) readBatch(path string, first, rows int, side []vector) (*Batch, error) {
-	archive, err := zip.OpenReader(path)
+func (e *export) load(index, first int) (loadedPart, error) {
+	side, err := e.readSide(index)
 	if err != nil {
 		return nil, err
 	}
-	defer archive.Close()
-	batch := &Batch{}
+	loaded := exportedBatch{columns: e.columns(false), first: first}
+	loaded.damage, err = withNpz(e.path(index), func(archive *npz) (err error) {
+		loaded.Batch, err = e.readBatch(archive, first, e.Batches[index].Records, side)
+		return err
+	})
+	return loaded, err
+}
+
+// readSide reads one batch of the columns that npz has no room for.
+func (e *export) readSide(index int) ([]ExtraColumn, error) {
+	columns, rows := e.columns(true), e.Batches[index].Records
+	if len(columns) == 0 {
+		return nil, nil
+	}
+	file, err := e.side()
+	if err != nil {
+		return nil, err
+	}
+	found, err := describe(file.schema)
+	if err != nil || fmt.Sprint(found) != fmt.Sprint(columns) || index >= len(file.rows) || file.rows[index] != rows {
+		return nil, fmt.Errorf("%s: it does not match the manifest", file.path)
+	}
+	stored, err := readVectors(file, index, columns)
+	if err != nil {
+		return nil, err
+	}
+	defer stored.release()
+	var extras []ExtraColumn
+	for _, vector := range stored.vectors {
+		extras = append(extras, vector.extra(0, rows))
+	}
+	return extras, nil
+}
+
+func (e *export) readBatch(archive *npz, first, rows int, side []ExtraColumn) (*Batch, error) {
+	batch := &Batch{PlanesShape: [3]int(e.Columns[planesColumn].Shape)}
 	for _, tensor := range []struct {
 		name  string
 		shape []int
@@ -133,17 +127,19 @@ func (e *export) readBatch(path string, first, rows int, side []vector) (*Batch,
 		{"outcome_mask", []int{1}, &batch.OutcomeMask},
 	} {
 		shape := append([]int{rows}, tensor.shape...)
-		data, dtype, err := readNpy(&archive.Reader, tensor.name, shape, Uint8, Float32)
+		stored, err := archive.expect(tensor.name, shape, Uint8, Float32)
 		if err != nil {
 			return nil, err
 		}
-		*tensor.into = widen(data, dtype)
+		*tensor.into = widen(stored.Data, stored.DType)
 	}
 	for _, entry := range e.Columns[coreColumns:] {
-		var extra ExtraColumn
 		if entry.Side {
-			extra, side = side[0].extra(0, rows), side[1:]
-		} else if extra, err = readExtra(&archive.Reader, entry.Column, first, rows); err != nil {
+			batch.Extras, side = append(batch.Extras, side[0]), side[1:]
+			continue
+		}
+		extra, err := readExtra(archive, entry.Column, first, rows)
+		if err != nil {
 			return nil, err
 		}
 		batch.Extras = append(batch.Extras, extra)
@@ -151,12 +147,12 @@ func (e *export) readBatch(path string, first, rows int, side []vector) (*Batch,
 	return batch, nil
 }
 
-func readExtra(archive *zip.Reader, column Column, first, rows int) (ExtraColumn, error) {
+func readExtra(archive *npz, column Column, first, rows int) (ExtraColumn, error) {
 	stored := column.DType
 	if stored == Bool {
 		stored = Uint8
 	}
-	data, _, err := readNpy(archive, column.Name, append([]int{rows}, column.Shape...), stored)
+	values, err := archive.expect(column.Name, append([]int{rows}, column.Shape...), stored)
 	if err != nil {
 		return ExtraColumn{}, err
 	}
@@ -164,9 +160,9 @@ func readExtra(archive *zip.Reader, column Column, first, rows int) (ExtraColumn
 	if err != nil {
 		return ExtraColumn{}, err
 	}
-	extra, width := ExtraColumn{column, make([][]byte, rows)}, len(data)/rows
+	extra, width := ExtraColumn{column, make([][]byte, rows)}, len(values.Data)/rows
 	for row := range rows {
-		value := slices.Clip(data[row*width:][:width])
+		value := slices.Clip(values.Data[row*width:][:width])
 		known, err := isKnown(mask[row], slices.Equal(value, make([]byte, width)))
 		if known && column.DType == Bool {
 			value, err = appendNarrowed(nil, widen(value, Uint8), Bool)
@@ -182,11 +178,11 @@ func readExtra(archive *zip.Reader, column Column, first, rows int) (ExtraColumn
 }
 
 // readMask returns all ones unless the column is a scalar with nulls in this batch.
-func readMask(archive *zip.Reader, column Column, rows int) ([]float32, error) {
+func readMask(archive *npz, column Column, rows int) ([]float32, error) {
 	if len(column.Shape) == 0 {
-		data, _, err := readNpy(archive, column.Name+"_mask", []int{rows}, Float32)
+		mask, err := archive.expect(column.Name+"_mask", []int{rows}, Float32)
 		if !errors.Is(err, fs.ErrNotExist) {
-			return widen(data, Float32), err
+			return widen(mask.Data, Float32), err
 		}
 	}
 	return slices.Repeat([]float32{1}, rows), nil

@@ -2,11 +2,13 @@ module tensorinterop
 
 go 1.26.0
 
-require github.com/apache/arrow-go/v18 v18.9.0
+require (
+	github.com/apache/arrow-go/v18 v18.9.0
+	github.com/google/flatbuffers v25.12.19+incompatible
+)
 
 require (
 	github.com/goccy/go-json v0.12.0 // indirect
-	github.com/google/flatbuffers v25.12.19+incompatible // indirect
 	github.com/klauspost/compress v1.20.3 // indirect
 	github.com/klauspost/cpuid/v2 v2.4.2 // indirect
 	github.com/pierrec/lz4/v4 v4.1.33 // indirect

@@ -13,46 +13,68 @@ import (
 )
 
 // npyTypes holds exactly the spellings that gotch's ts.ReadNpz accepts.
-var npyTypes = map[string]struct {
-	dtype DType
-	bytes int
-}{
-	"<u1": {Uint8, 1}, "<i1": {Int8, 1}, "<i2": {Int16, 2}, "<i4": {Int32, 4}, "<i8": {Int64, 8},
-	"<f4": {Float32, 4}, "<f8": {Float64, 8},
+var npyTypes = map[string]DType{
+	"<u1": Uint8, "<i1": Int8, "<i2": Int16, "<i4": Int32, "<i8": Int64, "<f4": Float32, "<f8": Float64,
 }
 
 const npyMagic = "\x93NUMPY\x01\x00"
 
 var npyHeader = regexp.MustCompile(`'descr': '(...)', 'fortran_order': False, 'shape': \(([0-9, ]*)\)`)
 
-// readNpy returns the values of an array that must have this shape and one of these types.
-func readNpy(archive *zip.Reader, name string, shape []int, allowed ...DType) ([]byte, DType, error) {
-	member, err := archive.Open(name + ".npy")
+type npz struct {
+	*zip.ReadCloser
+	damage error
+}
+
+// withNpz keeps the file open while use runs, and puts its name before any error.
+//
+// A member that fails the zip's CRC is still read, as gotch reads it, and is reported apart
+// as damage: a comparison can then say which value differs.
+func withNpz(path string, use func(*npz) error) (damage, err error) {
+	archive := &npz{}
+	if archive.ReadCloser, err = zip.OpenReader(path); err == nil {
+		defer archive.Close()
+		err = use(archive)
+	}
+	return naming(path, archive.damage), naming(path, err)
+}
+
+// expect reads an array that must have this shape and one of these types.
+func (z *npz) expect(name string, shape []int, allowed ...DType) (Tensor, error) {
+	tensor, err := z.read(name)
+	if err == nil && !(slices.Contains(allowed, tensor.DType) && slices.Equal(tensor.Shape, shape)) {
+		err = fmt.Errorf("expected %v of shape %v, found %v", allowed, shape, tensor)
+	}
+	return tensor, err
+}
+
+func (z *npz) read(name string) (Tensor, error) {
+	member, err := z.Open(name + ".npy")
 	if err != nil {
-		return nil, "", err
+		return Tensor{}, err
 	}
 	defer member.Close()
-	description, found, err := readNpyHeader(member)
+	description, shape, err := readNpyHeader(member)
 	if err != nil {
-		return nil, "", fmt.Errorf("%s: %w", name, err)
+		return Tensor{}, naming(name, err)
 	}
-	stored := npyTypes[description]
-	if !slices.Contains(allowed, stored.dtype) || !slices.Equal(found, shape) {
-		return nil, "", fmt.Errorf("%s: expected %v of shape %v, found %q of shape %v",
-			name, allowed, shape, description, found)
+	tensor := Tensor{Name: name, DType: npyTypes[description], Shape: shape}
+	if tensor.DType == "" {
+		return Tensor{}, fmt.Errorf("%s: expected a type that gotch reads, found %q", name, description)
+	}
+	size, err := tensor.declaredBytes()
+	if err != nil {
+		return Tensor{}, err
 	}
 	// The buffer grows as bytes arrive, so that a false shape cannot claim memory.
-	size := Column{Shape: shape}.Size() * stored.bytes
-	data := bytes.NewBuffer(make([]byte, 0, max(0, min(size, 1<<24))+bytes.MinRead))
-	_, err = data.ReadFrom(io.LimitReader(member, int64(size)+1))
-	// gotch does not check the zip's CRC. The digest is stricter, and can say which record differs.
-	if err != nil && !errors.Is(err, zip.ErrChecksum) {
-		return nil, "", fmt.Errorf("%s: %w", name, err)
+	data := bytes.NewBuffer(make([]byte, 0, min(size, 1<<24)+bytes.MinRead))
+	if _, err = data.ReadFrom(io.LimitReader(member, int64(size)+1)); errors.Is(err, zip.ErrChecksum) {
+		z.damage = fmt.Errorf("%s: %w; export it again", name, ErrChecksum)
+	} else if err != nil {
+		return Tensor{}, naming(name, err)
 	}
-	if data.Len() != size {
-		return nil, "", fmt.Errorf("%s: expected %d bytes of values, found %d", name, size, data.Len())
-	}
-	return data.Bytes(), stored.dtype, nil
+	tensor.Data = data.Bytes()
+	return tensor, tensor.Check()
 }
 
 func readNpyHeader(file io.Reader) (description string, shape []int, err error) {

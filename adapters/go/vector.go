@@ -3,6 +3,7 @@ package tensorinterop
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -10,70 +11,82 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
 
-var dtypes = map[arrow.Type]DType{
-	arrow.BOOL: Bool, arrow.STRING: String, arrow.BINARY: Binary,
-	arrow.INT8: Int8, arrow.INT16: Int16, arrow.INT32: Int32, arrow.INT64: Int64,
-	arrow.UINT8: Uint8, arrow.UINT16: Uint16, arrow.UINT32: Uint32, arrow.UINT64: Uint64,
-	arrow.FLOAT16: Float16, arrow.FLOAT32: Float32, arrow.FLOAT64: Float64,
+var arrowTypes = map[DType]arrow.DataType{
+	Bool: arrow.FixedWidthTypes.Boolean, String: arrow.BinaryTypes.String, Binary: arrow.BinaryTypes.Binary,
+	Int8: arrow.PrimitiveTypes.Int8, Uint8: arrow.PrimitiveTypes.Uint8,
+	Int16: arrow.PrimitiveTypes.Int16, Uint16: arrow.PrimitiveTypes.Uint16,
+	Int32: arrow.PrimitiveTypes.Int32, Uint32: arrow.PrimitiveTypes.Uint32,
+	Int64: arrow.PrimitiveTypes.Int64, Uint64: arrow.PrimitiveTypes.Uint64,
+	Float16: arrow.FixedWidthTypes.Float16, Float32: arrow.PrimitiveTypes.Float32,
+	Float64: arrow.PrimitiveTypes.Float64,
 }
 
 // describe returns every column but the checksums.
 func describe(schema *arrow.Schema) ([]Column, error) {
 	var columns []Column
 	for _, field := range schema.Fields() {
-		if field.Name == "crc32c" {
+		if field.Name == checksumName {
 			continue
 		}
-		column, values := Column{Name: field.Name}, field.Type
-		// arrow-go shows a fixed-shape tensor as a fixed-size list, with the shape in metadata.
-		if list, ok := field.Type.(*arrow.FixedSizeListType); ok {
-			var tensor struct{ Shape []int }
-			extension, _ := field.Metadata.GetValue(ipc.ExtensionMetadataKeyName)
-			err := json.Unmarshal([]byte(extension), &tensor)
-			column.Shape, values = tensor.Shape, list.Elem()
-			if err != nil || len(column.Shape) == 0 || column.Size() != int(list.Len()) {
-				return nil, fmt.Errorf("%s is not a fixed-shape tensor", field.Name)
-			}
-		}
-		if column.DType = dtypes[values.ID()]; column.DType == "" {
-			return nil, fmt.Errorf("records cannot hold the column %s of %s", field.Name, field.Type)
+		column, err := columnOf(field.Name, field)
+		if err != nil {
+			return nil, err
 		}
 		columns = append(columns, column)
 	}
 	return columns, nil
 }
 
-// vector is one column of an Arrow batch. For a scalar column, rows and values are the same.
+// columnOf describes a field of scalars or tensors.
+func columnOf(name string, field arrow.Field) (Column, error) {
+	column, values := Column{Name: name}, field.Type
+	// arrow-go shows a fixed-shape tensor as a fixed-size list, with the shape in metadata.
+	if list, ok := field.Type.(*arrow.FixedSizeListType); ok {
+		var tensor struct{ Shape, Permutation []int }
+		extension, _ := field.Metadata.GetValue(ipc.ExtensionMetadataKeyName)
+		err := json.Unmarshal([]byte(extension), &tensor)
+		size, ok := product(tensor.Shape, int(list.Len()))
+		if err != nil || !ok || len(tensor.Shape) == 0 || size != int(list.Len()) || !slices.IsSorted(tensor.Permutation) {
+			return column, fmt.Errorf("%s is not a row-major fixed-shape tensor", name)
+		}
+		column.Shape, values = tensor.Shape, list.Elem()
+	}
+	for dtype, arrowType := range arrowTypes {
+		if arrowType.ID() == values.ID() {
+			column.DType = dtype
+			return column, nil
+		}
+	}
+	return column, fmt.Errorf("the column %s has the type %s, which the format does not allow", name, field.Type)
+}
+
+// vector is an Arrow array of scalars or tensors. For scalars, rows and values are the same.
 type vector struct {
 	Column
 	rows, values arrow.Array
 }
 
-// readVectors reads one batch into memory that the garbage collector manages.
-func readVectors(file *ipc.FileReader, index int, columns []Column) ([]vector, error) {
-	batch, err := file.RecordBatchAt(index)
-	if err != nil {
-		return nil, err
+func vectorOf(column Column, rows arrow.Array) (vector, error) {
+	tensors, ok := rows.(*array.FixedSizeList)
+	if !ok {
+		return vector{column, rows, rows}, nil
 	}
-	vectors := make([]vector, len(columns))
-	for i, column := range columns {
-		rows := batch.Column(batch.Schema().FieldIndices(column.Name)[0])
-		vectors[i] = vector{column, rows, rows}
-		if tensors, ok := rows.(*array.FixedSizeList); ok {
-			vectors[i].values = tensors.ListValues()
-			if rows.NullN()+tensors.ListValues().NullN() > 0 {
-				return nil, fmt.Errorf("the tensor column %s has nulls", column.Name)
-			}
-		}
+	if rows.NullN()+tensors.ListValues().NullN() > 0 {
+		return vector{}, fmt.Errorf("the tensor column %s has nulls", column.Name)
 	}
-	return vectors, nil
+	return vector{column, rows, tensors.ListValues()}, nil
 }
 
-func (v vector) data() []byte { return v.values.Data().Buffers()[1].Bytes() }
+func (v vector) data() []byte {
+	if buffer := v.values.Data().Buffers()[1]; buffer != nil {
+		return buffer.Bytes()
+	}
+	return nil
+}
 
 // bytes returns a view of rows whose values take whole bytes.
 func (v vector) bytes(first, rows int) []byte {
-	width := v.Size() * v.values.DataType().(arrow.FixedWidthDataType).Bytes()
+	width := v.valueBytes()
 	return v.data()[first*width:][:rows*width]
 }
 
@@ -104,24 +117,34 @@ var unpacked = func() (table [256][8]float32) {
 func (v vector) extra(first, rows int) ExtraColumn {
 	extra := ExtraColumn{v.Column, make([][]byte, rows)}
 	for row := range rows {
-		if v.rows.IsValid(first + row) {
-			extra.Rows[row] = v.value(first + row)
-		}
+		extra.Rows[row] = v.value([]byte{}, first+row)
 	}
 	return extra
 }
 
-// value copies one row. The result is never nil, since that stands for null.
-func (v vector) value(row int) []byte {
+// value copies one row into an empty buffer, in the form of [ExtraColumn.Rows].
+func (v vector) value(buffer []byte, row int) []byte {
+	if v.rows.IsNull(row) {
+		return nil
+	}
 	switch values := v.values.(type) {
 	case *array.String:
-		return append([]byte{}, values.Value(row)...)
+		return append(buffer, values.Value(row)...)
 	case *array.Binary:
-		return append([]byte{}, values.Value(row)...)
-	case *array.Boolean:
-		packed := make([]byte, (v.Size()+7)/8)
-		bitutil.CopyBitmap(v.data(), row*v.Size(), v.Size(), packed, 0)
-		return packed
+		return append(buffer, values.Value(row)...)
 	}
-	return append([]byte{}, v.bytes(row, 1)...)
+	return v.appendPacked(buffer, row, 1)
+}
+
+// appendPacked appends rows of numbers. Each row of booleans starts on a byte.
+func (v vector) appendPacked(packed []byte, first, rows int) []byte {
+	if v.DType != Bool {
+		return append(packed, v.bytes(first, rows)...)
+	}
+	data, size, width := v.data(), v.Size(), v.valueBytes()
+	for row := first; row < first+rows; row++ {
+		packed = append(packed, make([]byte, width)...)
+		bitutil.CopyBitmap(data, row*size, size, packed[len(packed)-width:], 0)
+	}
+	return packed
 }

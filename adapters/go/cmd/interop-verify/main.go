@@ -15,32 +15,53 @@ import (
 	"tensorinterop"
 )
 
-type report struct {
-	Runtime string                      `json:"runtime"`
-	Library string                      `json:"library"`
-	Inexact *tensorinterop.InexactError `json:"inexact,omitempty"`
-	tensorinterop.Digest
+// provenance says what really ran.
+type provenance struct {
+	Runtime string `json:"runtime"`
+	Library string `json:"library"`
+}
+
+func provenanceOf(route string) provenance {
+	library := "our npz reader (not gotch)"
+	switch route {
+	case "arrow":
+		library = "arrow-go " + version("github.com/apache/arrow-go/v18")
+	case "safetensors":
+		library = "our safetensors reader"
+	}
+	return provenance{"Go " + strings.TrimPrefix(runtime.Version(), "go"), library}
 }
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 5 {
-		log.Fatal("usage: interop-verify arrow|gotch PATH TRACE REPORT")
+	var err error
+	switch len(os.Args) {
+	case 3:
+		err = performAll(os.Args[1], os.Args[2])
+	case 5:
+		err = verify(os.Args[1], os.Args[2], os.Args[3], os.Args[4])
+	default:
+		err = errors.New("usage: interop-verify arrow|gotch PATH TRACE REPORT\n       interop-verify TASKS REPORT")
 	}
-	if err := verify(os.Args[1], os.Args[2], os.Args[3], os.Args[4]); err != nil {
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func verify(route, path, tracePath, reportPath string) error {
-	result := report{Runtime: "Go " + strings.TrimPrefix(runtime.Version(), "go")}
-	open := tensorinterop.OpenExport
-	result.Library = "our npz reader (not gotch)"
+func open(route, path string) (*tensorinterop.Dataset, error) {
 	if route == "arrow" {
-		open = tensorinterop.OpenArrow
-		result.Library = "arrow-go " + version("github.com/apache/arrow-go/v18")
+		return tensorinterop.OpenArrow(path)
 	}
-	dataset, err := open(path)
+	return tensorinterop.OpenExport(path)
+}
+
+func verify(route, path, tracePath, reportPath string) error {
+	result := struct {
+		provenance
+		Inexact *tensorinterop.InexactError `json:"inexact,omitempty"`
+		tensorinterop.Digest
+	}{provenance: provenanceOf(route)}
+	dataset, err := open(route, path)
 	if err != nil {
 		return err
 	}
@@ -55,11 +76,15 @@ func verify(route, path, tracePath, reportPath string) error {
 	if err := errors.Join(err, trace.Flush(), file.Close()); err != nil {
 		return err
 	}
-	encoded, err := json.Marshal(result)
+	return writeReport(reportPath, result)
+}
+
+func writeReport(path string, report any) error {
+	encoded, err := json.Marshal(report)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(reportPath, encoded, 0o644)
+	return os.WriteFile(path, encoded, 0o644)
 }
 
 func version(module string) string {

@@ -1,0 +1,99 @@
+package tensorinterop
+
+import (
+	"hash/crc32"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+const batchRows = 256
+
+// arrowBatch is one batch of records as it is stored.
+type arrowBatch struct {
+	stored  arrow.RecordBatch
+	vectors []vector
+}
+
+func readVectors(file *arrowFile, index int, columns []Column) (arrowBatch, error) {
+	stored, err := file.batch(index)
+	if err != nil {
+		return arrowBatch{}, err
+	}
+	batch := arrowBatch{stored, make([]vector, len(columns))}
+	for i, column := range columns {
+		if batch.vectors[i], err = vectorOf(column, columnNamed(stored, column.Name)); err != nil {
+			return arrowBatch{}, naming(file.path, err)
+		}
+	}
+	return batch, nil
+}
+
+func (b arrowBatch) release() { b.stored.Release() }
+
+// firstChanged returns the first row that fails its checksum, or -1.
+func (b arrowBatch) firstChanged() int {
+	checksums, ok := columnNamed(b.stored, checksumName).(*array.Uint32)
+	if !ok {
+		return -1
+	}
+	var cell []byte
+	buffer := make([]byte, 0, max(b.vectors[planesColumn].valueBytes(), b.vectors[policyColumn].valueBytes()))
+	for row := range int(b.stored.NumRows()) {
+		var sum uint32
+		for _, vector := range b.vectors {
+			cell = appendValue(cell[:0], vector.value(buffer, row), vector.Column)
+			sum += crc32.Checksum(cell, castagnoli)
+		}
+		if checksums.IsValid(row) && checksums.Value(row) != sum {
+			return row
+		}
+	}
+	return -1
+}
+
+func (b arrowBatch) batches(yield func(*Batch) bool) bool {
+	for first, rows := 0, int(b.stored.NumRows()); first < rows; first += batchRows {
+		if !yield(b.widened(first, min(batchRows, rows-first))) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b arrowBatch) widened(first, rows int) *Batch {
+	batch := &Batch{
+		Planes:      b.vectors[planesColumn].floats(first, rows),
+		Policy:      b.vectors[policyColumn].floats(first, rows),
+		PlanesShape: [3]int(b.vectors[planesColumn].Shape),
+	}
+	batch.Outcome, batch.OutcomeMask = b.outcomes(first, rows)
+	for _, extra := range b.vectors[coreColumns:] {
+		batch.Extras = append(batch.Extras, extra.extra(first, rows))
+	}
+	return batch
+}
+
+func (b arrowBatch) pack(into *block, first, rows int) error {
+	into.planes = b.vectors[planesColumn].appendPacked(into.planes, first, rows)
+	into.policy = b.vectors[policyColumn].appendPacked(into.policy, first, rows)
+	outcome, mask := b.outcomes(first, rows)
+	into.outcome, into.mask = append(into.outcome, outcome...), append(into.mask, mask...)
+	for index, values := range into.extras {
+		into.extras[index] = append(values, b.vectors[index].extra(first, rows).Rows...)
+	}
+	return nil
+}
+
+func (b arrowBatch) outcomes(first, rows int) (outcome, mask []float32) {
+	stored := b.vectors[outcomeColumn]
+	outcome, mask = stored.floats(first, rows), make([]float32, rows)
+	for row := range rows {
+		if stored.rows.IsNull(first + row) {
+			outcome[row] = 0
+		} else {
+			mask[row] = 1
+		}
+	}
+	return outcome, mask
+}

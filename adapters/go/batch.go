@@ -1,0 +1,71 @@
+package tensorinterop
+
+import "slices"
+
+// Batch holds records as a network takes them: flat, row-major floats that the caller owns.
+type Batch struct {
+	Planes []float32
+	Policy []float32
+	// Outcome is 0 where it is unknown.
+	Outcome []float32
+	// OutcomeMask is 1 where the outcome is known, and otherwise 0.
+	OutcomeMask []float32
+	Extras      []ExtraColumn
+
+	// PlanesShape is C, H and W. A [Writer] does not need it.
+	PlanesShape [3]int
+	// Index and Symmetry, from a [Loader], say which records these are and how each was turned.
+	Index    []int
+	Symmetry []Symmetry
+}
+
+// Len returns the number of records.
+func (b *Batch) Len() int { return len(b.Outcome) }
+
+// Tensors returns views of planes [n,C,H,W], policy [n,A], outcome [n] and outcome_mask [n].
+func (b *Batch) Tensors() []Tensor {
+	rows := b.Len()
+	return []Tensor{
+		TensorOf("planes", b.Planes, append([]int{rows}, b.PlanesShape[:]...)...),
+		TensorOf("policy", b.Policy, rows, len(b.Policy)/max(rows, 1)),
+		TensorOf("outcome", b.Outcome),
+		TensorOf("outcome_mask", b.OutcomeMask),
+	}
+}
+
+// ExtraColumn is one batch of a column other than planes, policy and outcome.
+type ExtraColumn struct {
+	Column
+	// Rows holds each record's value, or nil if it is null. Numbers are little-endian,
+	// booleans are bits with the lowest first, and strings are UTF-8.
+	Rows [][]byte
+}
+
+// ExtraOf copies values, for a [Writer]. The shape is that of one record's, and empty for a scalar.
+func ExtraOf[T Element](name string, values []T, shape ...int) ExtraColumn {
+	extra := ExtraColumn{Column: Column{name, dtypeOf[T](), shape}}
+	for row := range slices.Chunk(values, max(extra.Size(), 1)) {
+		if extra.DType == Bool {
+			extra.Rows = append(extra.Rows, packBits(bytesOf(row)))
+		} else {
+			extra.Rows = append(extra.Rows, slices.Clone(bytesOf(row)))
+		}
+	}
+	return extra
+}
+
+// Tensor copies a column of numbers or booleans into a tensor [n,...]. A null becomes 0.
+func (e ExtraColumn) Tensor() (Tensor, error) {
+	tensor := Tensor{Name: e.Name, DType: e.DType, Shape: append([]int{len(e.Rows)}, e.Shape...)}
+	for _, value := range e.Rows {
+		if value == nil {
+			value = make([]byte, e.valueBytes())
+		}
+		if e.DType == Bool {
+			tensor.Data = appendBytesOfBits(tensor.Data, value, 0, min(e.Size(), 8*len(value)))
+		} else {
+			tensor.Data = append(tensor.Data, value...)
+		}
+	}
+	return tensor, tensor.Check()
+}

@@ -1,0 +1,72 @@
+package tensorinterop
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+)
+
+// checkLayout refuses to write what another language would refuse to read.
+func checkLayout(columns []Column, encoding Encoding) error {
+	if err := checkCanonical(columns); err != nil {
+		return err
+	}
+	if count := len(encoding.Planes); count > 0 && count != columns[planesColumn].Shape[0] {
+		return fmt.Errorf("the encoding names %d planes, but the records have %v", count, columns[planesColumn])
+	}
+	if encoding.Symmetries == "dihedral" && !isSquare(columns) {
+		return fmt.Errorf("dihedral symmetries need planes [C,N,N] and a policy [N*N+1], found %v", columns[:outcomeColumn])
+	}
+	return errors.Join(
+		checkChoice("FirstRow", encoding.FirstRow, "top", "bottom", "mover"),
+		checkChoice("Outcome", encoding.Outcome, "mover", "black"),
+		checkChoice("Symmetries", encoding.Symmetries, "dihedral", "none"))
+}
+
+func checkChoice(field, value string, choices ...string) error {
+	if value != "" && !slices.Contains(choices, value) {
+		return fmt.Errorf("the encoding's %s is %q; choose from %q", field, value, choices)
+	}
+	return nil
+}
+
+// checkBatch compares a batch's sizes and extra columns with those of the file.
+func checkBatch(batch *Batch, columns []Column) error {
+	rows, planes, policy := batch.Len(), columns[planesColumn], columns[policyColumn]
+	if len(batch.Planes) != rows*planes.Size() || len(batch.Policy) != rows*policy.Size() || len(batch.OutcomeMask) != rows {
+		return fmt.Errorf("%d outcomes need %d values of planes, %d of policy and %d of mask, found %d, %d and %d",
+			rows, rows*planes.Size(), rows*policy.Size(), rows, len(batch.Planes), len(batch.Policy), len(batch.OutcomeMask))
+	}
+	if shape := batch.PlanesShape; shape != [3]int{} && shape != [3]int(planes.Shape) {
+		return fmt.Errorf("expected %v, found the shape %v", planes, shape)
+	}
+	var extras []Column
+	for _, extra := range batch.Extras {
+		if len(extra.Rows) != rows {
+			return fmt.Errorf("expected %d rows of %v, found %d", rows, extra.Column, len(extra.Rows))
+		}
+		extras = append(extras, extra.Column)
+	}
+	if fmt.Sprint(extras) != fmt.Sprint(columns[coreColumns:]) {
+		return fmt.Errorf("expected the extra columns %v, found %v", columns[coreColumns:], extras)
+	}
+	return nil
+}
+
+// checkValue checks one of [ExtraColumn.Rows].
+func checkValue(value []byte, column Column) error {
+	switch {
+	case value == nil && len(column.Shape) > 0:
+		return errors.New("only a scalar may be null")
+	case column.DType == String && !utf8.Valid(value):
+		return errors.New("it is not UTF-8; make the column Binary")
+	case value == nil || column.DType.isText():
+		return nil
+	case len(value) != column.valueBytes():
+		return fmt.Errorf("expected %d bytes, found %d", column.valueBytes(), len(value))
+	case column.DType == Bool && value[len(value)-1]>>((column.Size()-1)%8) > 1:
+		return errors.New("a bit past its last value is set")
+	}
+	return nil
+}

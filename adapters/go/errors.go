@@ -1,0 +1,29 @@
+package tensorinterop
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrChecksum is wrapped by every error that says that stored values have changed.
+var ErrChecksum = errors.New("its values do not match its checksum")
+
+// InexactError reports a value that its column's canonical type cannot hold.
+type InexactError struct {
+	Column string `json:"column"`
+	// Record is the index of the record in its dataset, from 0.
+	Record  int `json:"record"`
+	problem string
+}
+
+func (e *InexactError) Error() string {
+	return fmt.Sprintf("%s of record %d: %s", e.Column, e.Record, e.problem)
+}
+
+// naming puts the name of a file or a tensor before an error, if there is one.
+func naming(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}

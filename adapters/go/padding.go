@@ -1,0 +1,150 @@
+package tensorinterop
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unsafe"
+)
+
+const alignStart, alignEnd, equalLength = "ALIGN_START", "ALIGN_END", "EQUAL_LENGTH"
+
+// placement says where the steps of one timed stream go in a batch.
+type placement struct {
+	time          int
+	starts, steps []int
+}
+
+// pad makes a batch of the sequences from the one numbered first.
+func (l sequenceLayout) pad(rows []sequence, first int) (*SequenceBatch, error) {
+	// longest holds each row's greatest length in any timed stream.
+	longest := make([]int, len(rows))
+	for i, column := range l.columns {
+		for row, sequence := range rows {
+			if column.timed {
+				longest[row] = max(longest[row], sequence[i].steps)
+			}
+		}
+	}
+	tensors := map[string]Tensor{}
+	for i, column := range l.columns {
+		if strings.Contains(column.Name, "masks") {
+			continue
+		}
+		padded, err := l.padStream(rows, first, i, longest)
+		if err != nil {
+			return nil, naming(column.Name, err)
+		}
+		for _, tensor := range padded {
+			tensors[tensor.Name] = tensor
+		}
+	}
+	return arrange(tensors)
+}
+
+// padStream returns one stream, and its mask if it has or needs one.
+func (l sequenceLayout) padStream(rows []sequence, first, stream int, longest []int) ([]Tensor, error) {
+	column, name := l.columns[stream], maskName(l.columns[stream].Name)
+	mask := slices.IndexFunc(l.columns, func(c sequenceColumn) bool { return c.Name == name })
+	at, err := l.place(rows, first, stream, longest)
+	if err != nil {
+		return nil, err
+	}
+	values, err := column.spread(rows, stream, at)
+	switch {
+	case err != nil:
+		return nil, err
+	case mask < 0 && slices.Min(at.steps) < at.time:
+		return []Tensor{values, at.mask(name)}, nil
+	case mask < 0:
+		return []Tensor{values}, nil
+	case l.columns[mask].timed != column.timed:
+		return nil, errors.New("a mask must have steps if its stream has, and only then")
+	}
+	for row, sequence := range rows {
+		if sequence[mask].steps != at.steps[row] {
+			return nil, fmt.Errorf("sequence %d has %d steps, but its mask has %d", first+row, at.steps[row], sequence[mask].steps)
+		}
+	}
+	stored, err := l.columns[mask].spread(rows, mask, at)
+	return []Tensor{values, stored}, err
+}
+
+func (l sequenceLayout) place(rows []sequence, first, stream int, longest []int) (placement, error) {
+	column := l.columns[stream]
+	at := placement{column.time, make([]int, len(rows)), make([]int, len(rows))}
+	for row, sequence := range rows {
+		at.steps[row] = sequence[stream].steps
+	}
+	switch {
+	case !column.timed:
+		at.time = 1
+		return at, nil
+	case at.time < 0 && l.alignment == equalLength:
+		at.time = slices.Max(at.steps)
+	case at.time < 0:
+		at.time = slices.Max(longest)
+	}
+	for row, steps := range at.steps {
+		if l.alignment == alignEnd {
+			at.starts[row] = longest[row] - steps
+		}
+		if end := at.starts[row] + steps; end > at.time || l.alignment == equalLength && end < at.time {
+			return at, fmt.Errorf("sequence %d ends after %d steps, but under %s the batch has %d",
+				first+row, end, l.alignment, at.time)
+		}
+	}
+	return at, nil
+}
+
+// spread lays out one column with time as the last axis.
+func (c sequenceColumn) spread(rows []sequence, index int, at placement) (Tensor, error) {
+	tensor := Tensor{Name: c.Name, DType: c.DType, Shape: append([]int{len(rows)}, c.Shape...)}
+	size, width := c.Size(), c.DType.Width()
+	if c.timed && len(c.Shape) > 0 {
+		tensor.Shape = []int{len(rows), size, at.time}
+	} else if c.timed {
+		tensor.Shape = []int{len(rows), at.time}
+	}
+	// The factor of 4 is for a mask of floats.
+	if _, ok := product([]int{len(rows), max(size*width, 4), at.time}, maxBuffer); !ok {
+		return tensor, fmt.Errorf("%v passes the limit of %d bytes; use smaller batches", tensor, maxBuffer)
+	}
+	tensor.Data = make([]byte, tensor.Size()*width)
+	for row, sequence := range rows {
+		if size > 0 {
+			transposers[width](tensor.Data[(row*size*at.time+at.starts[row])*width:], sequence[index].data, size, at.time)
+		}
+	}
+	return tensor, nil
+}
+
+var transposers = map[int]func(to, from []byte, size, time int){
+	1: transpose[[1]byte], 2: transpose[[2]byte], 4: transpose[[4]byte], 8: transpose[[8]byte],
+}
+
+// transpose copies values of type T from [steps,size] to the start of each row of [size,time].
+func transpose[T any](to, from []byte, size, time int) {
+	source, target := viewAs[T](from), viewAs[T](to)
+	for i := range size {
+		for step, at := 0, i; at < len(source); step, at = step+1, at+size {
+			target[i*time+step] = source[at]
+		}
+	}
+}
+
+func viewAs[T any](data []byte) []T {
+	var value T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(value)))
+}
+
+func (p placement) mask(name string) Tensor {
+	mask := make([]float32, len(p.steps)*p.time)
+	for row, steps := range p.steps {
+		for step := range steps {
+			mask[row*p.time+p.starts[row]+step] = 1
+		}
+	}
+	return TensorOf(name, mask, len(p.steps), p.time)
+}
