@@ -1,16 +1,20 @@
-"""The process that runs the C# adapter: ASSEMBLY ROUTE PATH TRACE REPORT.
+"""The process that runs the C# adapter: ASSEMBLY, then ROUTE PATH TRACE REPORT or TASKS REPORT.
 
 The C# core has no Arrow library, so plain pyarrow opens the files and hands over their batches.
 """
 
 import ctypes
+import json
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
-import pythonnet
 
+from interop.bridges.dotnet import load
 from interop.formats.sources import files_within
 from interop.formats.target import SIDE_COLUMNS, beside
 
@@ -19,23 +23,71 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
-def main(assembly: str, route: str, path: str, trace: str, report: str) -> None:
-    settings = Path(assembly).with_suffix(".runtimeconfig.json")
-    pythonnet.load("coreclr", runtime_config=str(settings), dotnet_root=os.environ["DOTNET_ROOT"])
-    import clr
-
-    clr.AddReference(assembly)
+def main(assembly: str, *arguments: str) -> None:
+    load(Path(assembly), os.environ["DOTNET_ROOT"])
     import System
+
+    *request, report = arguments
+    try:
+        result = _perform(*request) if len(request) == 1 else _verify(*request)
+    except System.Exception as error:
+        sys.exit(f"{error.GetType().Name}: {error.Message}")
+    Path(report).write_text(result, "utf-8")
+
+
+def _verify(route: str, path: str, trace: str) -> str:
     from TensorInterop import Verifier
 
     files = _arrow_files(route, Path(path))
     capsule = _stream(files).__arrow_c_stream__() if files else None
     address = _capsule_pointer(capsule, b"arrow_array_stream") if files else 0
+    return Verifier.Verify(route, path, address, trace)
+
+
+def _perform(tasks: str) -> str:
+    from System import Func, String
+    from TensorInterop import IArrowFile, Verifier
+
+    class ArrowFile(IArrowFile):  # type: ignore[misc]
+        __namespace__ = "TensorInterop.Host"
+
+        def __init__(self, path: str) -> None:
+            super().__init__()
+            self._path = path
+
+        def CountRows(self) -> list[int]:
+            # The last column is usually the checksums, which are quick to inflate.
+            with _opened(self._path) as reader:
+                last = len(reader.schema) - 1
+            with _opened(self._path, [last]) as reader:
+                return [len(reader.get_batch(index)) for index in range(reader.num_record_batches)]
+
+        def ExportSchema(self, address: Any) -> None:
+            with _opened(self._path) as reader:
+                reader.schema._export_to_c(address.ToInt64())
+
+        def ExportBatch(self, index: int, address: Any) -> None:
+            with _opened(self._path) as reader:
+                batch = reader.get_batch(index)
+                batch.validate(full=True)
+                batch._export_to_c(address.ToInt64())
+
+    opener = Func[String, IArrowFile](ArrowFile)
+    listed = json.loads(Path(tasks).read_bytes())
+    return f"[{','.join(Verifier.Perform(json.dumps(task), opener) for task in listed)}]"
+
+
+@contextmanager
+def _opened(path: str, fields: list[int] | None = None) -> Iterator[pa.RecordBatchFileReader]:
+    """pyarrow's errors become those that the core expects of an Arrow library."""
+    from System.IO import InvalidDataException
+
+    options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=fields)
     try:
-        result = Verifier.Verify(route, path, address, trace)
-    except System.Exception as error:
-        sys.exit(f"{error.GetType().Name}: {error.Message}")
-    Path(report).write_text(result, "utf-8")
+        with pa.memory_map(path) as file:
+            yield pa.ipc.open_file(file, options=options)
+    except (pa.ArrowException, OSError) as error:
+        raise InvalidDataException(str(error)) from None
 
 
 def _arrow_files(route: str, path: Path) -> list[Path]:

@@ -15,7 +15,27 @@ public sealed record RecordBatch(
 /// Each record's value, or null. Numbers are little-endian, booleans are bits with the lowest first,
 /// and strings are UTF-8.
 /// </param>
-public sealed record ExtraColumn(Column Column, IReadOnlyList<byte[]?> Rows);
+public sealed record ExtraColumn(Column Column, IReadOnlyList<byte[]?> Rows)
+{
+    /// <summary>A copy of numbers or booleans as <c>[n, ...]</c>, with zero for null.</summary>
+    public TensorData ToTensor()
+    {
+        var tensor = new TensorData(Column.DType, [Rows.Count, .. Column.Shape]);
+        var width = Column.Size * Column.DType.Width();
+        for (var row = 0; row < Rows.Count; row++)
+        {
+            if (Column.DType == DType.Bool && Rows[row] is { } bits)
+            {
+                Bits.Unpack(bits, tensor.Bytes.Slice(row * width, width));
+            }
+            else
+            {
+                Rows[row].AsSpan().CopyTo(tensor.Bytes.Slice(row * width, width));
+            }
+        }
+        return tensor;
+    }
+}
 
 /// <summary>A dataset that can be read in order.</summary>
 public interface IRecordSource

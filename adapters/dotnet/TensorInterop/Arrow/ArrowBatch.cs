@@ -1,0 +1,71 @@
+namespace TensorInterop;
+
+/// <summary>A batch in its producer's memory, which is given back when this is disposed of.</summary>
+internal sealed unsafe class ArrowBatch : IDisposable
+{
+    private readonly ArrowField schema;
+    private ArrowArray array;
+
+    public ArrowBatch(ArrowField schema, Action<nint> export)
+    {
+        ArrowArray exported = default;
+        export((nint)(&exported));
+        (this.schema, array) = (schema, exported);
+    }
+
+    /// <summary>So is what a stream gives at its end.</summary>
+    public bool IsReleased => array.Release == null;
+
+    public int Rows => checked((int)array.Length);
+
+    public ArrowVector Vector(Column column) => new(column, Child(column.Name), array.Offset);
+
+    /// <summary>A column of lists: all their items, and the range of items in each row.</summary>
+    public (ArrowVector Items, int[] Offsets) Lists(Column item)
+    {
+        var lists = Child(item.Name);
+        var offsets = new ReadOnlySpan<int>((int*)lists->Buffers[1] + lists->Offset + array.Offset, Rows + 1);
+        return ArrowVector.HasNulls(lists)
+            ? throw new InvalidDataException($"the column {item.Name} has nulls")
+            : (new ArrowVector(item, lists->Children[0], 0), offsets.ToArray());
+    }
+
+    /// <summary>The first row whose stored checksum is there and is not <paramref name="expected"/>, or -1.</summary>
+    public int FirstChanged(Func<int, uint> expected)
+    {
+        if (schema.IndexOf(Column.Checksum) >= 0)
+        {
+            var stored = Vector(new Column(Column.Checksum, DType.UInt32, []));
+            for (var row = 0; row < Rows; row++)
+            {
+                if (stored.TryRead(row, out var checksum) && BitConverter.ToUInt32(checksum) != expected(row))
+                {
+                    return row;
+                }
+            }
+        }
+        return -1;
+    }
+
+    public static InvalidDataException Changed(string what, long index) => new(
+        $"{what} {index} (counting from 0): its values do not match its checksum. Restore the file; "
+        + $"if you edited it on purpose, remove its {Column.Checksum} column");
+
+    public void Dispose()
+    {
+        var released = array;
+        array = default;
+        if (released.Release != null)
+        {
+            released.Release(&released);
+        }
+    }
+
+    private ArrowArray* Child(string name)
+    {
+        ObjectDisposedException.ThrowIf(IsReleased, this);
+        return array.ChildCount == schema.Children.Length
+            ? array.Children[schema.IndexOf(name)]
+            : throw new InvalidDataException($"expected {schema.Children.Length} columns, found {array.ChildCount}");
+    }
+}

@@ -1,0 +1,81 @@
+using System.Text.RegularExpressions;
+
+namespace TensorInterop;
+
+/// <summary>Canonical records in one Arrow file or a folder of shards.</summary>
+public sealed class ArrowDataset : RecordDataset
+{
+    private readonly List<Part> parts = [];
+
+    /// <param name="open">Opens one file with an Arrow library.</param>
+    public ArrowDataset(string path, Func<string, IArrowFile> open)
+    {
+        (Column[] Columns, RecordEncoding Encoding)? layout = null;
+        foreach (var name in Directory.Exists(path) ? Shards(path) : [path])
+        {
+            var (file, schema, own, counts) = Files.Blaming(name, () =>
+            {
+                var file = open(name);
+                var schema = ArrowField.Import(file.ExportSchema);
+                return (file, schema, ArrowRecords.Describe(schema), file.CountRows());
+            });
+            var (columns, encoding) = layout ??= own;
+            if (!own.Columns.SequenceEqual(columns) || own.Encoding != encoding)
+            {
+                throw new InvalidDataException(
+                    $"{name}: it has {Summary(own.Columns, own.Encoding)}, but the shards before it have "
+                    + $"{Summary(columns, encoding)}; join them with `interop convert`");
+            }
+            for (var (index, first) = (0, 0L); index < counts.Length; first += counts[index++])
+            {
+                parts.Add(new Part(name, file, schema, index, first, counts[index]));
+            }
+        }
+        var found = layout ?? throw new FileNotFoundException($"{path}: found no .arrow files in it");
+        parts.RemoveAll(part => part.Count == 0);
+        Describe(found.Columns, found.Encoding, parts.Select(part => part.Count));
+    }
+
+    private protected override int BatchRows => ArrowRecords.BatchRows;
+
+    internal override StoredBatch Open(int batch) => Files.Blaming(parts[batch].Name, () =>
+    {
+        var part = parts[batch];
+        var stored = new ArrowRecordBatch(Columns, new(part.Schema, array => part.File.ExportBatch(part.Index, array)));
+        try
+        {
+            if (stored.Count != part.Count)
+            {
+                throw new InvalidDataException($"expected {part.Count} records in batch {part.Index}, found {stored.Count}");
+            }
+            if (Checksums && !part.IsSound)
+            {
+                stored.Verify(part.First);
+                part.IsSound = true;
+            }
+            return stored;
+        }
+        catch
+        {
+            stored.Dispose();
+            throw;
+        }
+    });
+
+    private static string Summary(Column[] columns, RecordEncoding encoding) =>
+        $"{string.Join<Column>(", ", columns)} in the {encoding.Name} encoding";
+
+    private static IEnumerable<string> Shards(string folder) => Directory.GetFiles(folder, "*.arrow")
+        .Where(path => !Path.GetFileName(path).StartsWith('.'))
+        .OrderBy(NaturalKey, StringComparer.Ordinal)
+        .ThenBy(path => path, StringComparer.Ordinal);
+
+    /// <summary>A run of digits sorts before any character, and by its value. No name has over 255.</summary>
+    private static string NaturalKey(string path) =>
+        Regex.Replace(Path.GetFileName(path), "[0-9]+", digits => '\0' + digits.Value.PadLeft(255, '0'));
+
+    private sealed record Part(string Name, IArrowFile File, ArrowField Schema, int Index, long First, int Count)
+    {
+        public bool IsSound { get; set; }
+    }
+}

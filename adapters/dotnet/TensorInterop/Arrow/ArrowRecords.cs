@@ -1,0 +1,78 @@
+using System.Text.Json;
+
+namespace TensorInterop;
+
+/// <summary>Canonical records from an Arrow stream, which the caller disposes of.</summary>
+public sealed class ArrowRecords : IRecordSource
+{
+    internal const int BatchRows = 256;
+
+    private readonly ArrowStream stream;
+
+    public ArrowRecords(ArrowStream stream)
+    {
+        (Columns, Encoding) = Describe(stream.Schema);
+        this.stream = stream;
+    }
+
+    public IReadOnlyList<Column> Columns { get; }
+
+    public RecordEncoding Encoding { get; }
+
+    /// <summary>Whether stored checksums are compared. They are by default.</summary>
+    public bool Checksums { get; set; } = true;
+
+    public IEnumerable<RecordBatch> ReadBatches()
+    {
+        long first = 0;
+        while (stream.Next() is { } next)
+        {
+            using var stored = new ArrowRecordBatch(Columns, next);
+            if (Checksums)
+            {
+                stored.Verify(first);
+            }
+            first += stored.Count;
+            foreach (var batch in stored.Widen(BatchRows))
+            {
+                yield return batch;
+            }
+        }
+    }
+
+    internal static (Column[] Columns, RecordEncoding Encoding) Describe(ArrowField schema)
+    {
+        schema.RequireKind("records");
+        var columns = schema.Columns();
+        Column.RequireCanonical(columns);
+        return (columns, schema.Metadata.TryGetValue("interop.encoding", out var json)
+            ? JsonSerializer.Deserialize<RecordEncoding>(json, Files.Json) ?? RecordEncoding.Raw
+            : RecordEncoding.Raw);
+    }
+}
+
+internal sealed class ArrowRecordBatch(IReadOnlyList<Column> columns, ArrowBatch batch) : StoredBatch(columns, batch.Rows)
+{
+    /// <param name="first">The index of the first record in its file.</param>
+    public void Verify(long first)
+    {
+        if (batch.FirstChanged(Checksum) is >= 0 and var row)
+        {
+            throw ArrowBatch.Changed("record", first + row);
+        }
+    }
+
+    public override void Dispose() => batch.Dispose();
+
+    protected override IColumnReader Open(int column) => batch.Vector(Columns[column]);
+
+    private uint Checksum(int row)
+    {
+        uint sum = 0;
+        for (var column = 0; column < Columns.Count; column++)
+        {
+            sum += Crc(column, row);
+        }
+        return sum;
+    }
+}

@@ -1,0 +1,66 @@
+using System.Text.Json;
+using System.Text.Json.Serialization;
+
+namespace TensorInterop;
+
+/// <summary><c>FOLDER.manifest.json</c>, which says what an export of records or of sequences holds.</summary>
+internal sealed record Manifest(
+    string? Kind,
+    int Version,
+    string? Format,
+    RecordEncoding? Encoding,
+    long Records,
+    ListedColumn[]? Columns,
+    ListedBatch[] Batches)
+{
+    public const string Suffix = ".manifest.json", Trace = ".checksums", Side = ".extras.arrow";
+
+    public static Manifest Read(string folder, string kind) => Files.Blaming(folder + Suffix, () =>
+    {
+        if (!File.Exists(folder + Suffix))
+        {
+            throw new FileNotFoundException(
+                $"{folder}{Suffix} is missing; copy it along with the folder, or make an export with "
+                + "`interop convert --to torchsharp`");
+        }
+        using var file = File.OpenRead(folder + Suffix);
+        var manifest = JsonSerializer.Deserialize<Manifest>(file, Files.Json);
+        if (manifest is not { Format: "torchsharp", Version: 1 })
+        {
+            throw new InvalidDataException(
+                $"expected torchsharp version 1, found '{manifest?.Format}' version {manifest?.Version}");
+        }
+        if (manifest.Kind != kind)
+        {
+            throw new InvalidDataException($"expected {kind}, found {manifest.Kind}");
+        }
+        return manifest.Batches?.All(batch => batch?.IsValid == true) == true
+            ? manifest
+            : throw new InvalidDataException("expected batches of files within the folder; export again");
+    });
+
+    public void Write(string folder) => File.WriteAllText(
+        folder + Suffix, JsonSerializer.Serialize(this, new JsonSerializerOptions(Files.Json) { WriteIndented = true }) + "\n");
+}
+
+internal sealed record ListedColumn(string Name, [property: JsonPropertyName("dtype")] DType DType, int[] Shape, bool Side, string Sha256)
+{
+    public Column ToColumn() => new(Name, DType, Shape);
+}
+
+/// <param name="Files">Each is named <c>BATCH.TENSOR.dat</c>.</param>
+/// <param name="Sha256">For sequences: that of each tensor.</param>
+internal sealed record ListedBatch(
+    int Records,
+    string[] Files,
+    [property: JsonIgnore(Condition = JsonIgnoreCondition.WhenWritingNull)] Dictionary<string, string>? Sha256 = null)
+{
+    internal bool IsValid =>
+        Files?.All(name => name?.Split('.').Length >= 3 && name == Path.GetFileName(name)) == true
+        && Files.DistinctBy(TensorIn).Count() == Files.Length;
+
+    /// <summary>The path of each tensor's file, by the tensor's name.</summary>
+    public Dictionary<string, string> Paths(string folder) => Files.ToDictionary(TensorIn, name => Path.Join(folder, name));
+
+    private static string TensorIn(string name) => name.Split('.')[^2];
+}

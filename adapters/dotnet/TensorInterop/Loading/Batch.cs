@@ -1,0 +1,98 @@
+namespace TensorInterop;
+
+/// <summary>
+/// Records for one training step, as flat, row-major floats. The loop's next batch takes over their memory, and
+/// this one then throws, so copy what you keep or call <see cref="Clone"/>.
+/// </summary>
+public sealed class Batch
+{
+    private readonly IReadOnlyList<Column> columns;
+    private readonly Column[] extras;
+    private readonly int planeSize, moves;
+    private Arrays? arrays;
+
+    internal Batch(IReadOnlyList<Column> columns, Column[] extras, int capacity, Batch? previous = null)
+    {
+        (this.columns, this.extras, planeSize, moves) = (columns, extras, columns[0].Size, columns[1].Size);
+        arrays = previous?.arrays ?? new Arrays(
+            new float[capacity * planeSize + Turn.Slack],
+            new float[capacity * moves],
+            new float[capacity],
+            new float[capacity],
+            new long[capacity],
+            new Symmetry[capacity],
+            Array.ConvertAll(extras, _ => new byte[]?[capacity]));
+        if (previous != null)
+        {
+            previous.arrays = null;
+        }
+    }
+
+    /// <summary>The number of records, n.</summary>
+    public int Count { get; private set; }
+
+    /// <summary><c>[n, C, H, W]</c>.</summary>
+    public ReadOnlySpan<float> Planes => Memory.Planes.AsSpan(0, Count * planeSize);
+
+    /// <summary><c>[n, A]</c>.</summary>
+    public ReadOnlySpan<float> Policy => Memory.Policy.AsSpan(0, Count * moves);
+
+    /// <summary><c>[n]</c>, and 0 where it is unknown.</summary>
+    public ReadOnlySpan<float> Outcome => Memory.Outcome.AsSpan(0, Count);
+
+    /// <summary><c>[n]</c>: 1 where the outcome is known, and otherwise 0.</summary>
+    public ReadOnlySpan<float> OutcomeMask => Memory.OutcomeMask.AsSpan(0, Count);
+
+    /// <summary>Each record's position in the dataset.</summary>
+    public ReadOnlySpan<long> Index => Memory.Index.AsSpan(0, Count);
+
+    /// <summary>The symmetry applied to each record.</summary>
+    public ReadOnlySpan<Symmetry> Symmetries => Memory.Symmetries.AsSpan(0, Count);
+
+    /// <summary>The columns of <see cref="LoaderOptions.Columns"/>, by name.</summary>
+    public IReadOnlyDictionary<string, ExtraColumn> Extras =>
+        extras.Zip(Memory.Extras, (column, rows) => new ExtraColumn(column, rows[..Count])).ToDictionary(x => x.Column.Name);
+
+    private Arrays Memory => arrays ?? throw new InvalidOperationException(
+        "the loop has moved on and reused this batch's memory; call Clone() on a batch to keep it");
+
+    /// <summary>Views of <c>planes</c>, <c>policy</c>, <c>outcome</c> and <c>outcome_mask</c> with their shapes.</summary>
+    public IReadOnlyDictionary<string, TensorData> AsTensors() => new Dictionary<string, TensorData>
+    {
+        ["planes"] = new(DType.Float32, [Count, .. columns[0].Shape], Memory.Planes),
+        ["policy"] = new(DType.Float32, [Count, moves], Memory.Policy),
+        ["outcome"] = new(DType.Float32, [Count], Memory.Outcome),
+        ["outcome_mask"] = new(DType.Float32, [Count], Memory.OutcomeMask),
+    };
+
+    /// <summary>A copy that stays valid.</summary>
+    public Batch Clone()
+    {
+        var copy = (Batch)MemberwiseClone();
+        copy.arrays = new Arrays(
+            Planes.ToArray(),
+            Policy.ToArray(),
+            Outcome.ToArray(),
+            OutcomeMask.ToArray(),
+            Index.ToArray(),
+            Symmetries.ToArray(),
+            Array.ConvertAll(Memory.Extras, rows => rows[..Count]));
+        return copy;
+    }
+
+    internal void Add(long record, Window.Slot slot, Turn turn)
+    {
+        var (memory, row) = (Memory, Count++);
+        turn.Planes(slot.Planes, memory.Planes.AsSpan(row * planeSize));
+        turn.Policy(slot.Policy, memory.Policy.AsSpan(row * moves, moves));
+        (memory.Outcome[row], memory.OutcomeMask[row]) = (slot.Outcome ?? 0, slot.Outcome == null ? 0 : 1);
+        (memory.Index[row], memory.Symmetries[row]) = (record, turn.Symmetry);
+        for (var i = 0; i < extras.Length; i++)
+        {
+            memory.Extras[i][row] = turn.Extra(extras[i], slot.Extras[i]);
+        }
+    }
+
+    private sealed record Arrays(
+        float[] Planes, float[] Policy, float[] Outcome, float[] OutcomeMask, long[] Index, Symmetry[] Symmetries, byte[]?[][] Extras);
+}

@@ -1,0 +1,78 @@
+using System.Runtime.InteropServices;
+
+namespace TensorInterop;
+
+/// <summary>The blocks of records being shuffled, with their planes as they are stored. Its memory is reused.</summary>
+/// <param name="extras">The positions of the extra columns to hold.</param>
+internal sealed class Window(RecordDataset dataset, int[] extras)
+{
+    private readonly int planeBytes = dataset.Columns[0].Bytes, moves = dataset.Columns[1].Size;
+    private readonly List<Slot[]> slots = [];
+    private long[] blocks = [];
+    private StoredBatch? open;
+    private long openStart;
+
+    public Slot this[long record] => slots[Array.BinarySearch(blocks, record / Order.Block)][record % Order.Block];
+
+    /// <param name="wanted">Ascending.</param>
+    public void Load(long[] wanted)
+    {
+        if (wanted.AsSpan().SequenceEqual(blocks))
+        {
+            return;
+        }
+        blocks = [];
+        for (var i = 0; i < wanted.Length; i++)
+        {
+            if (i == slots.Count)
+            {
+                slots.Add(new Slot[Order.Block]);
+            }
+            var first = wanted[i] * Order.Block;
+            for (var row = 0; row < Math.Min(Order.Block, dataset.Count - first); row++)
+            {
+                Read(first + row, slots[i][row] ??= new Slot(planeBytes, moves, extras.Length));
+            }
+        }
+        blocks = wanted;
+    }
+
+    /// <summary>Lets go of the stored batch that stays open in case the next block is in it too.</summary>
+    public void Close()
+    {
+        open?.Dispose();
+        open = null;
+    }
+
+    private void Read(long record, Slot slot)
+    {
+        if (open == null || record < openStart || record >= openStart + open.Count)
+        {
+            Close();
+            var batch = dataset.BatchOf(record);
+            (open, openStart) = (dataset.Open(batch), dataset.Start(batch));
+        }
+        var row = (int)(record - openStart);
+        open[0].TryRead(row, out var planes);
+        planes.CopyTo(slot.Planes);
+        open[1].TryRead(row, out var policy);
+        MemoryMarshal.Cast<byte, float>(policy).CopyTo(slot.Policy);
+        slot.Outcome = open[2].TryRead(row, out var outcome) ? BitConverter.ToSingle(outcome) : null;
+        for (var i = 0; i < extras.Length; i++)
+        {
+            slot.Extras[i] = open.Copy(extras[i], row);
+        }
+    }
+
+    /// <summary>The place of one record.</summary>
+    public sealed class Slot(int planeBytes, int moves, int extras)
+    {
+        public byte[] Planes { get; } = new byte[planeBytes + Turn.Slack];
+
+        public float[] Policy { get; } = new float[moves];
+
+        public float? Outcome { get; set; }
+
+        public byte[]?[] Extras { get; } = extras == 0 ? [] : new byte[]?[extras];
+    }
+}

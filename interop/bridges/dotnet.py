@@ -1,0 +1,159 @@
+"""Arrays to and from .NET, through pythonnet. Every function starts the runtime if need be."""
+
+import math
+import os
+import sys
+import weakref
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from interop.errors import InteropError
+from interop.runtimes.languages import Dotnet
+from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, signature
+from interop.tensors.live import as_array
+
+if TYPE_CHECKING:
+    import torch
+
+_MAX_BYTES = 0x7FFFFFC7  # Array.MaxLength
+_SETTINGS = {
+    # Without this, a C# null dereference can abort the process once a JVM has started too.
+    "DOTNET_EnableAlternateStackCheck": "1",
+    "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",  # So that ICU need not be installed.
+}
+
+
+@cache
+def start() -> None:
+    """Load the CLR and the C# core, or only the core if the CLR runs. Then `import TensorInterop`.
+
+    If you load the CLR yourself and start a JVM after it, first set the environment variable
+    `DOTNET_EnableAlternateStackCheck` to 1.
+    """
+    if "TensorInterop" not in sys.modules:
+        runtime = Dotnet()
+        if missing := runtime.missing():
+            raise InteropError("; ".join(missing))
+        load(runtime.built / "bin/TensorInterop.dll", runtime.environment()["DOTNET_ROOT"])
+
+
+def load(assembly: Path, dotnet_root: str) -> None:
+    """As `start`, with this build of the core."""
+    import pythonnet
+
+    if "clr" not in sys.modules:
+        for name, value in _SETTINGS.items():
+            os.environ.setdefault(name, value)
+        settings = assembly.with_suffix(".runtimeconfig.json")
+        pythonnet.load("coreclr", runtime_config=str(settings), dotnet_root=dotnet_root)
+    import clr
+    import System
+
+    try:
+        clr.AddReference(str(assembly))
+        import TensorInterop  # noqa: F401
+    except (System.Exception, ImportError) as error:
+        raise InteropError(
+            f"the running CLR ({System.Environment.Version}) cannot load the core, which the SDK "
+            f"in {dotnet_root} built; set DOTNET_ROOT to the SDK of that CLR"
+        ) from error
+
+
+def to_array(array: Any) -> Any:
+    """A copy as a .NET array of the same rank and type, which .NET's collector owns.
+
+    It is one bulk copy from any strides and byte order. .NET has no rank 0, so a scalar becomes an
+    array of one value.
+    """
+    source = as_array(array)
+    return _copy(source, source.shape or (1,))
+
+
+def to_tensor(array: Any) -> Any:
+    """A copy as an `IntTensor` or a `FloatTensor`, which .NET's collector owns.
+
+    `int32` and `float32` take one bulk copy. Other integers, booleans and floats are first
+    converted to those, and refused if that would change a value.
+    """
+    source = as_array(array)
+    start()
+    from TensorInterop import FloatTensor, IntTensor
+
+    kind, dtype = (IntTensor, "int32") if source.dtype.kind in "biu" else (FloatTensor, "float32")
+    return kind(_copy(_exactly(source, dtype), (source.size,)), list(source.shape))
+
+
+def to_numpy(value: Any, copy: bool = False) -> Array:
+    """A writable view of a .NET array of any rank, or an `IntTensor`, `FloatTensor` or `TensorData`.
+
+    The .NET array stays alive and pinned until the view, and every view made from it, is gone. With
+    `copy` the result is one bulk copy, and nothing stays pinned.
+    """
+    start()
+    import System
+    from TensorInterop import PinnedTensor
+
+    if not isinstance(value, System.Object):
+        raise InteropError(f"expected a .NET array or tensor, found {type(value).__name__}")
+    try:
+        memory = _Pinned(PinnedTensor(value))
+    except System.ArgumentException as error:
+        raise InteropError(f"{value.GetType()} is no tensor: {error.Message}") from error
+    view = np.asarray(memory).view(memory.dtype).reshape(memory.shape)
+    return view.copy() if copy else view
+
+
+def to_torch(value: Any, copy: bool = False) -> "torch.Tensor":
+    """As `to_numpy`. The .NET array stays alive and pinned for as long as the tensor's storage."""
+    import torch
+
+    array = to_numpy(value, copy)
+    if array.dtype.name == "bfloat16":
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+class _Pinned:
+    """The base of a NumPy view. When it is collected, .NET may move or free the memory again."""
+
+    def __init__(self, pinned: Any) -> None:
+        weakref.finalize(self, pinned.Dispose).atexit = False
+        self.dtype, self.shape = DTYPES[pinned.TypeName], tuple(pinned.Shape)
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": "|u1",
+            "shape": (math.prod(self.shape) * self.dtype.itemsize,),
+            "data": (pinned.Address, False),
+        }
+
+
+def _copy(source: Array, shape: tuple[int, ...]) -> Any:
+    start()
+    from TensorInterop import PinnedTensor
+
+    if max(source.nbytes, *shape) > _MAX_BYTES or len(shape) > MAX_RANK:
+        raise InteropError(f"expected under 2 GiB and {MAX_RANK} axes, found {signature(source)}")
+    target = PinnedTensor.NewArray(source.dtype.name, list(shape))
+    if target is None:
+        wider = "complex128" if source.dtype.kind == "c" else "float32"
+        raise InteropError(
+            f".NET has no {source.dtype.name}; convert it to {wider}, which is exact"
+        )
+    np.copyto(to_numpy(target).reshape(source.shape), source)
+    return target
+
+
+def _exactly(source: Array, dtype: str) -> Array:
+    if source.dtype.name == dtype:
+        return source
+    if source.dtype.kind != "c":
+        with np.errstate(all="ignore"):
+            converted = source.astype(dtype)
+            if ((converted == source) | (source != source)).all():
+                return converted
+    raise InteropError(
+        f"{dtype} cannot hold these {source.dtype.name} values; cast them yourself, or use to_array"
+    )
