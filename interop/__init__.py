@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from interop.errors import BadRecordError, InteropError
     from interop.formats.api import read_records, write_records
     from interop.formats.arrow.streaming import RecordWriter
+    from interop.formats.tensor_api import read_tensors, write_tensors
     from interop.loader.assemble import Batch
     from interop.loader.loader import Loader
     from interop.loader.symmetries import SYMMETRIES
     from interop.records.dataset import Records
     from interop.records.digest import Digest
     from interop.records.encoding import Encoding
+    from interop.tensors.iterables import Scalars, from_iterable
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,8 +31,12 @@ __all__ = [
     "Loader",
     "RecordWriter",
     "Records",
+    "Scalars",
+    "from_iterable",
     "read_records",
+    "read_tensors",
     "write_records",
+    "write_tensors",
 ]
 
 _HOMES = {
@@ -43,8 +49,12 @@ _HOMES = {
     "RecordWriter": "formats.arrow.streaming",
     "Records": "records.dataset",
     "SYMMETRIES": "loader.symmetries",
+    "Scalars": "tensors.iterables",
+    "from_iterable": "tensors.iterables",
     "read_records": "formats.api",
+    "read_tensors": "formats.tensor_api",
     "write_records": "formats.api",
+    "write_tensors": "formats.tensor_api",
 }
 
 

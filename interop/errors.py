@@ -40,6 +40,15 @@ def blaming(source: object, *damage: type[Exception]) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def refusing(destination: object) -> Iterator[None]:
+    """Say which file could not be written, before a refusal raised inside."""
+    try:
+        yield
+    except InteropError as error:
+        raise InteropError(f"cannot write {destination}: {error}") from error
+
+
 def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InteropError(f"unknown {option} {value!r}; choose from {', '.join(choices)}")

@@ -1,6 +1,5 @@
 """`read_records` and `write_records`: choose the format, check its options, and call it."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
@@ -9,6 +8,8 @@ from typing import Any
 
 from interop.errors import InteropError, require_positive
 from interop.formats import FORMATS, format_of_suffix, module_of
+from interop.formats.options import options_of as options_of
+from interop.formats.options import require_known, taken_by
 from interop.formats.sources import Found, Paths, StrPath, find
 from interop.formats.target import names_folder, require_free, staged
 from interop.records.dataset import ArrowStream, Progress, Records
@@ -36,13 +37,13 @@ def read_found(
     """Each format takes the options that it has. If `strict`, one that none has is an error."""
     readers = {source.format: module_of(source.format).read for source in found.sources}
     if strict:
-        _require_known(options, readers, "reading")
+        require_known(options, readers, "reading")
     wanted = as_encoding(encoding) if encoding else None
     options = {**options, "encoding": wanted} if wanted else options
     datasets = []
     for source in found.sources:
         read = readers[source.format]
-        for records in read(source.paths, **_taken_by(read, options)):
+        for records in read(source.paths, **taken_by(read, options)):
             datasets.append(records.with_encoding(wanted) if wanted else records)
     joined = Records.concat(datasets)
     joined.reopen = partial(read_found, found, encoding, options, strict=False)
@@ -66,7 +67,7 @@ def write_records(
     """
     format = output_format(path, format)
     write = writer_of(format)
-    _require_known(options, {format: write}, "writing")
+    require_known(options, {format: write}, "writing")
     require_positive("workers", workers)
     if not isinstance(records, Records):
         records = Records.from_arrow(records)
@@ -77,7 +78,7 @@ def write_records(
             closing(settled.batches(workers, progress)) as batches,
         ):
             write(
-                settled.layout, batches, target, **_taken_by(write, {**options, "workers": workers})
+                settled.layout, batches, target, **taken_by(write, {**options, "workers": workers})
             )
 
     records.run_widening(attempt)
@@ -95,11 +96,6 @@ def require_writable(path: StrPath, format: str, overwrite: bool) -> None:
     require_free(Path(path), _is_folder(path, format), overwrite)
 
 
-def options_of(verb: Callable[..., object]) -> set[str]:
-    parameters = inspect.signature(verb).parameters.values()
-    return {each.name for each in parameters if each.kind is each.KEYWORD_ONLY}
-
-
 def _is_folder(path: StrPath, format: str) -> bool:
     return FORMATS[format].export or (FORMATS[format].folder and names_folder(path))
 
@@ -111,16 +107,3 @@ def output_format(path: StrPath, format: str | None) -> str:
         f"{path}: cannot tell the format to write from this name; "
         f"choose one of {', '.join(FORMATS)} with --to (format=)"
     )
-
-
-def _taken_by(verb: Callable[..., object], options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: options[name] for name in options_of(verb) & options.keys()}
-
-
-def _require_known(
-    options: Mapping[str, Any], verbs: Mapping[str, Callable[..., object]], doing: str
-) -> None:
-    known = {name for verb in verbs.values() for name in _taken_by(verb, options)}
-    for name in options.keys() - known:
-        flag = name.replace("_", "-")
-        raise InteropError(f"--{flag} ({name}=) is no option for {doing} {' or '.join(verbs)}")

@@ -155,11 +155,7 @@ class Layout:
 
     @cached_property
     def schema(self) -> pa.Schema:
-        metadata = {
-            _KIND: "records",
-            _VERSION: str(FORMAT_VERSION),
-            _ENCODING: json.dumps(self.encoding.to_json()),
-        }
+        metadata = kind_metadata("records", self.encoding)
         return pa.schema([column.field for column in self.columns], metadata)
 
     def with_planes(self, dtype: str) -> Self:
@@ -205,14 +201,28 @@ def require_version(version: object) -> None:
         )
 
 
-def stated_encoding(schema: pa.Schema) -> Encoding | None:
-    """The encoding in the schema's metadata, or None if it has no metadata of ours."""
+def kind_metadata(kind: str, encoding: Encoding | None = None) -> dict[bytes, str]:
+    """What the schema of every canonical file starts with."""
+    metadata = {_KIND: kind, _VERSION: str(FORMAT_VERSION)}
+    return metadata | ({_ENCODING: json.dumps(encoding.to_json())} if encoding else {})
+
+
+def stated_kind(schema: pa.Schema) -> str | None:
+    """The kind of data in the schema's metadata, or None if it has no metadata of ours."""
     metadata = schema.metadata or {}
     if _VERSION not in metadata:
         return None
     require_version(metadata[_VERSION].decode(errors="replace"))
-    if metadata.get(_KIND) != b"records":
-        raise InteropError(f"expected records, found data of kind {metadata.get(_KIND)!r}")
+    return metadata.get(_KIND, b"").decode(errors="replace")
+
+
+def stated_encoding(schema: pa.Schema, kind: str = "records") -> Encoding | None:
+    """The encoding in the schema's metadata, or None if it has none."""
+    metadata, found = schema.metadata, stated_kind(schema)
+    if found not in (None, kind):
+        raise InteropError(f"expected {kind}, found data of kind {found!r}")
+    if found is None or (kind != "records" and _ENCODING not in metadata):
+        return None
     try:
         return Encoding.from_json(json.loads(metadata.get(_ENCODING, b"")))
     except (ValueError, RecursionError) as error:

@@ -1,5 +1,6 @@
 """The types that a tensor can have, and arrays in the one form that every format is given."""
 
+import hashlib
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -50,3 +51,12 @@ def bytes_of(array: Array) -> NDArray[np.uint8]:
 def signature(array: Array) -> str:
     """Such as `float32[2,3]`."""
     return f"{array.dtype.name}[{','.join(map(str, array.shape))}]"
+
+
+def is_numpys(dtype: DType) -> bool:
+    """False for the types that `ml_dtypes` adds, which other libraries take for raw bytes."""
+    return dtype.name != "bfloat16" and dtype.name not in FLOAT8
+
+
+def sha256(array: Array) -> str:
+    return hashlib.sha256(bytes_of(array).data).hexdigest()

@@ -38,10 +38,6 @@ _MODE = "MIXED_DATA_TYPES"
 _COUNT_BYTES = {_MODE: 8, "LONG_SHAPE": 8, "JAVACPP": 4, "HEAP": 4, "DIRECT": 4}
 
 
-def starts_array(head: bytes) -> bool:
-    return head.startswith(tuple(map(_spelled, _COUNT_BYTES)))
-
-
 def write_array(file: BinaryIO, array: Array) -> None:
     flags = TYPES[array.dtype.name][1]
     steps = [*row_major_strides(array.shape), flags, 1]

@@ -3,9 +3,9 @@
 from typing import BinaryIO
 
 from interop.errors import InteropError
-from interop.formats.binary import read_exactly, read_values, write_values
-from interop.formats.leb128 import varint
-from interop.tensors.dtypes import DTYPES, MAX_RANK, Array
+from interop.formats.binary import read_values, write_values
+from interop.formats.leb128 import read_varint, varint
+from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, DType
 
 CODES = {
     "uint8": 0,
@@ -30,20 +30,14 @@ def write_tensor(file: BinaryIO, array: Array) -> None:
 
 
 def read_tensor(file: BinaryIO) -> Array:
+    return read_values(file, *read_header(file))
+
+
+def read_header(file: BinaryIO) -> tuple[DType, list[int]]:
     code, rank = read_varint(file), read_varint(file)
     if code not in _DTYPES or rank > MAX_RANK:
         raise InteropError(
             f"expected a tensor of {', '.join(CODES)} from Tensor.Save (with a capital S), "
             f"found type code {code} and rank {rank}"
         )
-    return read_values(file, _DTYPES[code], [read_varint(file) for _ in range(rank)])
-
-
-def read_varint(file: BinaryIO) -> int:
-    number = 0
-    for shift in range(0, 64, 7):
-        byte = read_exactly(file, 1)[0]
-        number |= (byte & 0x7F) << shift
-        if byte < 0x80:
-            return number
-    raise InteropError("expected a tensor from Tensor.Save, found a number of over 64 bits")
+    return _DTYPES[code], [read_varint(file) for _ in range(rank)]

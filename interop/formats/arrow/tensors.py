@@ -1,0 +1,84 @@
+"""A file of one row with a column per tensor (`schemas/tensors.md`), or any table of numbers."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from isal.isal_zlib import crc32
+
+from interop.errors import InteropError, blaming
+from interop.formats.arrow.writer import write_options
+from interop.formats.tables import ARROW_DAMAGE
+from interop.records.dense import to_dense
+from interop.records.layout import ARROW_TYPES, kind_metadata, stated_kind
+from interop.tensors.dtypes import DTYPES as ALL
+from interop.tensors.dtypes import Array, Tensors, bytes_of, dtype_named, is_numpys, plain
+from interop.tensors.live import as_array, label
+
+DTYPES = list(ALL)
+_CRC, _DTYPE = b"interop.crc32", b"interop.dtype"
+
+
+def read(path: Path, *, checksums: bool = True) -> Tensors:
+    with blaming(path, ValueError, *ARROW_DAMAGE):
+        content = np.fromfile(path, np.uint8)
+        table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
+        table.validate(full=True)
+        kind = stated_kind(table.schema)
+        if len(set(table.column_names)) != table.num_columns:
+            raise InteropError("it has two columns of one name; rename one")
+        if kind == "tensors" and table.num_columns and table.num_rows != 1:
+            raise InteropError(f"expected one row of tensors, found {table.num_rows:,}")
+        tensors = {}
+        for field, column in zip(table.schema, table.columns, strict=True):
+            with blaming(label(field.name)):
+                joined = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+                array = _writable(as_array(to_dense(field.name, joined)), content)
+                if kind == "tensors":
+                    array = _restored(array[0, ...], field.metadata or {}, checksums)
+            tensors[field.name] = array
+        return tensors
+
+
+def _writable(array: Array, content: Array) -> Array:
+    """Arrow calls a view of the file's `content` read-only, though that memory is ours."""
+    offset = array.ctypes.data - content.ctypes.data
+    if 0 <= offset < len(content):
+        return np.ndarray(array.shape, array.dtype, content, offset)
+    return np.require(array, requirements="W")
+
+
+def _restored(array: Array, stated: Mapping[bytes, bytes], checksums: bool) -> Array:
+    if checksums and _CRC in stated and crc32(bytes_of(array).data) != int(stated[_CRC]):
+        raise InteropError("its values do not match its checksum; restore the file")
+    if _DTYPE not in stated:
+        return array
+    dtype = dtype_named(stated[_DTYPE].decode())
+    shape = array.shape[:-1] if dtype.kind == "c" else array.shape
+    return array.reshape(-1).view(dtype).reshape(shape)
+
+
+def write(tensors: Mapping[str, Array], path: Path, *, compression: str = "none") -> None:
+    columns = [_column(name, plain(array)) for name, array in tensors.items()]
+    schema = pa.schema([field for field, _ in columns], kind_metadata("tensors"))
+    with pa.ipc.new_file(str(path), schema, options=write_options(compression)) as file:
+        file.write_batch(pa.record_batch([array for _, array in columns], schema=schema))
+
+
+def _column(name: str, array: Array) -> tuple[pa.Field, pa.Array]:
+    stated, shape = {_CRC: str(crc32(bytes_of(array).data))}, array.shape
+    values = array.reshape(-1)
+    if array.dtype.kind == "c":
+        stated[_DTYPE], values, shape = array.dtype.name, values.view(array.real.dtype), (*shape, 2)
+    elif not is_numpys(array.dtype):
+        stated[_DTYPE], values = array.dtype.name, values.view(f"u{array.itemsize}")
+    if math.prod(shape) >= 2**31:
+        raise InteropError(f"{label(name)} has over 2^31 values; split it, or write safetensors")
+    column = pa.array(values, ARROW_TYPES[values.dtype.name])
+    if shape:
+        tensor = pa.fixed_shape_tensor(column.type, shape)
+        storage = pa.Array.from_buffers(tensor.storage_type, 1, [None], children=[column])
+        column = pa.ExtensionArray.from_storage(tensor, storage)
+    return pa.field(name, column.type, False, stated), column

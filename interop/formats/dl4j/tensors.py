@@ -1,0 +1,25 @@
+"""One unnamed array, as from `Nd4j.write` or `Nd4j.saveBinary`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from interop.errors import blaming
+from interop.formats.binary import require_end
+from interop.formats.dl4j.arrays import TYPES, read_array, write_array
+from interop.tensors.dtypes import Array, Tensors
+
+DTYPES = list(TYPES)
+LONE = True
+
+
+def read(path: Path) -> Tensors:
+    with blaming(path), path.open("rb") as file:
+        array = read_array(file)
+        require_end(file, "one array")
+        return {"": array}
+
+
+def write(tensors: Mapping[str, Array], path: Path) -> None:
+    with path.open("wb") as file:
+        for array in tensors.values():
+            write_array(file, array)

@@ -1,0 +1,43 @@
+"""Named arrays, as from `numpy.savez`."""
+
+import io
+import math
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from interop.errors import InteropError, blaming, require_choice
+from interop.formats import zips
+from interop.formats.binary import checked, require_fit
+from interop.formats.npy.tensors import DTYPES, Header, header_of
+from interop.tensors.dtypes import Array, Tensors, bytes_of
+
+__all__ = ["DTYPES", "read", "write"]
+
+COMPRESSIONS = {"none": zipfile.ZIP_STORED, "deflate": zipfile.ZIP_DEFLATED}
+_MAX_HEADER_BYTES = 1 << 14
+
+
+def read(path: Path) -> Tensors:
+    with zips.opened(path) as archive:
+        return {name.removesuffix(".npy"): read_array(archive, name) for name in archive.namelist()}
+
+
+def read_array(archive: zipfile.ZipFile, name: str, text: bool = False) -> Array:
+    content = zips.read_member(archive, name)
+    with blaming(name):
+        header = Header.read(start := io.BytesIO(content[:_MAX_HEADER_BYTES].data))
+        if not (text and header.dtype.kind in "SU" and header.dtype.itemsize):
+            header.require_numbers()
+        stored = content[start.tell() :]
+        require_fit(header.dtype, header.shape, len(stored))
+        if extra := len(stored) - math.prod(header.shape) * header.dtype.itemsize:
+            raise InteropError(f"expected one array in it, found {extra:,} more bytes after that")
+        return header.arranged(checked(stored.view(header.dtype)))
+
+
+def write(tensors: Mapping[str, Array], path: Path, *, compression: str = "none") -> None:
+    require_choice("compression", compression, tuple(COMPRESSIONS))
+    with zipfile.ZipFile(path, "w", COMPRESSIONS[compression]) as archive:
+        for name, array in tensors.items():
+            zips.add_member(archive, f"{name}.npy", header_of(array), bytes_of(array).data)

@@ -1,0 +1,30 @@
+"""What `torch.save` writes and `torch.load(weights_only=True)` reads, without PyTorch."""
+
+import pickle
+from collections.abc import Mapping
+from pathlib import Path
+
+from interop.errors import InteropError, blaming
+from interop.formats.torch import pickling
+from interop.formats.torch.archive import read_archive
+from interop.tensors.dtypes import DTYPES as ALL
+from interop.tensors.dtypes import Array, Tensors
+
+DTYPES = list(ALL)
+_LEGACY_START = pickle.dumps(0x1950A86A20F9469CFC6C, 2)
+
+
+def read(path: Path, *, key: str | None = None) -> Tensors:
+    with blaming(path), path.open("rb") as file:
+        if file.read(len(_LEGACY_START)) == _LEGACY_START:
+            raise InteropError(
+                "it is in the format from before PyTorch 1.6, which cannot be read safely; "
+                "if you trust it, load it in PyTorch and save it again"
+            )
+    return read_archive(path, key)
+
+
+def write(tensors: Mapping[str, Array], path: Path) -> None:
+    is_bare = list(tensors) == [""]
+    pickled = pickling.tensor(tensors[""], 0) if is_bare else pickling.dictionary(tensors)
+    pickling.write_archive(path, pickled, tensors.values(), {})

@@ -1,0 +1,89 @@
+"""Zip members as arrays, without the copies and the slow CRC that `zipfile` would add."""
+
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from isal.isal_zlib import crc32
+from numpy.typing import NDArray
+
+from interop.errors import InteropError, blaming
+from interop.formats.binary import read_exactly
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_LOCAL_HEADER = struct.Struct("<26xHH")  # It ends in the lengths of the name and the extra field.
+_CHUNK_BYTES = 1 << 18
+_MAX_INFLATION = 1100  # Deflate cannot pass 1,032 to 1.
+_ALIGNMENT = 64
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    """Errors inside the block are put down to the file."""
+    with blaming(path, *_DAMAGE), zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        if len(set(names)) != len(names):
+            raise InteropError(f"it has two members named {max(names, key=names.count)}")
+        stored = sum(entry.compress_size for entry in archive.infolist())
+        if stored > path.stat().st_size:
+            raise zipfile.BadZipFile("its members are larger than it is")
+        yield archive
+
+
+def read_member(archive: zipfile.ZipFile, name: str) -> NDArray[np.uint8]:
+    if name not in archive.NameToInfo:
+        raise zipfile.BadZipFile(f"it lacks the member {name}")
+    entry = archive.getinfo(name)
+    is_stored = entry.compress_type == zipfile.ZIP_STORED
+    if entry.file_size > entry.compress_size * (1 if is_stored else _MAX_INFLATION):
+        raise zipfile.BadZipFile(f"{name} declares more bytes than it can hold")
+    content, crc = np.empty(entry.file_size, np.uint8), 0
+    with archive.open(entry) as member:
+        file: Any = _at_content(archive.fp, entry) if is_stored else member
+        for at in range(0, len(content), _CHUNK_BYTES):
+            chunk = content[at : at + _CHUNK_BYTES]
+            if file.readinto(chunk.data) != len(chunk):
+                raise EOFError(f"{name} ends early")
+            crc = crc32(chunk.data, crc)
+    if crc != entry.CRC:
+        raise zipfile.BadZipFile(f"{name} does not match its checksum")
+    return content
+
+
+def _at_content(file: Any, entry: zipfile.ZipInfo) -> Any:
+    file.seek(entry.header_offset)
+    file.seek(sum(_LOCAL_HEADER.unpack(read_exactly(file, _LOCAL_HEADER.size))), 1)
+    return file
+
+
+def add_member(archive: zipfile.ZipFile, name: str, *pieces: Any) -> None:
+    """Equal content gives equal bytes. Stored content starts on a multiple of 64, for mapping."""
+    entry = zipfile.ZipInfo(name)
+    if entry.filename != name:
+        raise InteropError(f"a zip archive cannot hold the name {name!r}; rename it")
+    entry.file_size = entry.compress_size = sum(memoryview(piece).nbytes for piece in pieces)
+    entry.compress_type = archive.compression
+    if archive.compression != zipfile.ZIP_STORED:
+        with archive.open(entry, "w") as member:
+            member.writelines(pieces)
+        return
+    file: Any = archive.fp
+    entry.header_offset, entry.CRC = file.tell(), 0
+    padding = -(entry.header_offset + len(entry.FileHeader()) + 4) % _ALIGNMENT
+    entry.extra = b"FB" + struct.pack("<H", padding) + bytes(padding)
+    file.write(entry.FileHeader())
+    for piece in map(memoryview, pieces):
+        entry.CRC = crc32(piece, entry.CRC)
+        file.write(piece)
+    archive.start_dir = file.tell()
+    file.seek(entry.header_offset)
+    file.write(entry.FileHeader())
+    file.seek(archive.start_dir)
+    entry.extra = b""
+    archive.filelist.append(entry)
+    archive.NameToInfo[name] = entry

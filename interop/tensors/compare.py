@@ -1,0 +1,54 @@
+"""Finding every way in which two sets of tensors differ (`schemas/tensors.md`)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from interop.tensors.causes import likely_cause
+from interop.tensors.dtypes import Array, signature
+from interop.tensors.live import label
+from interop.tensors.values import Differences, Tolerance, differences
+
+
+@dataclass
+class TensorDifference:
+    name: str
+    a: str | None
+    """The type and shape on this side, or None if it has no such tensor."""
+    b: str | None
+    values: Differences | None = None
+    cause: str | None = None
+
+    def __str__(self) -> str:
+        if not (self.a and self.b):
+            return f"{label(self.name)}: only in {'A' if self.a else 'B'}, as {self.a or self.b}"
+        (dtype_a, shape_a), (dtype_b, shape_b) = (each.split("[") for each in (self.a, self.b))
+        facts = [
+            dtype_a != dtype_b and f"dtype {dtype_a} against {dtype_b}",
+            shape_a != shape_b and f"shape [{shape_a} against [{shape_b}",
+            self.values and str(self.values),
+            self.cause and f"likely cause: {self.cause}",
+        ]
+        return f"{label(self.name)}: {'; '.join(fact for fact in facts if fact)}"
+
+
+def compare(
+    a: Mapping[str, Array], b: Mapping[str, Array], atol: float = 0, rtol: float = 0
+) -> list[TensorDifference]:
+    """No differences means equal."""
+    tolerance = Tolerance(atol, rtol)
+    if len(a) == len(b) == 1 and "" in {*a, *b}:
+        name = max(*a, *b)
+        a, b = ({name: next(iter(side.values()))} for side in (a, b))
+    pairs = (_compare(name, a.get(name), b.get(name), tolerance) for name in {**a, **b})
+    return [pair for pair in pairs if pair.a != pair.b or pair.values]
+
+
+def _compare(name: str, a: Array | None, b: Array | None, tolerance: Tolerance) -> TensorDifference:
+    left, right = (None if each is None else signature(each) for each in (a, b))
+    found = TensorDifference(name, left, right)
+    if a is not None and b is not None:
+        if a.shape == b.shape:
+            found.values = differences(a, b, tolerance)
+        if found.values or a.shape != b.shape:
+            found.cause = likely_cause(a, b, tolerance)
+    return found
