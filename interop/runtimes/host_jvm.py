@@ -1,4 +1,4 @@
-"""The process that runs the Java adapter: CLASSPATH ROUTE PATH TRACE REPORT."""
+"""The Java adapter's process: CLASSPATH, then ROUTE PATH TRACE REPORT or TASKS REPORT."""
 
 import os
 import sys
@@ -6,18 +6,26 @@ from pathlib import Path
 
 import jpype
 
+OPTIONS = (
+    "--add-opens=java.base/java.nio=ALL-UNNAMED",
+    "--enable-native-access=ALL-UNNAMED",
+    "-Dslf4j.internal.verbosity=ERROR",
+)
 
-def main(classpath: str, route: str, path: str, trace: str, report: str) -> None:
+
+def main(classpath: str, *arguments: str) -> None:
+    *request, report = arguments
     jpype.startJVM(
-        "--add-opens=java.base/java.nio=ALL-UNNAMED",
-        "--enable-native-access=ALL-UNNAMED",
-        "-Dslf4j.internal.verbosity=ERROR",
-        "-XX:+UseSerialGC",  # The verifier has one thread, and this keeps the heap small.
+        *OPTIONS,
+        "-XX:+UseSerialGC",  # The adapter has one thread, and this keeps the heap small.
         "-Xmn64m",
         classpath=classpath.split(os.pathsep),
     )
     try:
-        result = jpype.JClass("tensorinterop.Verifier").verify(route, path, trace)
+        if len(request) == 1:
+            result = jpype.JClass("tensorinterop.Tasks").perform(Path(*request).read_text("utf-8"))
+        else:
+            result = jpype.JClass("tensorinterop.Verifier").verify(*request)
     except jpype.JException as error:
         sys.exit(str(error))
     Path(report).write_text(str(result), "utf-8")

@@ -1,28 +1,26 @@
 package tensorinterop;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VariableWidthFieldVector;
 import org.apache.arrow.vector.complex.FixedSizeListVector;
+import org.apache.arrow.vector.types.FloatingPointPrecision;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.FieldType;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** Copies rows out of Arrow vectors. */
+/** Maps columns to Arrow's fields and back, and copies rows out of its vectors. */
 final class ArrowColumns {
-  /** The eight bits of every byte, as floats. */
-  private static final float[] UNPACKED = new float[256 * 8];
-
-  static {
-    for (int i = 0; i < UNPACKED.length; i++) {
-      UNPACKED[i] = (i / 8) >> (i % 8) & 1;
-    }
-  }
+  private static final String EXTENSION = "ARROW:extension:metadata";
 
   private ArrowColumns() {}
 
@@ -30,7 +28,7 @@ final class ArrowColumns {
   static List<Column> describe(Schema schema) throws IOException {
     var columns = new ArrayList<Column>();
     for (Field field : schema.getFields()) {
-      if (!field.getName().equals("crc32c")) {
+      if (!field.getName().equals(Checksums.COLUMN)) {
         columns.add(describe(field));
       }
     }
@@ -38,17 +36,23 @@ final class ArrowColumns {
   }
 
   /** Arrow Java shows a fixed-shape tensor as a fixed-size list, with the shape in metadata. */
-  private static Column describe(Field field) throws IOException {
+  static Column describe(Field field) throws IOException {
     if (!(field.getType() instanceof ArrowType.FixedSizeList list)) {
       return new Column(field.getName(), dtype(field), List.of());
     }
-    String extension = field.getMetadata().getOrDefault("ARROW:extension:metadata", "{}");
-    List<Integer> shape = Json.shape(Json.MAPPER.readTree(extension));
+    String extension = field.getMetadata().getOrDefault(EXTENSION, "{}");
+    JsonNode tensor = Json.MAPPER.readTree(extension);
+    List<Integer> shape = Json.shape(tensor);
     var column = new Column(field.getName(), dtype(field.getChildren().get(0)), shape);
-    if (shape.isEmpty() || column.size() != list.getListSize()) {
-      throw new IOException(field.getName() + " is not a fixed-shape tensor");
+    if (shape.isEmpty() || column.declaredSize() != list.getListSize() || isPermuted(tensor)) {
+      throw new IOException(field.getName() + " is not a row-major fixed-shape tensor");
     }
     return column;
+  }
+
+  private static boolean isPermuted(JsonNode tensor) {
+    JsonNode axes = tensor.path("permutation");
+    return IntStream.range(0, axes.size()).anyMatch(axis -> axes.path(axis).asInt() != axis);
   }
 
   private static DType dtype(Field field) throws IOException {
@@ -67,42 +71,46 @@ final class ArrowColumns {
       case Bool -> DType.BOOL;
       case Utf8 -> DType.STRING;
       case Binary -> DType.BINARY;
-      default -> throw new IOException("records cannot hold the column " + field);
+      default ->
+          throw new IOException("expected numbers, booleans or text, found the column " + field);
     };
   }
 
-  /**
-   * Rows of a bool, uint8 or float32 column as floats. Nulls are left as they are stored.
-   *
-   * @param first a multiple of 8, so that the rows start on a byte
-   */
-  static float[] floats(FieldVector vector, Column column, int first, int rows) {
-    ArrowBuf data = values(vector).getDataBuffer();
-    long start = (long) first * column.size();
-    var floats = new float[Math.multiplyExact(rows, column.size())];
-    switch (column.dtype()) {
-      case BOOL -> {
-        byte[] bits = bytes(data, start / 8, (floats.length + 7) / 8);
-        for (int i = 0; i < bits.length; i++) {
-          if (bits[i] != 0) {
-            int count = Math.min(8, floats.length - 8 * i);
-            System.arraycopy(UNPACKED, 8 * Byte.toUnsignedInt(bits[i]), floats, 8 * i, count);
-          }
-        }
-      }
-      case UINT8 -> {
-        byte[] bytes = bytes(data, start, floats.length);
-        for (int i = 0; i < floats.length; i++) {
-          floats[i] = Byte.toUnsignedInt(bytes[i]);
-        }
-      }
-      default ->
-          ByteBuffer.wrap(bytes(data, start * Float.BYTES, floats.length * Float.BYTES))
-              .order(ByteOrder.LITTLE_ENDIAN)
-              .asFloatBuffer()
-              .get(floats);
+  static Field field(Column column) {
+    ArrowType type = type(column.dtype());
+    if (column.isScalar()) {
+      return Field.nullable(column.name(), type);
     }
-    return floats;
+    ObjectNode extension = Json.MAPPER.createObjectNode().putPOJO("shape", column.shape());
+    if (column.name().equals("planes")) {
+      extension.putPOJO("dim_names", List.of("C", "H", "W"));
+    }
+    var metadata =
+        Map.of("ARROW:extension:name", "arrow.fixed_shape_tensor", EXTENSION, extension.toString());
+    var tensor = new FieldType(false, new ArrowType.FixedSizeList(column.size()), null, metadata);
+    return new Field(column.name(), tensor, List.of(Field.nullable("item", type)));
+  }
+
+  private static ArrowType type(DType dtype) {
+    return switch (dtype) {
+      case BOOL -> ArrowType.Bool.INSTANCE;
+      case INT8, INT16, INT32, INT64 -> new ArrowType.Int(dtype.bits(), true);
+      case UINT8, UINT16, UINT32, UINT64 -> new ArrowType.Int(dtype.bits(), false);
+      case FLOAT16 -> new ArrowType.FloatingPoint(FloatingPointPrecision.HALF);
+      case FLOAT32 -> new ArrowType.FloatingPoint(FloatingPointPrecision.SINGLE);
+      case FLOAT64 -> new ArrowType.FloatingPoint(FloatingPointPrecision.DOUBLE);
+      case STRING -> ArrowType.Utf8.INSTANCE;
+      case BINARY -> ArrowType.Binary.INSTANCE;
+    };
+  }
+
+  /** Fills {@code into} from the {@code start}-th value of a float32 column on. */
+  static void floats(FieldVector vector, long start, float[] into) {
+    data(vector)
+        .nioBuffer(start * Float.BYTES, into.length * Float.BYTES)
+        .order(ByteOrder.LITTLE_ENDIAN)
+        .asFloatBuffer()
+        .get(into);
   }
 
   static ExtraColumn extra(FieldVector vector, Column column, int first, int rows) {
@@ -117,28 +125,25 @@ final class ArrowColumns {
     if (vector instanceof VariableWidthFieldVector text) {
       return text.get(row);
     }
-    ArrowBuf data = values(vector).getDataBuffer();
+    ArrowBuf data = data(vector);
     if (column.dtype() != DType.BOOL) {
       return bytes(data, (long) row * column.byteSize(), column.byteSize());
     }
     var packed = new byte[column.byteSize()];
     for (int i = 0, size = column.size(); i < size; i++) {
       long bit = (long) row * size + i;
-      packed[i / 8] |= (byte) ((data.getByte(bit / 8) >> (bit % 8) & 1) << (i % 8));
+      Bits.or(packed, i, data.getByte(bit / 8) >> (bit % 8) & 1);
     }
     return packed;
   }
 
-  static boolean hasNullTensors(FieldVector vector) {
-    return vector instanceof FixedSizeListVector
-        && vector.getNullCount() + values(vector).getNullCount() > 0;
+  /** The numbers of a column of scalars or tensors. */
+  static ArrowBuf data(FieldVector vector) {
+    return (vector instanceof FixedSizeListVector tensors ? tensors.getDataVector() : vector)
+        .getDataBuffer();
   }
 
-  private static FieldVector values(FieldVector vector) {
-    return vector instanceof FixedSizeListVector tensors ? tensors.getDataVector() : vector;
-  }
-
-  private static byte[] bytes(ArrowBuf data, long start, int length) {
+  static byte[] bytes(ArrowBuf data, long start, int length) {
     var bytes = new byte[length];
     data.getBytes(start, bytes);
     return bytes;

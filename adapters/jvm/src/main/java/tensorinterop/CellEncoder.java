@@ -104,7 +104,7 @@ final class CellEncoder {
       return;
     }
     start(1 + Integer.BYTES + value.remaining());
-    if (extra.column().shape().isEmpty()) {
+    if (extra.column().isScalar()) {
       cell.put((byte) 1);
     }
     if (extra.column().dtype().bits() == 0) {

@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
 import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /**
  * One column of a dataset.
@@ -18,14 +20,32 @@ public record Column(String name, DType dtype, List<Integer> shape) {
     shape = List.copyOf(shape);
   }
 
+  /** Such as {@code Column.of("planes", DType.BOOL, 18, 19, 19)}; a scalar has no axes. */
+  public static Column of(String name, DType dtype, int... shape) {
+    return new Column(name, dtype, IntStream.of(shape).boxed().toList());
+  }
+
   /** The number of values per record. */
   public int size() {
     return shape.stream().reduce(1, Math::multiplyExact);
   }
 
+  /** The size that an unchecked shape claims, which may be past any integer. */
+  double declaredSize() {
+    return shape.stream().mapToDouble(axis -> Math.max(axis, 0)).reduce(1, (a, b) -> a * b);
+  }
+
+  long[] batchShape(long rows) {
+    return LongStream.concat(LongStream.of(rows), shape.stream().mapToLong(n -> n)).toArray();
+  }
+
+  boolean isScalar() {
+    return shape.isEmpty();
+  }
+
   /** The bytes that one record's values take when booleans are packed. */
   int byteSize() {
-    return (Math.multiplyExact(size(), dtype.bits()) + 7) / 8;
+    return Math.toIntExact(((long) size() * dtype.bits() + 7) / 8);
   }
 
   /** Such as {@code bool[18,19,19] planes}. */

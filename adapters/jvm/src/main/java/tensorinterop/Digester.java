@@ -70,11 +70,11 @@ public final class Digester {
     return new Digest(records, Collections.unmodifiableMap(byName));
   }
 
-  private static String hex(MessageDigest hash) {
+  static String hex(MessageDigest hash) {
     return HexFormat.of().formatHex(hash.digest());
   }
 
-  private static MessageDigest sha256(String start) {
+  static MessageDigest sha256(String start) {
     try {
       var hash = MessageDigest.getInstance("SHA-256");
       hash.update(start.getBytes(UTF_8));

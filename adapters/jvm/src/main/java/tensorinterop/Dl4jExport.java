@@ -15,6 +15,7 @@ import org.nd4j.linalg.dataset.MultiDataSet;
 public final class Dl4jExport implements RecordReader {
   private final Path folder;
   private final List<Column> columns;
+  private final Encoding encoding;
   private final Iterator<JsonNode> batches;
   private final ArrowFile sideFile;
   private long records;
@@ -29,6 +30,7 @@ public final class Dl4jExport implements RecordReader {
     }
     columns = Json.items(manifest.path("columns")).map(Dl4jExport::column).toList();
     Column.requireCanonical(columns, path);
+    encoding = Encoding.fromJson(manifest.path("encoding"), path);
     batches = manifest.path("batches").iterator();
     sideFile = columns.size() > Column.CORE ? new ArrowFile(beside(".extras.arrow")) : null;
   }
@@ -49,6 +51,11 @@ public final class Dl4jExport implements RecordReader {
   @Override
   public List<Column> columns() {
     return columns;
+  }
+
+  @Override
+  public Encoding encoding() {
+    return encoding;
   }
 
   @Override

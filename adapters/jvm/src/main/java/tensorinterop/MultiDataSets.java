@@ -2,7 +2,8 @@ package tensorinterop;
 
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.LongStream;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.MultiDataSet;
@@ -17,9 +18,9 @@ public final class MultiDataSets {
     int rows = batch.size();
     long[] scalars = {rows, 1};
     return new MultiDataSet(
-        new INDArray[] {array(batch.planes(), shape(rows, columns.get(0)))},
+        new INDArray[] {array(batch.planes(), columns.get(0).batchShape(rows))},
         new INDArray[] {
-          array(batch.policy(), shape(rows, columns.get(1))), array(batch.outcome(), scalars)
+          array(batch.policy(), columns.get(1).batchShape(rows)), array(batch.outcome(), scalars)
         },
         null,
         new INDArray[] {Nd4j.ones(DataType.FLOAT, scalars), array(batch.outcomeMask(), scalars)});
@@ -57,28 +58,29 @@ public final class MultiDataSets {
       }
     }
     return new RecordBatch(
-        floats(data.getFeatures(0), shape(rows, columns.get(0))),
-        floats(data.getLabels(0), shape(rows, columns.get(1))),
+        floats(data.getFeatures(0), columns.get(0).batchShape(rows)),
+        floats(data.getLabels(0), columns.get(1).batchShape(rows)),
         floats(data.getLabels(1), scalars),
         mask(data, 1, scalars),
         extras);
   }
 
-  /** Frees the off-heap memory now, which the garbage collector would do much later. */
-  static void release(MultiDataSet data) {
-    for (INDArray[] group : List.of(data.getFeatures(), data.getLabels())) {
-      Arrays.stream(group).filter(INDArray::closeable).forEach(INDArray::close);
-    }
+  /** Closes a batch's arrays. That frees their memory now, and not after some later collection. */
+  public static void release(org.nd4j.linalg.dataset.api.MultiDataSet data) {
+    Stream.of(
+            data.getFeatures(),
+            data.getLabels(),
+            data.getFeaturesMaskArrays(),
+            data.getLabelsMaskArrays())
+        .filter(Objects::nonNull)
+        .flatMap(Arrays::stream)
+        .filter(array -> array != null && array.closeable())
+        .forEach(INDArray::close);
   }
 
   private static float[] mask(MultiDataSet data, int label, long[] shape) {
     INDArray mask = data.getLabelsMaskArray(label);
     return floats(mask == null ? Nd4j.ones(DataType.FLOAT, shape) : mask, shape);
-  }
-
-  private static long[] shape(long rows, Column column) {
-    return LongStream.concat(LongStream.of(rows), column.shape().stream().mapToLong(n -> n))
-        .toArray();
   }
 
   private static float[] floats(INDArray array, long[] shape) {

@@ -9,6 +9,10 @@ public interface RecordReader extends Closeable {
   /** Planes, policy and outcome, then any extra columns. */
   List<Column> columns();
 
+  default Encoding encoding() {
+    return Encoding.RAW;
+  }
+
   /** The next batch, or null after the last. */
   RecordBatch read() throws IOException;
 }

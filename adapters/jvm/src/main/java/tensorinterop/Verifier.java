@@ -18,12 +18,7 @@ public final class Verifier {
   /** Reads {@code path} by {@code route}, writes the trace, and returns the report as JSON. */
   public static String verify(String route, String path, String tracePath) throws IOException {
     boolean arrow = route.equals("arrow");
-    String nd4j = "ND4J " + version(MultiDataSet.class, "org.nd4j/nd4j-api");
-    String arrowJava = "Arrow Java " + version(FieldVector.class, "org.apache.arrow/arrow-vector");
-    ObjectNode report = Json.MAPPER.createObjectNode();
-    report.put("runtime", "Java " + System.getProperty("java.version"));
-    report.put("library", arrow ? arrowJava + ", " + nd4j : nd4j);
-
+    ObjectNode report = newReport(arrow);
     try (RecordReader reader =
             arrow ? ArrowRecords.open(Path.of(path)) : Dl4jExport.open(Path.of(path));
         var trace =
@@ -42,8 +37,18 @@ public final class Verifier {
     return Json.MAPPER.writeValueAsString(report);
   }
 
+  /** A report that so far says what runs. */
+  static ObjectNode newReport(boolean arrow) throws IOException {
+    String nd4j = "ND4J " + version(MultiDataSet.class, "org.nd4j/nd4j-api");
+    String arrowJava = "Arrow Java " + version(FieldVector.class, "org.apache.arrow/arrow-vector");
+    ObjectNode report = Json.MAPPER.createObjectNode();
+    report.put("runtime", "Java " + System.getProperty("java.version"));
+    report.put("library", arrow ? arrowJava + ", " + nd4j : nd4j);
+    return report;
+  }
+
   /** The digest must be of the tensors that DL4J would train on, not of what Arrow holds. */
-  private static RecordBatch throughNd4j(RecordBatch batch, RecordReader reader, long first) {
+  static RecordBatch throughNd4j(RecordBatch batch, RecordReader reader, long first) {
     MultiDataSet data = MultiDataSets.fromBatch(batch, reader.columns());
     RecordBatch seen = MultiDataSets.toBatch(data, reader.columns(), batch.extras(), first);
     MultiDataSets.release(data);

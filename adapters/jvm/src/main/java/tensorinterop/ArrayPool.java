@@ -1,0 +1,86 @@
+package tensorinterop;
+
+import java.lang.ref.WeakReference;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.bytedeco.javacpp.BytePointer;
+import org.bytedeco.javacpp.Pointer;
+import org.nd4j.linalg.api.buffer.DataBuffer;
+import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
+
+/**
+ * Off-heap memory for an iterator's arrays, used again once they are closed or unreachable.
+ *
+ * <p>ND4J frees an array only after a collection, and the heap, which starts collections, does not
+ * feel what lies off it. So the pool asks for one when it would otherwise pass its budget.
+ */
+final class ArrayPool {
+  private static final long BUDGET = Math.min(512L << 20, Runtime.getRuntime().maxMemory() / 4);
+
+  /** What ND4J keeps for an array besides its values, roughly. */
+  private static final long OVERHEAD = 4096;
+
+  /**
+   * So many of the latest loans are looked at each time. Their memory may still be in the cache.
+   */
+  private static final int RECENT = 32;
+
+  /** ND4J's views of an array all refer to its buffer. */
+  private record Loan(BytePointer memory, WeakReference<DataBuffer> borrower) {}
+
+  private final List<Loan> loans = new ArrayList<>();
+  private final Map<Long, Deque<BytePointer>> free = new HashMap<>();
+  private long lent;
+  private long limit = BUDGET;
+
+  /** A row-major array with any values. */
+  INDArray take(DataType type, long... shape) {
+    long length = Arrays.stream(shape).reduce(1, Math::multiplyExact);
+    if (length == 0) {
+      return Nd4j.create(type, shape);
+    }
+    BytePointer memory = memory(length * type.width());
+    // ND4J takes a pointer's capacity for a count of values. The copy keeps the original alive.
+    DataBuffer buffer = Nd4j.createBuffer(new BytePointer(memory).capacity(length), length, type);
+    loans.add(new Loan(memory, new WeakReference<>(buffer)));
+    lent += memory.capacity() + OVERHEAD;
+    return Nd4j.create(buffer, shape, Nd4j.getStrides(shape, 'c'), 0, 'c', type);
+  }
+
+  private BytePointer memory(long bytes) {
+    // Rounding up by at most an eighth lets batches of varying length share memory.
+    long step = Math.max(64, Long.highestOneBit(bytes) / 8);
+    long capacity = (bytes + step - 1) / step * step;
+    loans.subList(Math.max(0, loans.size() - RECENT), loans.size()).removeIf(this::takeBack);
+    if (lent + capacity > limit) {
+      free.values()
+          .forEach(
+              unused -> {
+                unused.forEach(Pointer::close);
+                unused.clear();
+              });
+      System.gc();
+      loans.removeIf(this::takeBack);
+      limit = lent + Math.max(lent, BUDGET);
+    }
+    BytePointer memory = free.computeIfAbsent(capacity, size -> new ArrayDeque<>()).poll();
+    return memory == null ? new BytePointer(capacity) : memory;
+  }
+
+  private boolean takeBack(Loan loan) {
+    DataBuffer borrower = loan.borrower.get();
+    if (borrower != null && !borrower.wasClosed()) {
+      return false;
+    }
+    lent -= loan.memory.capacity() + OVERHEAD;
+    free.get(loan.memory.capacity()).push(loan.memory);
+    return true;
+  }
+}

@@ -1,0 +1,96 @@
+package tensorinterop;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.OptionalInt;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.UInt4Vector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+
+/** Consecutive records of one Arrow batch, as compact as they are stored. It can be refilled. */
+final class PackedRecords {
+  private final Layout layout;
+  private final int planeBits;
+  private final int moves;
+  private int rows;
+  private int firstBit;
+
+  byte[] planes = {};
+  float[] policy = {};
+  float[] outcome;
+  float[] outcomeMask;
+  List<ExtraColumn> extras;
+
+  PackedRecords(Layout layout) {
+    this.layout = layout;
+    planeBits = layout.planes().size() * layout.planes().dtype().bits();
+    moves = layout.policy().size();
+  }
+
+  int rows() {
+    return rows;
+  }
+
+  /** The bit of {@link #planes} at which a row starts. */
+  int planesAt(int row) {
+    return firstBit + row * planeBits;
+  }
+
+  ExtraColumn extra(Column column) {
+    return extras.stream().filter(extra -> extra.column().equals(column)).findAny().orElseThrow();
+  }
+
+  /** Copies up to {@link Layout#batchRows} rows, with those extra columns that are asked for. */
+  void fill(VectorSchemaRoot batch, int first, int rows, List<Column> extras) {
+    this.rows = rows;
+    long start = (long) first * planeBits;
+    firstBit = (int) (start % 8);
+    int planeBytes = (planesAt(rows) + 7) / 8;
+    if (policy.length != rows * moves) {
+      planes = new byte[planeBytes + 1 + Bits.SLACK];
+      policy = new float[rows * moves];
+    }
+    ArrowColumns.data(batch.getVector("planes")).getBytes(start / 8, planes, 0, planeBytes);
+    ArrowColumns.floats(batch.getVector("policy"), (long) first * moves, policy);
+
+    FieldVector outcomes = batch.getVector("outcome");
+    outcome = new float[rows];
+    outcomeMask = new float[rows];
+    ArrowColumns.floats(outcomes, first, outcome);
+    for (int row = 0; row < rows; row++) {
+      if (outcomes.isNull(first + row)) {
+        outcome[row] = 0;
+      } else {
+        outcomeMask[row] = 1;
+      }
+    }
+    this.extras =
+        extras.stream()
+            .map(column -> ArrowColumns.extra(batch.getVector(column.name()), column, first, rows))
+            .toList();
+  }
+
+  /**
+   * The first row whose checksum is not the stored one. Every extra column must be filled.
+   *
+   * @param first where row 0 is in {@code stored}
+   */
+  OptionalInt firstChanged(UInt4Vector stored, int first) {
+    var rest = new RecordBatch(null, policy, outcome, outcomeMask, extras);
+    var encoder = new CellEncoder(layout.columns());
+    var checksums = new Checksums();
+    int cellBytes = layout.planes().byteSize();
+    var cell = new byte[cellBytes + Bits.SLACK];
+    for (int row = 0; row < rows; row++) {
+      Bits.copy(planes, planesAt(row), cell, 0, planeBits);
+      checksums.add(ByteBuffer.wrap(cell, 0, cellBytes));
+      for (int column = 1; column < layout.columns().size(); column++) {
+        checksums.add(encoder.encode(rest, row, column, row));
+      }
+      if (!checksums.matches(stored, first + row)) {
+        return OptionalInt.of(row);
+      }
+    }
+    return OptionalInt.empty();
+  }
+}

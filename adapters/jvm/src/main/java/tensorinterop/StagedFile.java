@@ -1,0 +1,54 @@
+package tensorinterop;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.UUID;
+
+/** A file that is written beside its target, and takes its name only when it is complete. */
+final class StagedFile implements Closeable {
+  private final Path target;
+  private final Path partial;
+  private final boolean overwrite;
+  private final FileChannel channel;
+
+  StagedFile(Path target, boolean overwrite) throws IOException {
+    if (Files.isDirectory(target) || !overwrite && Files.exists(target)) {
+      String way = Files.isDirectory(target) ? "it is a folder" : "it exists; ask to overwrite it";
+      throw new FileAlreadyExistsException(target.toString(), null, way);
+    }
+    this.target = target;
+    this.overwrite = overwrite;
+    Path folder = target.toAbsolutePath().getParent();
+    if (!Files.isDirectory(folder)) {
+      Files.createDirectories(folder);
+    }
+    partial = folder.resolve("." + UUID.randomUUID() + ".partial");
+    channel = FileChannel.open(partial, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+  }
+
+  FileChannel channel() {
+    return channel;
+  }
+
+  void commit() throws IOException {
+    channel.close();
+    if (overwrite) {
+      Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE);
+    } else {
+      Files.move(partial, target);
+    }
+  }
+
+  /** Discards what was not committed. */
+  @Override
+  public void close() throws IOException {
+    channel.close();
+    Files.deleteIfExists(partial);
+  }
+}

@@ -1,0 +1,202 @@
+package tensorinterop;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.deeplearning4j.datasets.iterator.file.FileMultiDataSetIterator;
+import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.MultiDataSet;
+import org.nd4j.linalg.dataset.api.iterator.MultiDataSetIterator;
+
+/** The tasks of {@code schemas/verify.md}. Values pass through ND4J wherever it has their type. */
+public final class Tasks {
+  private final JsonNode task;
+  private final String route;
+  private final Path path;
+  private final ObjectNode result;
+
+  private Tasks(JsonNode task) throws IOException {
+    this.task = task;
+    route = task.path("route").asText();
+    path = Path.of(task.path("path").asText());
+    result = Verifier.newReport(route.equals("arrow"));
+  }
+
+  /** Performs a JSON list of tasks, and returns the list of their results. */
+  public static String perform(String tasks) throws IOException {
+    ArrayNode results = Json.MAPPER.createArrayNode();
+    for (JsonNode task : Json.MAPPER.readTree(tasks)) {
+      results.add(new Tasks(task).run());
+    }
+    return Json.MAPPER.writeValueAsString(results);
+  }
+
+  private ObjectNode run() {
+    ObjectNode failure = result.deepCopy();
+    try {
+      switch (task.path("task").asText() + " " + route) {
+        case "tensors safetensors" -> tensors(Safetensors.read(path));
+        case "tensors dl4j" -> tensors(Nd4jFiles.readArrays(path));
+        case "sequences arrow" -> paddedSequences();
+        case "sequences dl4j" ->
+            result.putPOJO("batches", Nd4jFiles.loadBatches(path, Tasks::describe));
+        case "batches arrow" -> batches();
+        case "rewrite arrow" -> rewrite(ArrowRecords.open(path));
+        case "rewrite dl4j" -> rewrite(Dl4jExport.open(path));
+        case "time arrow" -> timeLoader();
+        case "time dl4j" -> time(new FileMultiDataSetIterator(path.toFile()));
+        default ->
+            throw new IllegalArgumentException(
+                "Java has no task " + task.path("task") + " by the route " + route);
+      }
+      return result;
+    } catch (IOException | RuntimeException e) {
+      return failure.put("error", e.toString());
+    }
+  }
+
+  private void tensors(Map<String, Tensor> read) throws IOException {
+    Map<String, Tensor> tensors = throughNd4j(read);
+    result.putPOJO("tensors", describe(tensors));
+    if (task.hasNonNull("output")) {
+      switch (task.path("output_route").asText(route)) {
+        case "safetensors" -> Safetensors.write(output(), tensors);
+        case "dl4j" -> Nd4jFiles.writeArrays(output(), tensors.values());
+        default ->
+            throw new IllegalArgumentException("Java cannot write " + task.path("output_route"));
+      }
+    }
+  }
+
+  private void paddedSequences() throws IOException {
+    ArrayNode batches = result.putArray("batches");
+    try (var sequences = ArrowSequences.open(path)) {
+      while (sequences.hasNext()) {
+        batches.addPOJO(
+            describe(throughNd4j(sequences.read(task.path("batch_size").asInt()).tensors())));
+      }
+    }
+  }
+
+  private void batches() throws IOException {
+    ArrayNode batches = result.putArray("batches");
+    try (Loader loader = openLoader()) {
+      var iterator = new RecordIterator(loader);
+      while (batches.size() < count() && iterator.hasNext()) {
+        MultiDataSet batch = iterator.next();
+        var tensors = new LinkedHashMap<String, Tensor>();
+        tensors.put("planes", INDArrays.toTensor(batch.getFeatures(0)));
+        tensors.put("policy", INDArrays.toTensor(batch.getLabels(0)));
+        tensors.put("outcome", INDArrays.toTensor(batch.getLabels(1).reshape(-1)));
+        tensors.put("outcome_mask", INDArrays.toTensor(batch.getLabelsMaskArray(1).reshape(-1)));
+        batches.addPOJO(describe(tensors));
+      }
+    }
+  }
+
+  private void rewrite(RecordReader reader) throws IOException {
+    try (reader;
+        var writer =
+            RecordWriter.create(
+                output(), reader.columns(), reader.encoding(), RecordWriter.Option.OVERWRITE)) {
+      for (RecordBatch batch = reader.read(); batch != null; batch = reader.read()) {
+        writer.add(Verifier.throughNd4j(batch, reader, writer.records()));
+      }
+      writer.finish();
+      result.put("records", writer.records());
+    }
+  }
+
+  private void timeLoader() throws IOException {
+    try (Loader loader = openLoader()) {
+      time(new RecordIterator(loader));
+    }
+  }
+
+  private void time(MultiDataSetIterator iterator) {
+    runEpoch(iterator);
+    long start = System.nanoTime();
+    long records = 0;
+    for (int epoch = 0; epoch < task.path("epochs").asInt(1); epoch++) {
+      records += runEpoch(iterator);
+    }
+    result.put("records", records).put("seconds", (System.nanoTime() - start) / 1e9);
+  }
+
+  /** Each batch is closed, as Python's is freed, when the loop has done with it. */
+  private long runEpoch(MultiDataSetIterator iterator) {
+    long records = 0;
+    iterator.reset();
+    for (long batches = 0; batches < count() && iterator.hasNext(); batches++) {
+      var batch = iterator.next();
+      records += batch.getFeatures(0).size(0);
+      MultiDataSets.release(batch);
+    }
+    return records;
+  }
+
+  private Loader openLoader() throws IOException {
+    LoaderBuilder builder =
+        Loader.builder(path)
+            .batchSize(task.path("batch_size").asInt())
+            .seed(task.path("seed").bigIntegerValue().longValue())
+            .shuffle(task.path("shuffle").asBoolean(true))
+            .sample(task.path("sample").asDouble(1))
+            .rank(task.path("rank").asInt(0), task.path("world_size").asInt(1))
+            .dropLast(task.path("drop_last").asBoolean(false));
+    if (task.has("window")) {
+      builder.window(task.get("window").asLong(Long.MAX_VALUE));
+    }
+    if (task.hasNonNull("symmetries")) {
+      builder.symmetries(
+          Json.items(task.get("symmetries"))
+              .map(number -> Symmetry.values()[number.asInt()])
+              .toArray(Symmetry[]::new));
+    }
+    Loader loader = builder.open();
+    loader.setEpoch(task.path("epoch").asLong(0));
+    return loader;
+  }
+
+  private long count() {
+    return task.path("count").asLong(Long.MAX_VALUE);
+  }
+
+  private Path output() {
+    return Path.of(task.required("output").asText());
+  }
+
+  private static Map<String, Tensor> throughNd4j(Map<String, Tensor> tensors) {
+    tensors.replaceAll(
+        (name, tensor) -> {
+          if (!INDArrays.canHold(tensor)) {
+            return tensor;
+          }
+          try (INDArray array = INDArrays.fromTensor(tensor)) {
+            return INDArrays.toTensor(array);
+          }
+        });
+    return tensors;
+  }
+
+  private static ArrayNode describe(Map<String, Tensor> tensors) {
+    ArrayNode descriptions = Json.MAPPER.createArrayNode();
+    tensors.forEach(
+        (name, tensor) -> {
+          MessageDigest hash = Digester.sha256("");
+          hash.update(tensor.bytes());
+          descriptions
+              .addObject()
+              .put("name", name)
+              .put("dtype", tensor.type().toString())
+              .putPOJO("shape", tensor.shape())
+              .put("sha256", Digester.hex(hash));
+        });
+    return descriptions;
+  }
+}
