@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, blaming, refusing
 from interop.formats import KINDS, format_of_suffix, module_of
 from interop.formats.options import options_of, require_known
 from interop.formats.target import names_folder, staged
@@ -74,14 +74,17 @@ def write_model(
     *,
     overwrite: bool = False,
     **options: Any,
-) -> None:
-    """Write a model, in the format of the path's suffix unless `format` names one."""
+) -> list[str]:
+    """Write a model, in the format of the path's suffix unless `format` names one.
+
+    Returns the format's notes on what it wrote, which are usually none.
+    """
     format = target_format(path, format)
     write = module_of(format, "model").write
     require_known(options, {format: write}, "writing")
     is_folder = _FORMATS[format].folder or (format == "torch" and names_folder(path))
-    with staged(Path(path), is_folder, overwrite) as target:
-        write(model, target, **options)
+    with staged(Path(path), is_folder, overwrite) as target, refusing(path):
+        return write(model, target, **options) or []
 
 
 def target_format(path: _Path, format: str | None) -> str:
@@ -116,9 +119,9 @@ def model_format(path: _Path) -> str | None:
 def _with_weights(model: "Model", weights: "_Path | Mapping[str, ArrayLike]") -> "Model":
     if isinstance(weights, Mapping):
         return model.with_weights(weights)
-    import interop
+    from interop.formats.tensor_api import read_tensors
 
-    tensors = interop.read_tensors(weights)
+    tensors = read_tensors(weights)
     with blaming(weights):
         return model.with_weights(_unwrapped(tensors, list(model.state_dict())))
 

@@ -106,6 +106,10 @@ class Builder:
         self._nodes.append(Node(layer, inputs, output, own))
         return output
 
+    def node_of(self, value: Value) -> Node | None:
+        """None for an input."""
+        return next((node for node in reversed(self._nodes) if node.name == value.name), None)
+
     def attempt(
         self, name: str, kind: str, make: Callable[[], Value], noun: str = "layer"
     ) -> Value:

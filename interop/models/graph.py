@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -123,6 +124,16 @@ class Model:
         outputs = {name: known[name] for name in names}
         return replace(self, nodes=leading_to(outputs.values(), self.nodes), outputs=outputs)
 
+    def check(self) -> None:
+        """Refuse weights that no training leaves: NaN, infinity, or a negative variance."""
+        refusals = Refusals()
+        for node in self.nodes:
+            with refusals.about(node.name, node.layer.kind):
+                for name, weight in node.weights.items():
+                    require(np.isfinite(weight).all(), f"its {name} holds NaN or infinity")
+                    require(name != "running_var" or weight.min() >= 0, "a variance is negative")
+        refusals.raise_any("the weights are unsound")
+
     def run(self, *inputs: ArrayLike) -> list[Array]:
         """The outputs for a batch, in inference mode, computed by NumPy."""
         wanted = {value.name for value in self.outputs.values()}
@@ -144,6 +155,7 @@ class Model:
 
     def to_torch(self) -> "torch.nn.Module":
         """A trainable module in eval mode, with copies of the weights."""
+        require(find_spec("torch"), "this needs PyTorch: pip install 'tensor-interop[torch]'")
         from interop.formats.torch.modules import to_torch
 
         return to_torch(self)

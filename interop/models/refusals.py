@@ -21,7 +21,7 @@ class Refusals:
     @contextmanager
     def about(self, name: str, kind: str, noun: str = "layer") -> Iterator[None]:
         """An `InteropError` raised inside ends the block, and is kept as this layer's refusal."""
-        outer, self._subject = self._subject, f"{noun} {name!r} ({kind})"
+        outer, self._subject = self._subject, f"{noun} {name!r}" + (kind and f" ({kind})")
         try:
             yield
         except InteropError as error:

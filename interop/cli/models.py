@@ -1,0 +1,243 @@
+"""The commands, for models."""
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from interop.cli.output import counted, print_json, print_table, spinner
+from interop.errors import InteropError, blaming
+from interop.formats import format_of_suffix, module_of
+from interop.formats.model_api import model_format, read_model, target_format, write_model
+from interop.formats.options import options_of
+
+if TYPE_CHECKING:
+    from interop.models.graph import Model, Node, Value
+    from interop.runtimes.verify_model import Verdict
+
+
+def convert(
+    source: str,
+    output: str,
+    source_format: str | None,
+    to: str | None,
+    overwrite: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    to = target_format(output, to)
+    own = options_of(module_of(to, "model").write)
+    writing = {name: options.pop(name) for name in own & options.keys()}
+    model = read_model(source, format=source_format, **options)
+    written = write_model(model, output, to, overwrite=overwrite, **writing)
+    notes = _note(source, model, written)
+    if as_json:
+        print_json({"output": output, "format": to} | _summary(model) | {"notes": notes})
+    else:
+        print(f"{output}: {_size(model)}, as {to}")
+
+
+def info(path: str, source_format: str | None, as_json: bool, **options: Any) -> None:
+    model = read_model(path, format=source_format, **options)
+    facts = {"path": path, "kind": "model", "format": _format(path, source_format)}
+    notes = _note(path, model)
+    inputs = {value.name: value for value in model.inputs}
+    if as_json:
+        print_json(
+            facts
+            | _summary(model)
+            | {
+                "name": model.name,
+                "inputs": [_described(*each) for each in inputs.items()],
+                "outputs": [_described(*each) for each in model.outputs.items()],
+                "layers": list(map(_layer, model.nodes)),
+                "notes": notes,
+            }
+        )
+        return
+    lines = [*facts.items(), ("parameters", f"{model.parameters:,}")]
+    for noun, values in (("input", inputs), ("output", model.outputs)):
+        lines += [(noun, f"{_shown(name)} {value.signature}") for name, value in values.items()]
+    for name, text in lines:
+        print(f"{name:18}{text}")
+    print()
+    previous = [model.inputs[0], *(node.output for node in model.nodes)]
+    headings = ["layer", "kind", "shape", "parameters", "from", "options"]
+    print_table(headings, map(_layer_row, model.nodes, previous))
+
+
+def check(path: str, source_format: str | None, as_json: bool, **options: Any) -> None:
+    try:
+        model = read_model(path, format=source_format, **options)
+        with blaming(path):
+            model.check()
+    except InteropError as error:
+        if as_json:
+            print_json({"path": path, "ok": False, "error": str(error)})
+        raise
+    notes = _note(path, model)
+    if as_json:
+        print_json({"path": path, "ok": True} | _summary(model) | {"notes": notes})
+    else:
+        print(f"{path}: {_size(model)}; every shape fits and every weight is finite.")
+
+
+def diff(
+    a: str,
+    b: str,
+    from_a: str | None,
+    from_b: str | None,
+    atol: float | None,
+    rtol: float | None,
+    as_json: bool,
+    **options: Any,
+) -> bool:
+    """`weights` go onto B, so that an architecture can be compared with itself after training."""
+    from interop.models.comparison import ATOL, EXAMPLES, RTOL, compare
+
+    weights, seed = options.pop("weights", None), options.pop("seed", 0)
+    left = _read_seeded(a, from_a, seed, **options)
+    right = _read_seeded(b, from_b, seed, weights=weights, **options)
+    # With one tolerance given, the default for the other would hide what the user asks about.
+    atol, rtol = (ATOL, RTOL) if atol is None and rtol is None else (atol or 0, rtol or 0)
+    result = compare(left, right, atol, rtol, seed)
+    notes = _note(a, left) + _note(b, right)
+    if as_json:
+        outputs = [
+            {"name": name, "equal": each.close, "largest_error": _finite(each.largest)}
+            for name, each in result.outputs.items()
+        ]
+        print_json(
+            {"equal": result.equal, "structure": result.structure, "outputs": outputs}
+            | {"first_layer": dict(zip("ab", result.layers, strict=True))}
+            | {"atol": atol, "rtol": rtol, "notes": notes}
+        )
+    elif result.equal:
+        largest = max(each.largest for each in result.outputs.values())
+        print(f"equal: largest error {largest:.2g} on {EXAMPLES} seeded examples")
+    else:
+        lines = result.structure + [
+            f"output {_shown(name)}: largest error {each.largest:.3g}"
+            for name, each in result.outputs.items()
+            if not each.close
+        ]
+        places = [
+            f"{_shown(n)} in {side}" for side, n in zip("AB", result.layers, strict=True) if n
+        ]
+        if places:
+            lines.append(f"first layer that diverges: {', '.join(places)}")
+        print("different:", *lines, sep="\n  ")
+    return result.equal
+
+
+def verify(
+    path: str,
+    source_format: str | None,
+    runtimes: str | Sequence[str] | None,
+    as_json: bool,
+    **options: Any,
+) -> bool:
+    from interop.runtimes.verify_model import verify as run_verification
+
+    if isinstance(runtimes, str):
+        runtimes = [name.strip().lower() for name in runtimes.split(",")]
+    seed = options.pop("seed", 0)
+    model = _read_seeded(path, source_format, seed, **options)
+    is_as_stored = _format(path, source_format) == "onnx" and not options.get("weights")
+    with spinner() as status:
+        original = Path(path) if is_as_stored else None
+        verdicts = list(run_verification(model, runtimes, seed, original, status))
+    notes = _note(path, model)
+    equal = all(verdict.status == "equal" for verdict in verdicts if verdict.required)
+    if as_json:
+        results = [asdict(v) | {"largest_error": _finite(v.largest_error)} for v in verdicts]
+        print_json({"path": path, "equal": equal, "results": results, "notes": notes})
+        return equal
+    headings = ["runtime", "library", "route", "largest error", "result"]
+    print_table(headings, map(_verdict_row, verdicts))
+    for verdict in verdicts:
+        if verdict.status == "failed":
+            print(f"\n{verdict.runtime}: {verdict.detail}", file=sys.stderr)
+    return equal
+
+
+def _format(path: str, named: str | None) -> str | None:
+    return named or model_format(path) or format_of_suffix(path, kind="model")
+
+
+def _read_seeded(path: str, named: str | None, seed: int, **options: Any) -> "Model":
+    """Here the seed is that of the inputs, so only a format that draws weights is given it."""
+    format = _format(path, named)
+    if format and "seed" in options_of(module_of(format, "model").read):
+        options["seed"] = seed
+    return read_model(path, format=named, **options)
+
+
+def _note(path: str, model: "Model", further: Iterable[str] = ()) -> list[str]:
+    notes = [*model.notes, *further]
+    if model.seed is not None:
+        seeded = f"the weights of {path} are untrained, drawn from seed {model.seed}"
+        notes.insert(0, f"{seeded}; --weights FILE brings trained ones")
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
+    return notes
+
+
+def _size(model: "Model") -> str:
+    return f"{counted(len(model.nodes), 'layer')}, {counted(model.parameters, 'parameter')}"
+
+
+def _summary(model: "Model") -> dict[str, Any]:
+    return {"layers": len(model.nodes), "parameters": model.parameters, "seed": model.seed}
+
+
+def _shown(name: str) -> str:
+    return name if name.isprintable() else repr(name)
+
+
+def _finite(number: float | None) -> float | None:
+    """JSON has no infinity."""
+    return None if number == math.inf else number
+
+
+def _described(name: str, value: "Value") -> dict[str, Any]:
+    return {"name": name, "dtype": value.dtype, "shape": [None, *value.shape]}
+
+
+def _layer(node: "Node") -> dict[str, Any]:
+    return _described(node.name, node.output) | {
+        "kind": node.layer.kind,
+        "options": node.layer.options,
+        "inputs": [value.name for value in node.inputs],
+        "parameters": node.parameters,
+    }
+
+
+def _layer_row(node: "Node", previous: "Value") -> list[str]:
+    usual = {field.name: field.default for field in fields(node.layer)}
+    options = (
+        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}".replace(" ", "")
+        for name, value in node.layer.options.items()
+        if value != usual[name] or name in ("p", "axis")
+    )
+    return [
+        _shown(node.name),
+        node.layer.kind,
+        node.output.signature.removeprefix("float32"),
+        f"{node.parameters:,}" if node.weights else "",
+        "" if node.inputs == (previous,) else ", ".join(_shown(v.name) for v in node.inputs),
+        " ".join(options),
+    ]
+
+
+def _verdict_row(verdict: "Verdict") -> list[str]:
+    detail = (verdict.detail or "").partition("\n")[0].rstrip(":")
+    return [
+        verdict.runtime,
+        verdict.library or "-",
+        verdict.route,
+        "-" if verdict.largest_error is None else f"{verdict.largest_error:.2g}",
+        f"{verdict.status}: {detail}" if detail else verdict.status,
+    ]

@@ -1,0 +1,28 @@
+"""ONNX models."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+
+from interop.errors import blaming
+from interop.formats.onnx.schema import proto
+from interop.formats.onnx.writer import to_proto
+from interop.formats.target import Target
+from interop.models.graph import Model
+
+
+def read(
+    path: Path, *, outputs: Sequence[str] | None = None, input_shape: Sequence[Any] | None = None
+) -> Model:
+    """Only what leads to `outputs` must be convertible."""
+    from interop.formats.onnx.reader import from_proto
+
+    with blaming(path, DecodeError):
+        parsed = proto.ModelProto.FromString(path.read_bytes())
+        return from_proto(parsed, path.parent, outputs, input_shape)
+
+
+def write(model: Model, target: Target) -> None:
+    target.path.write_bytes(to_proto(model).SerializeToString())

@@ -1,0 +1,52 @@
+"""A state dict that `torch.load(weights_only=True)` reads, with its architecture beside it.
+
+A folder also has the network as Python source. No code from either is ever run here.
+"""
+
+import json
+import zipfile
+from pathlib import Path
+
+from interop.errors import InteropError, blaming
+from interop.formats import zips
+from interop.formats.target import Target
+from interop.formats.torch import tensors
+from interop.formats.torch.source import WEIGHTS_FILE, source_of, state_of
+from interop.models.description import FILE_NAME, describe, restore
+from interop.models.graph import Model
+
+SOURCE_FILE = "model.py"
+
+
+def read(path: Path) -> Model:
+    with blaming(path, ValueError, RecursionError):
+        description = json.loads((path / FILE_NAME).read_bytes()) if path.is_dir() else None
+    state = tensors.read(path / WEIGHTS_FILE if path.is_dir() else path)
+    description = description or _description_inside(path)
+    with blaming(path):
+        return restore(description, state)
+
+
+def write(model: Model, target: Target) -> None:
+    description = json.dumps(describe(model, "torch"), indent=1).encode()
+    texts = {FILE_NAME: description, SOURCE_FILE: source_of(model).encode()}
+    tensors.write(state_of(model), target.path / WEIGHTS_FILE if target.is_folder else target.path)
+    if target.is_folder:
+        for name, text in texts.items():
+            (target.path / name).write_bytes(text)
+        return
+    with zipfile.ZipFile(target.path, "a") as archive:  # PyTorch passes over further members.
+        folder = archive.namelist()[0].partition("/")[0]
+        for name, text in texts.items():
+            archive.writestr(zipfile.ZipInfo(f"{folder}/{name}"), text)
+
+
+def _description_inside(path: Path) -> object:
+    with zips.opened(path) as archive:
+        for name in archive.namelist():
+            if name.partition("/")[2] == FILE_NAME:
+                return json.loads(zips.read_member(archive, name).tobytes())
+        raise InteropError(
+            "it holds weights but no architecture; give it as --weights (weights=) with a model "
+            "that has the same layers, or pass the module to interop.Model.from_torch"
+        )
