@@ -1,19 +1,15 @@
 package tensorinterop
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	flatbuffers "github.com/google/flatbuffers/go"
 )
 
 const kindKey, versionKey = "interop.kind", "interop.version"
@@ -42,6 +38,10 @@ func openArrowFile(path string) (_ *arrowFile, err error) {
 	}
 	defer blame(path, &err)
 	size, file := source.identity.Size(), &arrowFile{path: path}
+	headers := framing{io.NewSectionReader(opened, 0, size)}
+	if file.rows, err = headers.batchLengths(); err != nil {
+		return nil, err
+	}
 	// arrow-go already holds a batch's body to the size of the file.
 	file.reader, err = ipc.NewFileReader(io.NewSectionReader(source, 0, size),
 		ipc.WithAllocator(&buffers), ipc.WithBodySizeLimit(0))
@@ -49,13 +49,18 @@ func openArrowFile(path string) (_ *arrowFile, err error) {
 		return nil, err
 	}
 	file.schema = file.reader.Schema()
-	if file.rows, err = batchLengths(opened, size); err != nil {
-		return nil, err
+	for index, rows := range file.rows {
+		// Nothing else reads an empty batch, so nothing would notice a length that damage made 0.
+		if rows == 0 {
+			if _, err := file.validBatch(index); err != nil {
+				return nil, err
+			}
+		}
 	}
-	return file, nil
+	return file, headers.checkSchema(file.schema)
 }
 
-// blame names the file in an error. A damaged file can make flatbuffers panic, which becomes one too.
+// blame names the file in an error. A panic over damaged bytes becomes one too.
 func blame(path string, err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("it is damaged: %v", cause)
@@ -81,8 +86,18 @@ func (f *arrowFile) checkKind(wanted string) error {
 // batch reads and validates one batch. Releasing it lets the next one use its memory.
 func (f *arrowFile) batch(index int) (batch arrow.RecordBatch, err error) {
 	defer blame(f.path, &err)
-	if batch, err = f.reader.RecordBatchAt(index); err != nil {
+	return f.validBatch(index)
+}
+
+func (f *arrowFile) validBatch(index int) (arrow.RecordBatch, error) {
+	batch, err := f.reader.RecordBatchAt(index)
+	if err != nil {
 		return nil, err
+	}
+	for _, column := range batch.Columns() {
+		if column.Len() != f.rows[index] {
+			return nil, fmt.Errorf("it is damaged: batch %d has %d rows, and a column of %d", index, f.rows[index], column.Len())
+		}
 	}
 	return batch, array.ValidateRecordFull(batch)
 }
@@ -124,39 +139,4 @@ func (r reopened) ReadAt(into []byte, offset int64) (int, error) {
 		return 0, errors.New("it has changed since it was opened; open it again")
 	}
 	return file.ReadAt(into, offset)
-}
-
-// batchLengths reads each batch's header. arrow-go tells a length only after decompressing the batch.
-func batchLengths(file io.ReaderAt, size int64) (lengths []int, err error) {
-	const (
-		trailerBytes, blockBytes = 4 + 6, 24
-		// Positions in the vtables of Arrow's Footer, Message and RecordBatch.
-		batchesField, headerField, lengthField = 10, 8, 4
-	)
-	read := func(offset, count int64) []byte {
-		data := make([]byte, max(0, min(count, size)))
-		if _, err := file.ReadAt(data, offset); err != nil {
-			panic(err)
-		}
-		return data
-	}
-	root := func(data []byte) flatbuffers.Table {
-		return flatbuffers.Table{Bytes: data, Pos: flatbuffers.GetUOffsetT(data)}
-	}
-	footerBytes := int64(binary.LittleEndian.Uint32(read(size-trailerBytes, 4)))
-	footer := root(read(size-trailerBytes-footerBytes, footerBytes))
-	blocks := flatbuffers.UOffsetT(footer.Offset(batchesField))
-	for i := 0; blocks != 0 && i < footer.VectorLen(blocks); i++ {
-		block := footer.Vector(blocks) + flatbuffers.UOffsetT(i*blockBytes)
-		framed := read(footer.GetInt64(block), int64(footer.GetInt32(block+8)))
-		message := root(bytes.TrimPrefix(framed, []byte("\xff\xff\xff\xff"))[4:])
-		var header flatbuffers.Table
-		message.Union(&header, flatbuffers.UOffsetT(message.Offset(headerField)))
-		length := header.GetInt64Slot(lengthField, 0)
-		if length < 0 || length > math.MaxInt32 {
-			return nil, fmt.Errorf("batch %d claims %d rows", i, length)
-		}
-		lengths = append(lengths, int(length))
-	}
-	return lengths, nil
 }

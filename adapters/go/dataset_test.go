@@ -3,7 +3,6 @@ package tensorinterop_test
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -14,31 +13,14 @@ import (
 	"tensorinterop"
 )
 
-const vectors = "../../schemas/vectors"
-
 type vector struct {
 	File, Digest string
 	Checksums    []uint32
 	Columns      map[string]string
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func readVectors(t *testing.T) (cases []vector) {
-	t.Helper()
-	if err := json.Unmarshal(must(os.ReadFile(vectors+"/digests.json")), &cases); err != nil {
-		t.Fatal(err)
-	}
-	return cases
-}
-
 func TestDigestAndChecksumsMatchTheVectors(t *testing.T) {
-	for _, want := range readVectors(t) {
+	for _, want := range readCases[vector]("digests.json") {
 		t.Run(want.File, func(t *testing.T) {
 			var trace bytes.Buffer
 			digest := must(must(tensorinterop.OpenArrow(filepath.Join(vectors, want.File))).Digest(&trace))
@@ -57,7 +39,7 @@ func TestDigestAndChecksumsMatchTheVectors(t *testing.T) {
 }
 
 func TestExportHasTheDigestsOfItsSource(t *testing.T) {
-	cases := readVectors(t)
+	cases := readCases[vector]("digests.json")
 	source := cases[slices.IndexFunc(cases, func(v vector) bool { return v.File == "extras.arrow" })]
 	digest := must(must(tensorinterop.OpenExport(vectors + "/exports/gotch")).Digest(nil))
 	if len(digest.Columns) != 7 {
@@ -128,5 +110,53 @@ func TestNumPysSpellingOfUint8IsRefusedAsGotchRefusesIt(t *testing.T) {
 	_, err := tampered(t, func(file []byte) { file[bytes.Index(file, []byte("<u1"))] = '|' }).Digest(nil)
 	if err == nil || !strings.Contains(err.Error(), `"|u1"`) {
 		t.Errorf("error = %v", err)
+	}
+}
+
+func TestAChangedValueFailsItsChecksum(t *testing.T) {
+	path := edited(t, savedNumbers(t, 0, 5000), func(file []byte) []byte {
+		file[bytes.Index(file, tensorinterop.ScalarOf("", float32(4500)).Data)] ^= 1
+		return file
+	})
+	dataset := must(tensorinterop.OpenArrow(path))
+	loader := must(tensorinterop.NewLoader(dataset, tensorinterop.LoaderOptions{BatchSize: 64}))
+	for _, err := range []error{errorOf(collect(dataset.Batches())), errorOf(collect(loader.Epoch(0))), loader.Err()} {
+		wantError(t, err, "records.arrow: record 4500: its values do not match its checksum")
+	}
+	dataset.SkipChecksums = true
+	if _, err := collect(loader.Epoch(0)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestALoaderRefusesAChangedExport(t *testing.T) {
+	dataset := tampered(t, func(file []byte) { file[bytes.Index(file, []byte(" \n"))+2] ^= 1 })
+	loader := must(tensorinterop.NewLoader(dataset, tensorinterop.LoaderOptions{BatchSize: 2}))
+	if _, ok := loader.Next(); ok || !errors.Is(loader.Err(), tensorinterop.ErrChecksum) {
+		t.Errorf("error = %v", loader.Err())
+	}
+}
+
+func TestAReplacedFileIsNotReadAsTheOldOne(t *testing.T) {
+	path := savedNumbers(t, 0, 10)
+	dataset := must(tensorinterop.OpenArrow(path))
+	check(os.Rename(savedNumbers(t, 10, 20), path))
+	wantError(t, errorOf(collect(dataset.Batches())), "changed since it was opened")
+}
+
+func TestDamageAnywhereIsAnErrorOrHarmless(t *testing.T) {
+	const source = vectors + "/bool.arrow"
+	want := must(must(tensorinterop.OpenArrow(source)).Digest(nil))
+	whole := must(os.ReadFile(source))
+	file := must(os.OpenFile(edited(t, source, slices.Clone), os.O_WRONLY, 0))
+	defer file.Close()
+	for at, value := range whole {
+		must(file.WriteAt([]byte{value ^ 1<<(at%5)}, int64(at)))
+		if dataset, err := tensorinterop.OpenArrow(file.Name()); err == nil {
+			if got, err := dataset.Digest(nil); err == nil && got.String() != want.String() {
+				t.Errorf("with byte %d changed, it reads as %v", at, got.Columns)
+			}
+		}
+		must(file.WriteAt([]byte{value}, int64(at)))
 	}
 }

@@ -11,16 +11,14 @@ import (
 //
 // It holds one window of packed records, needs no closing, and is for one goroutine at a time.
 type Loader struct {
-	options LoaderOptions
-	window  window
-	// turns holds, for each allowed symmetry, the targets of each column that is read.
-	turns map[Symmetry][]targets
+	options   LoaderOptions
+	window    window
+	assembler *assembler
 
 	order *order
 	// picks are the window's records that are still to come, and left counts those of the epoch.
 	picks []int
 	left  int
-	last  Batch
 	err   error
 }
 
@@ -30,21 +28,18 @@ func NewLoader(dataset *Dataset, options LoaderOptions) (*Loader, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Loader{options: options, turns: map[Symmetry][]targets{}}
-	l.window = window{dataset: dataset, blocks: map[int]*block{}}
+	var extras []int
 	for _, name := range options.Columns {
 		index := slices.IndexFunc(dataset.Columns, func(c Column) bool { return c.Name == name })
 		if index < coreColumns {
 			return nil, fmt.Errorf("unknown extra column %q; choose from %v", name, dataset.Columns[coreColumns:])
 		}
-		l.window.extras = append(l.window.extras, index)
+		extras = append(extras, index)
 	}
-	side := dataset.Columns[planesColumn].Shape[2]
-	for _, symmetry := range options.Symmetries {
-		l.turns[symmetry] = make([]targets, len(dataset.Columns))
-		for _, index := range append([]int{planesColumn, policyColumn}, l.window.extras...) {
-			l.turns[symmetry][index] = targetsOf(symmetry, dataset.Columns[index], side)
-		}
+	l := &Loader{
+		options:   options,
+		window:    window{dataset: dataset, extras: extras, blocks: map[int]*block{}},
+		assembler: newAssembler(dataset.Columns, extras, options),
 	}
 	l.SetEpoch(0)
 	return l, nil
@@ -85,10 +80,14 @@ func (l *Loader) Next() (*Batch, bool) {
 		}
 		// Only now has the file borne out the sizes that it declares.
 		if batch == nil {
-			batch = l.newBatch(rows)
+			batch = l.assembler.newBatch(rows)
 		}
-		l.place(batch, row, l.picks[0])
-		l.picks = l.picks[1:]
+		record := l.picks[0]
+		if l.picks = l.picks[1:]; len(l.picks) > 0 {
+			l.assembler.expect(l.window.find(l.picks[0]))
+		}
+		batch.Index[row], batch.Symmetry[row] = record, l.order.symmetry(record)
+		l.assembler.place(batch, row, l.window.find(record))
 	}
 	l.left -= rows
 	return batch, true
@@ -109,54 +108,5 @@ func (l *Loader) Epoch(epoch int) iter.Seq2[*Batch, error] {
 		if l.err != nil {
 			yield(nil, l.err)
 		}
-	}
-}
-
-func (l *Loader) newBatch(rows int) *Batch {
-	columns := l.window.dataset.Columns
-	batch := &Batch{
-		Planes:      resized(l.last.Planes, rows*columns[planesColumn].Size()),
-		Policy:      resized(l.last.Policy, rows*columns[policyColumn].Size()),
-		Outcome:     make([]float32, rows),
-		OutcomeMask: make([]float32, rows),
-		PlanesShape: [3]int(columns[planesColumn].Shape),
-		Index:       make([]int, rows),
-		Symmetry:    make([]Symmetry, rows),
-	}
-	for _, index := range l.window.extras {
-		batch.Extras = append(batch.Extras, ExtraColumn{columns[index], make([][]byte, rows)})
-	}
-	if l.options.ReuseBatch {
-		l.last = *batch
-	}
-	return batch
-}
-
-func resized(floats []float32, size int) []float32 {
-	if cap(floats) < size {
-		return make([]float32, size)
-	}
-	return floats[:size]
-}
-
-// place turns and widens a record of the window into a row of the batch.
-func (l *Loader) place(batch *Batch, row, record int) {
-	block, at := l.window.blocks[record/blockRecords], record%blockRecords
-	symmetry := l.order.symmetry(record)
-	columns, turns := l.window.dataset.Columns, l.turns[symmetry]
-	widen := func(index int, floats []float32, cells []byte) {
-		size, width := len(turns[index]), columns[index].valueBytes()
-		floats = floats[row*size:][:size]
-		if l.options.ReuseBatch {
-			clear(floats)
-		}
-		turns[index].widen(floats, cells[at*width:][:width], columns[index].DType)
-	}
-	widen(planesColumn, batch.Planes, block.planes)
-	widen(policyColumn, batch.Policy, block.policy)
-	batch.Outcome[row], batch.OutcomeMask[row] = block.outcome[at], block.mask[at]
-	batch.Index[row], batch.Symmetry[row] = record, symmetry
-	for i, index := range l.window.extras {
-		batch.Extras[i].Rows[row] = turns[index].turn(block.extras[index][at], columns[index])
 	}
 }

@@ -1,6 +1,7 @@
 package tensorinterop
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"iter"
@@ -77,7 +78,7 @@ func sequenceLayoutOf(file *arrowFile) (layout sequenceLayout, err error) {
 	if err := file.checkKind("sequences"); err != nil {
 		return layout, err
 	}
-	layout.alignment = file.metadata("interop.alignment")
+	layout.alignment = cmp.Or(file.metadata("interop.alignment"), alignEnd)
 	if known := []string{alignStart, alignEnd, equalLength}; !slices.Contains(known, layout.alignment) {
 		return layout, fmt.Errorf("expected an alignment from %q, found %q", known, layout.alignment)
 	}

@@ -142,6 +142,7 @@ func (v vector) appendPacked(packed []byte, first, rows int) []byte {
 		return append(packed, v.bytes(first, rows)...)
 	}
 	data, size, width := v.data(), v.Size(), v.valueBytes()
+	packed = slices.Grow(packed, rows*width)
 	for row := first; row < first+rows; row++ {
 		packed = append(packed, make([]byte, width)...)
 		bitutil.CopyBitmap(data, row*size, size, packed[len(packed)-width:], 0)

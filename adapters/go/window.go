@@ -39,9 +39,20 @@ func (w *window) load(numbers []int) error {
 		if err := parts.pack(block, first, min(first+blockRecords, w.dataset.Len())); err != nil {
 			return err
 		}
+		block.planes = slices.Grow(block.planes, slack)
 		w.blocks[number] = block
 	}
 	return nil
+}
+
+// packedRecord is a row of a block.
+type packedRecord struct {
+	*block
+	row int
+}
+
+func (w *window) find(record int) packedRecord {
+	return packedRecord{w.blocks[record/blockRecords], record % blockRecords}
 }
 
 func (w *window) emptyBlock() *block {

@@ -1,0 +1,84 @@
+package tensorinterop
+
+// assembler turns and widens packed records into batches.
+type assembler struct {
+	columns []Column
+	extras  []int
+	// turns and boards are by symmetry. Each of turns holds the targets of the columns that are read.
+	turns  [FlipRot270 + 1][]targets
+	boards [FlipRot270 + 1]*boardPlan
+
+	planeBytes, policyBytes int
+	reuse                   bool
+	last                    Batch
+}
+
+func newAssembler(columns []Column, extras []int, options LoaderOptions) *assembler {
+	planes := columns[planesColumn]
+	a := &assembler{
+		columns: columns, extras: extras, reuse: options.ReuseBatch,
+		planeBytes: planes.valueBytes(), policyBytes: columns[policyColumn].valueBytes(),
+	}
+	for _, symmetry := range options.Symmetries {
+		a.turns[symmetry], a.boards[symmetry] = make([]targets, len(columns)), newBoardPlan(planes, symmetry)
+		for _, index := range append([]int{planesColumn, policyColumn}, extras...) {
+			a.turns[symmetry][index] = targetsOf(symmetry, columns[index], planes.Shape[2])
+		}
+	}
+	return a
+}
+
+func (a *assembler) newBatch(rows int) *Batch {
+	batch := &Batch{
+		Planes:      resized(a.last.Planes, rows*a.columns[planesColumn].Size()),
+		Policy:      resized(a.last.Policy, rows*a.columns[policyColumn].Size()),
+		Outcome:     make([]float32, rows),
+		OutcomeMask: make([]float32, rows),
+		PlanesShape: [3]int(a.columns[planesColumn].Shape),
+		Index:       make([]int, rows),
+		Symmetry:    make([]Symmetry, rows),
+	}
+	for _, index := range a.extras {
+		batch.Extras = append(batch.Extras, ExtraColumn{a.columns[index], make([][]byte, rows)})
+	}
+	if a.reuse {
+		a.last = *batch
+	}
+	return batch
+}
+
+func resized(floats []float32, size int) []float32 {
+	if cap(floats) < size+slack {
+		return make([]float32, size, size+slack)
+	}
+	return floats[:size]
+}
+
+func (a *assembler) cells(record packedRecord) (planes, policy []byte) {
+	return record.planes[record.row*a.planeBytes:][:a.planeBytes], record.policy[record.row*a.policyBytes:][:a.policyBytes]
+}
+
+// expect readies the record that comes next, since a window is far larger than the cache.
+func (a *assembler) expect(record packedRecord) {
+	const worthwhile = 4096
+	planes, policy := a.cells(record)
+	prefetch(planes[:min(len(planes), worthwhile)])
+	prefetch(policy[:min(len(policy), worthwhile)])
+}
+
+// place fills a row whose Symmetry is set. Rows go in ascending order, as each may spoil the next.
+func (a *assembler) place(batch *Batch, row int, record packedRecord) {
+	planes, policy := a.cells(record)
+	turns, board := a.turns[batch.Symmetry[row]], a.boards[batch.Symmetry[row]]
+	size := len(turns[planesColumn])
+	if floats := batch.Planes[row*size:][:size]; board != nil {
+		board.widen(floats, planes)
+	} else {
+		turns[planesColumn].widen(floats, planes, a.columns[planesColumn].DType)
+	}
+	turns[policyColumn].widen(batch.Policy[row*len(turns[policyColumn]):], policy, Float32)
+	batch.Outcome[row], batch.OutcomeMask[row] = record.outcome[record.row], record.mask[record.row]
+	for i, index := range a.extras {
+		batch.Extras[i].Rows[row] = turns[index].turn(record.extras[index][record.row], a.columns[index])
+	}
+}
