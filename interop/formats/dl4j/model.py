@@ -1,0 +1,93 @@
+"""The zip of DL4J's `ModelSerializer`: a `MultiLayerNetwork` or a `ComputationGraph`."""
+
+import io
+import json
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from interop.errors import InteropError, blaming
+from interop.formats import zips
+from interop.formats.dl4j.arrays import read_array, write_array
+from interop.formats.dl4j.network import coefficients, parsing, printing
+from interop.formats.dl4j.network.building import model_of
+from interop.formats.dl4j.network.normalizers import Normalizer, read_normalizer
+from interop.formats.dl4j.network.writing import network_of
+from interop.formats.options import spelled
+from interop.formats.target import Target
+from interop.models.builder import Builder, input_shapes
+from interop.models.graph import Model
+from interop.models.layers import Array
+
+_CONFIGURATION, _COEFFICIENTS = "configuration.json", "coefficients.bin"
+_NORMALIZER, _PREPROCESSOR, _NO_WEIGHTS = "normalizer.bin", "preprocessor.bin", "noParams.marker"
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
+
+def read(path: Path, *, input_shape: Sequence[Any] | None = None, normalizer: bool = True) -> Model:
+    """With `normalizer`, one that was saved with the network becomes part of the model."""
+    builder = Builder(path.stem)
+    with zips.opened(path) as archive:
+        configuration = json.loads(zips.read_member(archive, _CONFIGURATION).tobytes())
+        values = _read_coefficients(archive)
+        scalings = _read_normalizer(archive, builder) if normalizer else Normalizer([], [])
+        try:
+            network = parsing.parse(configuration)
+            shapes = input_shapes(input_shape, len(network.inputs))
+            return model_of(network, values, shapes, scalings, builder)
+        except _MALFORMED as error:
+            raise InteropError(
+                f"its {_CONFIGURATION} is not a network as DL4J writes one ({error!r})"
+            ) from error
+
+
+def write(model: Model, target: Target) -> None:
+    network = network_of(model)
+    values, stored = coefficients.joined(network), io.BytesIO()
+    with zipfile.ZipFile(target.path, "w") as archive:
+        text = json.dumps(printing.configuration(network), indent=2)
+        zips.add_member(archive, _CONFIGURATION, text.encode())
+        if values.size:
+            write_array(stored, values.reshape(1, -1))
+        else:
+            zips.add_member(archive, _NO_WEIGHTS, b"")
+        zips.add_member(archive, _COEFFICIENTS, stored.getbuffer())
+
+
+@contextmanager
+def _unpacked(archive: zipfile.ZipFile, name: str) -> Iterator[BinaryIO]:
+    """A member as a real file, against whose size the declared ones are checked."""
+    with blaming(name), tempfile.TemporaryFile() as file:
+        file.write(zips.read_member(archive, name).data)
+        file.seek(0)
+        yield file
+
+
+def _read_coefficients(archive: zipfile.ZipFile) -> Array:
+    if _NO_WEIGHTS in archive.NameToInfo:
+        return np.empty(0, np.float32)
+    with _unpacked(archive, _COEFFICIENTS) as file:
+        return read_array(file)
+
+
+def _read_normalizer(archive: zipfile.ZipFile, builder: Builder) -> Normalizer:
+    way_out = f"to read the network alone, turn off {spelled('normalizer')}"
+    try:
+        if _PREPROCESSOR in archive.NameToInfo:
+            raise InteropError(f"{_PREPROCESSOR}: it is serialised Java, which is never read")
+        if _NORMALIZER not in archive.NameToInfo:
+            return Normalizer([], [])
+        with _unpacked(archive, _NORMALIZER) as file:
+            normalizer = read_normalizer(file)
+    except InteropError as error:
+        builder.refusals.add(f"{error}; {way_out}")
+        return Normalizer([], [])
+    builder.notes.append(
+        f"The saved normaliser is part of the model, which takes and gives raw values; {way_out}."
+    )
+    return normalizer

@@ -1,0 +1,62 @@
+"""Vertices that the model graph has only as options of a convolution or a pool."""
+
+import numpy as np
+
+from interop.formats.dl4j.network.vertices import CONVOLUTIONS, Network, Vertex
+
+
+def fold(network: Network) -> None:
+    """Adds the options `groups` and `zeros`. What cannot be folded stays, and is refused later."""
+    vertices = network.by_name()
+    for vertex in network.vertices:
+        if vertex.kind == "MergeVertex":
+            _fold_groups(vertex, vertices)
+    for vertex in network.vertices:
+        pad = vertices.get(vertex.inputs[0])
+        if pad and pad.kind == "ZeroPaddingLayer" and _takes_zeros(vertex, pad):
+            vertex.options = vertex.options | {"zeros": pad.options["padding"]}
+            vertex.inputs = pad.inputs
+    needed = set(network.outputs)
+    for vertex in reversed(network.vertices):
+        if vertex.name in needed:
+            needed.update(vertex.inputs)
+    network.vertices = [vertex for vertex in network.vertices if vertex.name in needed]
+
+
+def _takes_zeros(vertex: Vertex, pad: Vertex) -> bool:
+    options = vertex.options
+    if vertex.channels_last != pad.channels_last:
+        return False
+    if vertex.kind != "SubsamplingLayer":
+        return vertex.kind in CONVOLUTIONS
+    pads_itself = options.get("convolutionMode") == "Same" or any(options["padding"])
+    counts_padding = options.get("avgPoolIncludePadInDivisor", True)
+    return options["poolingType"] == "AVG" and (counts_padding or not pads_itself)
+
+
+def _fold_groups(merge: Vertex, vertices: dict[str, Vertex]) -> None:
+    """Like convolutions of consecutive channels, joined again, are one with groups."""
+    parts = [vertices[name] for name in merge.inputs if name in vertices]
+    if len(parts) < max(len(merge.inputs), 2) or merge.options.get("mergeAxis", 1) != 1:
+        return
+    first, source = parts[0], vertices.get(parts[0].inputs[0])
+    if first.kind != "ConvolutionLayer" or first.channels_last or not source:
+        return
+    step = first.options["nin"]
+    for i, part in enumerate(parts):
+        subset = vertices.get(part.inputs[0])
+        if not (
+            subset
+            and (subset.kind, subset.inputs) == ("SubsetVertex", source.inputs)
+            and (subset.options["from"], subset.options["to"]) == (i * step, (i + 1) * step - 1)
+            and part.kind == first.kind
+            and part.options | {"layerName": ""} == first.options | {"layerName": ""}
+        ):
+            return
+    count = len(parts)
+    merge.kind, merge.inputs = first.kind, source.inputs
+    merge.options = first.options | {key: first.options[key] * count for key in ("nin", "nout")}
+    merge.options["groups"] = count
+    if first.weights:
+        blocks = [part.weights or {} for part in parts]
+        merge.weights = {key: np.concatenate([b[key] for b in blocks]) for key in first.weights}

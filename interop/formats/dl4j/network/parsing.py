@@ -1,0 +1,138 @@
+"""`configuration.json` as vertices, from DL4J 0.7 on."""
+
+from collections import defaultdict
+from typing import Any
+
+from interop.formats.dl4j.network.vertices import Network, Options, Vertex
+from interop.models.names import Names
+from interop.models.refusals import require
+
+_OWN_PACKAGES = ("org.deeplearning4j.", "org.nd4j.")
+_ALIASES = {  # Mostly the names that files before 1.0.0-beta3 use in place of classes.
+    "activation": "ActivationLayer",
+    "batchNormalization": "BatchNormalization",
+    "cnnToFeedForward": "CnnToFeedForwardPreProcessor",
+    "composableInput": "ComposableInputPreProcessor",
+    "convolution": "ConvolutionLayer",
+    "Convolution2D": "ConvolutionLayer",
+    "dense": "DenseLayer",
+    "dropout": "DropoutLayer",
+    "embedding": "EmbeddingLayer",
+    "feedForwardToCnn": "FeedForwardToCnnPreProcessor",
+    "feedForwardToRnn": "FeedForwardToRnnPreProcessor",
+    "GlobalPooling": "GlobalPoolingLayer",
+    "loss": "LossLayer",
+    "output": "OutputLayer",
+    "Pooling2D": "SubsamplingLayer",
+    "rnnoutput": "RnnOutputLayer",
+    "rnnToFeedForward": "RnnToFeedForwardPreProcessor",
+    "subsampling": "SubsamplingLayer",
+    "zeroPadding": "ZeroPaddingLayer",
+}
+_WRAPPERS = {
+    "FrozenLayer": "layer",
+    "FrozenLayerWithBackprop": "underlying",
+    "FrozenVertex": "underlying",
+    "PreprocessorVertex": "preProcessor",
+}
+
+
+def parse(configuration: Options) -> Network:
+    return (_sequence if "confs" in configuration else _graph)(configuration)
+
+
+def typed(node: Options) -> tuple[str, Options]:
+    """The class and the options of an object, or of the one that it merely wraps."""
+    if "@class" in node:
+        kind, options = node["@class"], node
+        kind = kind.rpartition(".")[2] if kind.startswith(_OWN_PACKAGES) else kind
+    else:
+        ((kind, options),) = node.items()
+    if kind in _WRAPPERS:
+        return typed(options[_WRAPPERS[kind]])
+    return _ALIASES.get(kind, kind), dict(options)
+
+
+def _sequence(configuration: Options) -> Network:
+    layers = [_layer(conf) for conf in configuration["confs"]]
+    network = Network([])
+    names = [
+        network.names.claim(options.get("layerName") or f"layer{i}")
+        for i, (_, options) in enumerate(layers)
+    ]
+    network.inputs.append(x := network.names.claim("input"))
+    before = configuration.get("inputPreProcessors") or {}
+    for i, (name, (kind, options)) in enumerate(zip(names, layers, strict=True)):
+        x = _preprocessed(network, name, before.get(str(i)), x)
+        network.vertices.append(Vertex(name, kind, options, [x]))
+        x = name
+    network.outputs.append(x)
+    return network
+
+
+def _graph(configuration: Options) -> Network:
+    inputs, vertices = configuration["networkInputs"], configuration["vertices"]
+    network = Network(inputs, [], configuration["networkOutputs"], Names([*inputs, *vertices]))
+    order = configuration.get("topologicalOrderStr") or _default_order(configuration)
+    require(
+        sorted(order) == sorted([*inputs, *vertices]),
+        "its vertices form a cycle, or are not those of its topological order",
+    )
+    for name in filter(vertices.__contains__, order):
+        kind, options = typed(vertices[name])
+        sources = configuration["vertexInputs"][name]
+        if kind == "ComposableInputPreProcessor":
+            sources = [_preprocessed(network, name, vertices[name], *sources)]
+            kind, options = "MergeVertex", {}
+        elif kind == "LayerVertex":
+            sources = [_preprocessed(network, name, options.get("preProcessor"), *sources)]
+            kind, options = _layer(options["layerConf"])
+        network.vertices.append(Vertex(name, kind, options, sources))
+    return network
+
+
+def _layer(conf: Options) -> tuple[str, Options]:
+    kind, options = typed(conf["layer"])
+    if kind == "BatchNormalization":
+        # DL4J goes by this list when it loads a file, whatever the option says.
+        variables = conf.get("variables")
+        options["useLogStd"] = "var" not in variables if variables else options.get("useLogStd")
+    if keep := options.get("dropOut"):
+        if not conf.get("useDropConnect"):
+            options["idropout"] = {"Dropout": {"p": keep}}
+    return kind, options
+
+
+def _preprocessed(network: Network, layer: str, node: Any, x: str) -> str:
+    if node is None:
+        return x
+    kind, options = typed(node)
+    if kind != "ComposableInputPreProcessor":
+        return network.add(f"{layer}_input", kind, options, x)
+    for each in options["inputPreProcessors"]:
+        x = _preprocessed(network, layer, each, x)
+    return x
+
+
+def _default_order(configuration: Options) -> list[str]:
+    """What DL4J works out for a file that states none. The coefficients follow it.
+
+    It is breadth first. Vertices that become ready together go in the order in which a Java
+    `HashSet` gives their numbers: by the remainder of a division by its table's size.
+    """
+    order = list(configuration["networkInputs"])
+    numbers = {name: i for i, name in enumerate([*order, *configuration["vertices"]])}
+    waiting = {name: set(configuration["vertexInputs"][name]) for name in configuration["vertices"]}
+    takers = defaultdict(list)
+    for name, sources in waiting.items():
+        for source in sources:
+            takers[source].append(name)
+    for done in order:
+        slots = 16
+        while len(takers[done]) > slots * 3 // 4:
+            slots *= 2
+        for name in sorted(takers[done], key=lambda name, n=slots: numbers[name] % n):  # type: ignore[misc]
+            waiting[name].remove(done)
+            if not waiting[name]:
+                order.append(name)
+    return order

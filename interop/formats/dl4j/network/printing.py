@@ -1,0 +1,100 @@
+"""Vertices as the `configuration.json` of DL4J 1.0.0-M2.1."""
+
+from interop.formats.dl4j.network.vertices import IN_PLACE, Network, Options, Vertex
+
+CONF = "org.deeplearning4j.nn.conf"
+_KERAS_PREPROCESSORS = ("PermutePreprocessor", "ReshapePreprocessor")
+_DEFAULTS = {"optimizationAlgo": "STOCHASTIC_GRADIENT_DESCENT", "seed": 0, "dataType": "FLOAT"}
+_TRAINING = {
+    "iupdater": {
+        "@class": "org.nd4j.linalg.learning.config.Adam",
+        "learningRate": 1e-3,
+        "beta1": 0.9,
+        "beta2": 0.999,
+        "epsilon": 1e-8,
+    },
+    "weightInitFn": {"@class": "org.deeplearning4j.nn.weights.WeightInitXavier"},
+    "regularization": [],
+    "regularizationBias": [],
+    "gradientNormalization": "None",
+}
+_UNTRAINED = ("ActivationLayer", "GlobalPoolingLayer", "SubsamplingLayer", "ZeroPaddingLayer")
+
+
+def activation(name: str = "Identity") -> Options:
+    return {"activationFn": {"@class": f"org.nd4j.linalg.activations.impl.Activation{name}"}}
+
+
+def is_sequence(network: Network) -> bool:
+    """Whether a `MultiLayerNetwork` can hold it."""
+    flow = [*network.inputs, *(vertex.name for vertex in network.vertices)]
+    return (
+        [*(vertex.inputs for vertex in network.vertices), network.outputs] == [[x] for x in flow]
+        and all(vertex.is_layer or vertex.is_preprocessor for vertex in network.vertices)
+        and not any(vertex.frozen for vertex in network.vertices)
+    )
+
+
+def configuration(network: Network) -> Options:
+    own = (_sequence if is_sequence(network) else _graph)(network)
+    return {"backpropType": "Standard", "cacheMode": "NONE", "dataType": "FLOAT", **own}
+
+
+def _sequence(network: Network) -> Options:
+    confs: list[Options] = []
+    before: dict[int, list[Options]] = {}
+    for vertex in network.vertices:
+        if vertex.is_layer:
+            confs.append(_layer(vertex))
+        else:
+            before.setdefault(len(confs), []).append(_preprocessor(vertex))
+    composed = {"@class": f"{CONF}.preprocessor.ComposableInputPreProcessor"}
+    # Such a layer hands on the caller's array, which the check of the workspaces then rejects.
+    starts_in_place = next(v for v in network.vertices if v.is_layer).kind in IN_PLACE
+    return {
+        "confs": confs,
+        "inferenceWorkspaceMode": "NONE" if starts_in_place else "ENABLED",
+        "inputPreProcessors": {
+            i: steps[0] if len(steps) == 1 else composed | {"inputPreProcessors": steps}
+            for i, steps in before.items()
+        },
+    }
+
+
+def _graph(network: Network) -> Options:
+    order = [*network.inputs, *(vertex.name for vertex in network.vertices)]
+    return {
+        "defaultConfiguration": _DEFAULTS,
+        "networkInputs": network.inputs,
+        "networkOutputs": network.outputs,
+        "topologicalOrder": list(range(len(order))),
+        "topologicalOrderStr": order,
+        "vertexInputs": {vertex.name: vertex.inputs for vertex in network.vertices},
+        "vertices": {vertex.name: _vertex(vertex) for vertex in network.vertices},
+    }
+
+
+def _vertex(vertex: Vertex) -> Options:
+    node: Options
+    if vertex.is_layer:
+        node = {"@class": f"{CONF}.graph.LayerVertex", "layerConf": _layer(vertex)}
+    elif vertex.is_preprocessor:
+        node = {"@class": f"{CONF}.graph.PreprocessorVertex", "preProcessor": _preprocessor(vertex)}
+    else:
+        node = {"@class": f"{CONF}.graph.{vertex.kind}", **vertex.options}
+    return {"@class": f"{CONF}.graph.FrozenVertex", "underlying": node} if vertex.frozen else node
+
+
+def _layer(vertex: Vertex) -> Options:
+    layer: Options = {"@class": f"{CONF}.layers.{vertex.kind}", "layerName": vertex.name}
+    if vertex.kind not in _UNTRAINED:
+        layer |= activation() | _TRAINING
+    # Only by this list does DL4J know that a variance is stored, and not its logarithm.
+    variables = ["gamma", "beta", "mean", "var"] if vertex.kind == "BatchNormalization" else []
+    return {"layer": layer | vertex.options, "variables": variables, **_DEFAULTS}
+
+
+def _preprocessor(vertex: Vertex) -> Options:
+    for_keras = vertex.kind in _KERAS_PREPROCESSORS
+    package = "org.deeplearning4j.preprocessors" if for_keras else f"{CONF}.preprocessor"
+    return {"@class": f"{package}.{vertex.kind}", **vertex.options}

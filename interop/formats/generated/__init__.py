@@ -1,0 +1,1 @@
+"""What the formats share whose architecture is source code: TorchSharp and gotch."""

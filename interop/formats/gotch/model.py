@@ -1,0 +1,26 @@
+"""A folder with a Go package that builds the network on gotch, and its `VarStore` file."""
+
+import re
+from pathlib import Path
+
+from interop.formats.generated.folder import read_folder, write_folder
+from interop.formats.gotch import tensors
+from interop.formats.gotch.source import KEYWORDS, GoSource
+from interop.formats.target import Target
+from interop.models.graph import Model
+from interop.models.refusals import require
+
+SOURCE, WEIGHTS = "net.go", "weights.gt"
+
+
+def read(path: Path) -> Model:
+    return read_folder(path, "gotch", WEIGHTS)
+
+
+def write(model: Model, target: Target, *, package: str = "model") -> None:
+    require(
+        re.fullmatch(r"[A-Za-z]\w*", package, re.ASCII) and package not in KEYWORDS,
+        f"expected the name of a Go package, found {package!r}",
+    )
+    write_folder(model, target.path, "gotch", SOURCE, GoSource(model).text(package))
+    tensors.write(model.state_dict(), target.path / WEIGHTS)
