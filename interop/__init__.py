@@ -1,7 +1,7 @@
 """Move AlphaZero-style training data between Python, Java, C# and Go, exactly.
 
-The names in `__all__` and `interop.pytorch` are the public surface. Each name is imported
-on first use, so that `import interop` and the command's help stay quick.
+The public surface is the names in `__all__` and the modules `bridges`, `pytorch`, `syft` and
+`testing`. Each is imported on first use, so that `import interop` and `--help` stay quick.
 """
 
 from importlib import import_module
@@ -11,13 +11,17 @@ if TYPE_CHECKING:
     from interop.errors import BadRecordError, InteropError
     from interop.formats.api import read_records, write_records
     from interop.formats.arrow.streaming import RecordWriter
+    from interop.formats.model_api import read_model, write_model
+    from interop.formats.sequence_api import read_sequences, write_sequences
     from interop.formats.tensor_api import read_tensors, write_tensors
     from interop.loader.assemble import Batch
     from interop.loader.loader import Loader
     from interop.loader.symmetries import SYMMETRIES
+    from interop.models.graph import Model
     from interop.records.dataset import Records
     from interop.records.digest import Digest
     from interop.records.encoding import Encoding
+    from interop.sequences.dataset import Sequences
     from interop.tensors.iterables import Scalars, from_iterable
 
 __version__ = "0.1.0"
@@ -29,39 +33,49 @@ __all__ = [
     "Encoding",
     "InteropError",
     "Loader",
+    "Model",
     "RecordWriter",
     "Records",
     "Scalars",
+    "Sequences",
     "from_iterable",
+    "read_model",
     "read_records",
+    "read_sequences",
     "read_tensors",
+    "write_model",
     "write_records",
+    "write_sequences",
     "write_tensors",
 ]
 
 _HOMES = {
-    "BadRecordError": "errors",
-    "Batch": "loader.assemble",
-    "Digest": "records.digest",
-    "Encoding": "records.encoding",
-    "InteropError": "errors",
-    "Loader": "loader.loader",
-    "RecordWriter": "formats.arrow.streaming",
-    "Records": "records.dataset",
-    "SYMMETRIES": "loader.symmetries",
-    "Scalars": "tensors.iterables",
-    "from_iterable": "tensors.iterables",
-    "read_records": "formats.api",
-    "read_tensors": "formats.tensor_api",
-    "write_records": "formats.api",
-    "write_tensors": "formats.tensor_api",
+    "errors": ["BadRecordError", "InteropError"],
+    "formats.api": ["read_records", "write_records"],
+    "formats.arrow.streaming": ["RecordWriter"],
+    "formats.model_api": ["read_model", "write_model"],
+    "formats.sequence_api": ["read_sequences", "write_sequences"],
+    "formats.tensor_api": ["read_tensors", "write_tensors"],
+    "loader.assemble": ["Batch"],
+    "loader.loader": ["Loader"],
+    "loader.symmetries": ["SYMMETRIES"],
+    "models.graph": ["Model"],
+    "records.dataset": ["Records"],
+    "records.digest": ["Digest"],
+    "records.encoding": ["Encoding"],
+    "sequences.dataset": ["Sequences"],
+    "tensors.iterables": ["Scalars", "from_iterable"],
 }
+_MODULES = ("pytorch", "syft", "testing")
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'interop' has no attribute {name!r}")
-    return getattr(import_module(f"interop.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"interop.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"interop.{home}"), name)
+    raise AttributeError(f"module 'interop' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

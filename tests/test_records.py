@@ -10,7 +10,9 @@ from interop import InteropError, Records
 def test_public_names():
     released = "BadRecordError Batch Digest Encoding InteropError Loader RecordWriter Records"
     released += " SYMMETRIES read_records write_records"
-    assert sorted(interop.__all__) == released.split()
+    released += " Scalars from_iterable read_tensors write_tensors"
+    released += " Sequences read_sequences write_sequences Model read_model write_model"
+    assert set(interop.__all__) == set(released.split())
     assert all(getattr(interop, name) for name in interop.__all__)
 
 

@@ -233,7 +233,7 @@ def test_th_files(tmp_path, array, options, content):
         (b"\xef\xbb\xbf 1\t2\r\n\r\n3 +4", {}, [[1, 2], [3, 4]]),
         (b"1 2 3 4 5 6\n", {"shape": [-1, 2]}, [[1, 2], [3, 4], [5, 6]]),
         (b"1 2 3 4\n", {"ascii": True}, [[1, 2], [3, 4]]),
-        (b"1 2 3 4\n", {}, "--ascii or --binary"),
+        (b"1 2 3 4\n", {}, "--ascii or --no-ascii"),
         (b"1 2 3 4 5\n", {}, r"holds 5 values of int16, which do not make the shape \[2, 2\]"),
         (b"1,2,3,4,\n", {}, "white space between them"),
         (b"1 2 3 4.5\n", {}, "4.5"),

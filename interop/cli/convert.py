@@ -1,18 +1,37 @@
 """`interop convert`."""
 
-import os
-import re
-import time
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
-from interop.cli.options import FORMAT_NAMES, AxisOrder, BoardSize, From, Json, SkipBad, given
-from interop.cli.output import counted, note_omissions, print_json, progress_bar
+from interop.cli.options import (
+    FORMAT_NAMES,
+    AxisOrder,
+    BoardSize,
+    From,
+    Json,
+    Kind,
+    SkipBad,
+    given,
+    reading_options,
+    stated,
+)
 from interop.errors import InteropError
+from interop.formats import KINDS, format_of_suffix
+
+_CONVERSIONS = {  # From one kind to another: the module and the function.
+    ("records", "records"): ("records", "convert"),
+    ("records", "sequences"): ("records", "convert_to_sequences"),
+    ("sequences", "sequences"): ("sequences", "convert"),
+    ("sequences", "tensors"): ("sequences", "convert_to_tensors"),
+    ("sequences", "records"): ("records", "convert_from_sequences"),
+    ("tensors", "tensors"): ("tensors", "convert"),
+}
 
 
+@reading_options
 def convert(
     sources: Annotated[
         list[str], typer.Argument(metavar="SRC", help="Files, folders, globs or archives.")
@@ -46,10 +65,14 @@ def convert(
         float | None, Option(metavar="X", help="minigo: write this for an unknown outcome.")
     ] = None,
     batch_size: Annotated[
-        int | None, Option(metavar="N", help="Exports: records per batch. Default: 256.")
+        int | None, Option(metavar="N", help="Exports: 256 records or 32 sequences by default.")
     ] = None,
-    dtype: Annotated[
-        str | None, Option(metavar="TYPE", help="Exports: planes as uint8 or float32.")
+    multi: Annotated[
+        bool, Option("--multi", help="dl4j: a MultiDataSet even where a DataSet would do.")
+    ] = False,
+    cast: Annotated[
+        str | None,
+        Option(metavar="TYPE|OLD=NEW,...", help="Tensors, sequences: write other types."),
     ] = None,
     drop: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave out an extra column. Repeatable.")
@@ -63,74 +86,68 @@ def convert(
     shuffle: Annotated[
         bool, Option("--shuffle", help="Write the records in random order.")
     ] = False,
-    seed: Annotated[int, Option(metavar="N", help="For --sample, --split and --shuffle.")] = 0,
+    seed: Annotated[
+        int | None,
+        Option(metavar="N", help="For --sample, --split, --shuffle and untrained weights."),
+    ] = None,
     workers: Annotated[
         int | None, Option(metavar="N", help="Threads that decode. Default: one a core, up to 4.")
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing DEST.")] = False,
     skip_bad: SkipBad = False,
     as_json: Json = False,
+    kind: Kind = None,
+    as_kind: Annotated[
+        str | None,
+        Option(
+            "--as", metavar="KIND", help="Write records as sequences by game, or games as records."
+        ),
+    ] = None,
+    **options: Any,
 ) -> None:
-    """Convert records exactly, or refuse and say why."""
-    from interop.formats import api, module_of
-    from interop.formats.sources import find
+    """Convert records, tensors, sequences or a model exactly, or refuse and say why."""
+    from interop.formats.kinds import kind_of
 
-    started = time.perf_counter()
-    to = api.output_format(output, to)
-    shares = _shares(split)
-    outputs = [_numbered(output, index) for index in range(len(shares))] if split else [output]
-    for path in outputs:
-        api.require_writable(path, to, overwrite)
-    found = find(sources, source_format)
-
-    # --layout is the source's if it has one, and the destination's too if that has one.
-    readers = [module_of(source.format).read for source in found.sources]
-    reads_layout = any("layout" in api.options_of(read) for read in readers)
-    writes_layout = "layout" in api.options_of(api.writer_of(to)) or not reads_layout
-    reading = given(skip_bad=skip_bad, board_size=board_size, layout=reads_layout and layout)
-    writing = given(
+    options = stated(options) | given(
+        encoding=encoding,
         compression=compression,
         shard_size=shard_size,
         binary=binary,
-        layout=writes_layout and layout,
+        multi=multi,
+        layout=layout,
+        board_size=board_size,
         unknown_outcome=unknown_outcome,
         batch_size=batch_size,
-        dtype=dtype,
-        workers=min(4, os.cpu_count() or 1) if workers is None else workers,
+        cast=cast,
+        drop=drop,
+        sample=sample,
+        split=split,
+        shuffle=shuffle,
+        seed=seed,
+        workers=workers,
+        skip_bad=skip_bad,
     )
+    found = kind_of(sources[0], source_format, kind)
+    if found == "model":
+        from interop.cli import models
 
-    source = api.read_found(found, encoding, reading)
-    records = source if sample is None else source.sample(sample, seed)
-    written: list[dict[str, Any]] = []
-    for path, share in zip(
-        outputs, records.split(shares, seed) if split else [records], strict=True
-    ):
-        share = share.drop(*drop) if drop else share
-        share = share.shuffle(seed) if shuffle else share
-        with progress_bar("Converting") as progress:
-            api.write_records(share, path, to, overwrite=overwrite, progress=progress, **writing)
-        written.append({"output": path, "records": len(share)})
-        if not as_json:
-            print(f"Wrote {counted(len(share), 'record')} to {path} ({to}).")
-    omissions = note_omissions(found, source)
-    if as_json:
-        result = {
-            "format": to,
-            "records": sum(each["records"] for each in written),
-            "outputs": written,
-        }
-        print_json(result | omissions | {"seconds": round(time.perf_counter() - started, 2)})
+        if len(sources) > 1 or as_kind not in (None, found):
+            raise InteropError(
+                "a model converts alone, to a model; give its weights with --weights"
+            )
+        models.convert(sources[0], output, source_format, to, overwrite, as_json, **options)
+        return
+    wanted = as_kind or _kind_to_write(found, output, to)
+    if (found, wanted) not in _CONVERSIONS:
+        raise InteropError(f"{sources[0]} holds {found}, which cannot be written as {wanted}")
+    module, name = _CONVERSIONS[found, wanted]
+    run = getattr(import_module(f"interop.cli.{module}"), name)
+    run(sources, output, source_format, to, as_json, overwrite=overwrite, **options)
 
 
-def _shares(split: str | None) -> list[float]:
-    try:
-        return [] if split is None else [float(share) for share in split.split(",")]
-    except ValueError:
-        raise InteropError(
-            f"expected --split to be shares such as 0.9,0.1, found {split!r}"
-        ) from None
-
-
-def _numbered(output: str, index: int) -> str:
-    """`games.tfrecord.zz` gives `games-0.tfrecord.zz`."""
-    return re.sub(r"(\.[A-Za-z]\w*)*/*$", rf"-{index}\g<0>", output, count=1)
+def _kind_to_write(found: str, output: str, to: str | None) -> str:
+    """The source's own kind, unless the destination can only hold one that it converts to."""
+    for kind in (found, *(wanted for source, wanted in _CONVERSIONS if source == found)):
+        if to in KINDS[kind] if to else format_of_suffix(output, kind=kind):
+            return kind
+    return found

@@ -1,15 +1,35 @@
 """`interop info`, `check` and `diff`."""
 
 from dataclasses import asdict
-from typing import Annotated
+from importlib import import_module
+from types import ModuleType
+from typing import Annotated, Any
 
 import typer
 
-from interop.cli.options import AxisOrder, BoardSize, Dataset, From, Json, SkipBad, given
-from interop.cli.output import counted, note_omissions, print_json, print_table, progress_bar
+from interop.cli.options import (
+    AxisOrder,
+    BoardSize,
+    Dataset,
+    From,
+    Json,
+    Kind,
+    Seed,
+    SkipBad,
+    given,
+    reading_options,
+    stated,
+)
+from interop.cli.output import counted, print_json
 from interop.errors import InteropError
+from interop.formats.options import options_of, spelled
 
 
+def commands_for(kind: str) -> ModuleType:
+    return import_module(f"interop.cli.{'models' if kind == 'model' else kind}")
+
+
+@reading_options
 def info(
     path: Dataset,
     source_format: From = None,
@@ -17,85 +37,52 @@ def info(
     layout: AxisOrder = None,
     board_size: BoardSize = None,
     as_json: Json = False,
+    kind: Kind = None,
+    **options: Any,
 ) -> None:
     """Show the format, shapes, counts and digest."""
-    from interop.formats.api import read_found
-    from interop.formats.sources import find
-    from interop.records.digest import Digester
+    from interop.formats.kinds import kind_of
 
-    found = find(path, source_format)
-    records = read_found(
-        found, None, given(skip_bad=skip_bad, layout=layout, board_size=board_size)
-    )
-    digester, unknown = Digester(records.layout), 0
-    with progress_bar("Reading") as progress:
-        for batch in records.batches(progress=progress):
-            digester.add(batch)
-            unknown += batch["outcome"].null_count
-    digest, columns = digester.finish(), records.layout.columns
-    facts = {
-        "path": path,
-        "kind": "records",
-        "format": ", ".join(dict.fromkeys(source.format for source in found.sources)),
-        "encoding": records.encoding.name,
-        "records": digest.records,
-        "unknown_outcomes": unknown,
-        "digest": str(digest),
-    }
-    omissions = note_omissions(found, records)
-    if as_json:
-        described = [each.to_json() | {"sha256": digest.columns[each.name]} for each in columns]
-        print_json(facts | omissions | {"columns": described})
-        return
-    for name, value in facts.items():
-        print(f"{name.replace('_', ' '):18}{value:{',' if isinstance(value, int) else ''}}")
-    print()
-    rows = ([each.name, each.signature, digest.columns[each.name][:16]] for each in columns)
-    print_table(["column", "type", "SHA-256"], rows)
+    options = stated(options) | given(skip_bad=skip_bad, layout=layout, board_size=board_size)
+    commands_for(kind_of(path, source_format, kind)).info(path, source_format, as_json, **options)
 
 
+@reading_options
 def check(
     path: Dataset,
     source_format: From = None,
     layout: AxisOrder = None,
     board_size: BoardSize = None,
     as_json: Json = False,
+    kind: Kind = None,
+    **options: Any,
 ) -> None:
     """Validate every record and checksum.
 
     The first fault is named by file and record, with exit status 2.
     """
-    from interop.formats.checking import check_all
-    from interop.formats.sources import find
+    from interop.formats.kinds import kind_of
 
+    options = stated(options) | given(layout=layout, board_size=board_size)
     try:
-        found = find(path, source_format)
-        with progress_bar("Checking") as progress:
-            records, checksummed = check_all(
-                found, given(layout=layout, board_size=board_size), progress
-            )
+        kind = kind_of(path, source_format, kind)
+        commands_for(kind).check(path, source_format, as_json, **options)
     except InteropError as error:
-        if as_json:
+        if as_json and kind != "model":
             place = {
                 "file": getattr(error, "source", None),
                 "record": getattr(error, "record", None),
             }
             print_json({"path": path, "ok": False, "error": str(error)} | place)
         raise
-    omissions = note_omissions(found, records)
-    if as_json:
-        result = {"path": path, "ok": True, "records": len(records), "checksums": checksummed}
-        print_json(result | omissions)
-    else:
-        proof = "every checksum matches" if checksummed else "record checksums are absent"
-        print(f"{path}: {counted(len(records), 'record')}, all well formed; {proof}.")
 
 
+@reading_options
 def diff(
     a: Annotated[str, typer.Argument(metavar="A")],
     b: Annotated[str, typer.Argument(metavar="B")],
-    atol: Annotated[float, typer.Option(help="Absolute tolerance.")] = 0,
-    rtol: Annotated[float, typer.Option(help="Tolerance relative to B's value.")] = 0,
+    atol: Annotated[float | None, typer.Option(help="Absolute tolerance.")] = None,
+    rtol: Annotated[float | None, typer.Option(help="Tolerance relative to B's value.")] = None,
     from_a: Annotated[str | None, typer.Option(metavar="FORMAT", help="A's format.")] = None,
     from_b: Annotated[str | None, typer.Option(metavar="FORMAT", help="B's format.")] = None,
     encoding: Annotated[
@@ -105,29 +92,65 @@ def diff(
     layout: AxisOrder = None,
     board_size: BoardSize = None,
     as_json: Json = False,
+    kind: Kind = None,
+    seed: Seed = None,
+    **options: Any,
 ) -> None:
-    """Compare two datasets, in any formats.
+    """Compare records, tensors, sequences or models, in any formats.
 
     The exit status is 0 if they are equal, 1 if they differ, and 2 after an error.
     """
-    from interop.formats.api import read_found
-    from interop.formats.sources import find
-    from interop.records.compare import compare
+    from interop.formats.kinds import kind_of
 
-    # A damaged copy is worth comparing with its original, so checksums do not stop the run.
-    wishes = {"skip_bad": skip_bad, "checksums": skip_bad} | given(
-        layout=layout, board_size=board_size
+    options = stated(options) | given(
+        encoding=encoding, skip_bad=skip_bad, layout=layout, board_size=board_size, seed=seed
     )
-    found = find(a, from_a), find(b, from_b)
-    left, right = (read_found(each, encoding, wishes, strict=False) for each in found)
-    with progress_bar("Comparing") as progress:
-        result = compare(left, right, atol, rtol, progress)
-    for each, records in zip(found, (left, right), strict=True):
-        note_omissions(each, records)
-    if as_json:
-        print_json({"equal": result.equal} | asdict(result))
-    elif result.equal:
-        print(f"equal: {counted(len(left), 'record')}")
+    sides = [(a, from_a), (b, from_b)]
+    kinds = [kind_of(*side, kind) for side in sides]
+    if set(kinds) == {"model"}:
+        equal = commands_for("model").diff(a, b, from_a, from_b, atol, rtol, as_json, **options)
+    elif set(kinds) == {"records"}:
+        equal = commands_for("records").diff(sides, atol or 0, rtol or 0, as_json, **options)
+    elif set(kinds) <= {"tensors", "sequences"}:
+        equal = _diff_tensors(sides, kinds, atol or 0, rtol or 0, as_json, options)
     else:
-        print("different:", *result.structure, *result.values, sep="\n  ")
-    raise typer.Exit(0 if result.equal else 1)
+        raise InteropError(
+            f"{a} holds {kinds[0]} and {b} {kinds[1]}; to read both alike, use --kind"
+        )
+    raise typer.Exit(0 if equal else 1)
+
+
+def _diff_tensors(
+    sides: list[tuple[str, str | None]],
+    kinds: list[str],
+    atol: float,
+    rtol: float,
+    as_json: bool,
+    options: dict[str, Any],
+) -> bool:
+    """Sequences count as their padded tensors. Each side takes the options that it has."""
+    from interop.sequences.compare import without_implied_masks
+    from interop.tensors.compare import compare
+
+    read, unused = [], set(options)
+    for (path, format), kind in zip(sides, kinds, strict=True):
+        commands = commands_for(kind)
+        known = options_of(commands.reader_of(path, format))
+        known.add("tensor" if kind == "tensors" else "alignment")
+        wishes = {
+            name: value for name, value in (options | {"checksums": False}).items() if name in known
+        }
+        data = commands.read([path], format, **wishes)
+        read.append(data if kind == "tensors" else data.to_tensors())
+        unused -= known
+    for name in unused:
+        raise InteropError(f"{spelled(name)} is no option for reading either of these")
+    left, right = without_implied_masks(*read) if "sequences" in kinds else read
+    found = compare(left, right, atol, rtol)
+    if as_json:
+        print_json({"equal": not found, "tensors": list(map(asdict, found))})
+    elif found:
+        print("different:", *found, sep="\n  ")
+    else:
+        print(f"equal: {counted(len(left), 'tensor')}")
+    return not found

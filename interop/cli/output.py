@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +12,18 @@ if TYPE_CHECKING:
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(result, indent=2))
+    """JSON has no infinity, so one is spelled as a string."""
+    print(json.dumps(json.loads(json.dumps(result), parse_constant=str), indent=2))
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_facts(facts: Mapping[str, Any]) -> None:
+    for name, value in facts.items():
+        print(f"{name.replace('_', ' '):18}{value:{',' if isinstance(value, int) else ''}}")
+    print()
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -29,9 +36,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     colours = {"equal": "green", "different": "red", "failed": "red", "skipped": "yellow"}
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
-        table.add_column(
-            heading, overflow="fold", justify="right" if heading == "records" else "left"
-        )
+        is_count = heading in ("records", "sequences", "tensors")
+        table.add_column(heading, overflow="fold", justify="right" if is_count else "left")
     for row in rows:
         table.add_row(*(Text(cell, colours.get(cell.partition(":")[0], "")) for cell in row))
     if sys.stdout.isatty():

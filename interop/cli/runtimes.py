@@ -6,20 +6,35 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from interop.cli.options import AxisOrder, BoardSize, Dataset, From, Install, Json, SkipBad, given
-from interop.cli.output import note_omissions, print_json, print_table, spinner
+from interop.cli.options import (
+    AxisOrder,
+    BoardSize,
+    Dataset,
+    From,
+    Install,
+    Json,
+    Kind,
+    Seed,
+    SkipBad,
+    given,
+    reading_options,
+    stated,
+)
+from interop.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
     from interop.runtimes.runtime import Runtime
-    from interop.runtimes.verify import Verdict
+    from interop.runtimes.verdict import Verdict
 
 
+@reading_options
 def verify(
     path: Dataset,
     runtimes: Annotated[
         str | None,
         typer.Option(
-            metavar="jvm,dotnet,go", help="Default: all; for an export, the one it is for."
+            metavar="jvm,dotnet,go",
+            help="Default: all; for an export, the one it is for. Models have their own names.",
         ),
     ] = None,
     source_format: From = None,
@@ -27,30 +42,33 @@ def verify(
     layout: AxisOrder = None,
     board_size: BoardSize = None,
     as_json: Json = False,
+    kind: Kind = None,
+    seed: Seed = None,
+    **options: Any,
 ) -> None:
-    """Have Java, C# and Go read the records and compare digests.
+    """Have Java, C# and Go read the data and compare digests, or have each framework run a model.
 
     The exit status is 0 only if every runtime asked for ran and agreed.
     """
-    from interop.formats.api import read_found
-    from interop.formats.sources import find
-    from interop.runtimes.verify import verify as run_verification
+    from interop.cli.examine import commands_for
+    from interop.formats.kinds import kind_of
 
     names = None if runtimes is None else [name.strip().lower() for name in runtimes.split(",")]
-    found = find(path, source_format)
-    records = read_found(
-        found, None, given(skip_bad=skip_bad, layout=layout, board_size=board_size)
+    options = stated(options) | given(
+        skip_bad=skip_bad, layout=layout, board_size=board_size, seed=seed
     )
-    with spinner() as status:
-        verdicts = list(run_verification(found, records, names, status))
-    omissions = note_omissions(found, records)
+    kind = kind_of(path, source_format, kind)
+    if kind == "model":
+        agreed = commands_for(kind).verify(path, source_format, names, as_json, **options)
+        raise typer.Exit(0 if agreed else 1)
+    verdicts, omissions = commands_for(kind).verify(path, source_format, names, **options)
     equal = all(verdict.status == "equal" for verdict in verdicts)
     if as_json:
         print_json(
             {"path": path, "equal": equal, "results": list(map(asdict, verdicts))} | omissions
         )
     else:
-        print_table(["runtime", "library", "route", "records", "result"], map(_row, verdicts))
+        print_table(["runtime", "library", "route", kind, "result"], map(_row, verdicts))
         failures = {(v.runtime, v.detail): None for v in verdicts if v.status == "failed"}
         for runtime, detail in failures:
             print(f"\n{runtime}: {detail}", file=sys.stderr)

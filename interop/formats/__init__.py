@@ -48,6 +48,7 @@ FORMATS = {
     "dl4j": Format(export=True),
     "torchsharp": Format(export=True),
     "gotch": Format(export=True),
+    "syft": Format(export=True),
 }
 """Those of records."""
 KINDS = {
@@ -83,6 +84,7 @@ KINDS = {
         "syft": Format(),
     },
 }
+ALL_FORMATS = tuple(dict.fromkeys(name for formats in KINDS.values() for name in formats))
 
 
 def module_of(format: str, kind: str = "records") -> ModuleType:

@@ -46,7 +46,7 @@ def find(paths: Paths, format: str | None = None) -> Found:
     if format:
         module_of(format)
     found = Found()
-    given = list(_expand([paths] if isinstance(paths, str | os.PathLike) else paths))
+    given = list(expand([paths] if isinstance(paths, str | os.PathLike) else paths))
     loose = {} if format else _formats_of([path for path in given if path.is_file()])
     for path in given:
         with blaming(path):
@@ -75,7 +75,7 @@ def files_within(folder: Path) -> list[Path]:
     return in_natural_order(files)
 
 
-def _expand(paths: Iterable[StrPath]) -> Iterator[Path]:
+def expand(paths: Iterable[StrPath]) -> Iterator[Path]:
     for given in (os.fspath(path) for path in paths):
         if os.path.lexists(given):
             yield Path(given)

@@ -91,7 +91,7 @@ def _require_room(
             f"a {format} file holds one tensor, and there are {len(tensors)}: "
             f"{', '.join(tensors):.200}; choose one with --tensor NAME"
         )
-    lacking = {}
+    lacking: dict[str, str] = {}
     for name, array in tensors.items():
         if array.ndim > MAX_RANK or name.encode(errors="replace").decode() != name:
             raise InteropError(f"{name!a} has over {MAX_RANK} axes, or a name that is not Unicode")

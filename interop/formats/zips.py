@@ -77,7 +77,7 @@ def add_member(archive: zipfile.ZipFile, name: str, *pieces: Any) -> None:
     padding = -(entry.header_offset + len(entry.FileHeader()) + 4) % _ALIGNMENT
     entry.extra = b"FB" + struct.pack("<H", padding) + bytes(padding)
     file.write(entry.FileHeader())
-    for piece in map(memoryview, pieces):
+    for piece in pieces:
         entry.CRC = crc32(piece, entry.CRC)
         file.write(piece)
     archive.start_dir = file.tell()

@@ -236,13 +236,13 @@ def stated_layout(schema: pa.Schema) -> Layout | None:
         return None
     fields = [field for field in schema if field.name != CHECKSUM]
     try:
-        layout = Layout(tuple(map(_column, fields)), encoding)
+        layout = Layout(tuple(map(column_of, fields)), encoding)
     except InteropError:
         return None
     return layout if [field.type for field in fields] == layout.schema.types else None
 
 
-def _column(field: pa.Field) -> Column:
+def column_of(field: pa.Field) -> Column:
     if isinstance(field.type, pa.FixedShapeTensorType):
         return Column(
             field.name, DTYPE_NAMES.get(field.type.value_type, ""), tuple(field.type.shape)

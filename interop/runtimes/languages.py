@@ -13,6 +13,8 @@ from interop.runtimes.toolchains import DOTNET, DOTNET_SETTINGS, GO, GO_SETTINGS
 class Jvm(Runtime):
     name = "jvm"
     export = "dl4j"
+    tensor_routes = ("safetensors", "dl4j")
+    lacking_dtypes = ("complex64",)
     toolchains = (JDK, MAVEN)
     bridge = ("jpype", "jpype1")
 
@@ -47,6 +49,7 @@ class Jvm(Runtime):
 class Dotnet(Runtime):
     name = "dotnet"
     export = "torchsharp"
+    tensor_routes = ("safetensors", "torchsharp")
     toolchains = (DOTNET,)
     bridge = ("pythonnet", "pythonnet")
 

@@ -26,6 +26,8 @@ class Runtime(ABC):
     name: ClassVar[str]
     """Also that of its folder in `adapters/`, and of the extra that brings its bridge."""
     export: ClassVar[str]
+    tensor_routes: ClassVar[tuple[str, ...]] = ("safetensors",)
+    lacking_dtypes: ClassVar[tuple[str, ...]] = ()
     toolchains: ClassVar[tuple[Toolchain, ...]]
     bridge: ClassVar[tuple[str, str] | None] = None
     """The module and the distribution through which Python calls it."""

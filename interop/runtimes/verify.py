@@ -2,14 +2,14 @@
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from interop.errors import InteropError, require_choice
+from interop.errors import require_choice
 from interop.formats.api import write_records
 from interop.formats.arrow.reader import ArrowFile
 from interop.formats.exports.reader import Export
@@ -19,21 +19,9 @@ from interop.records.digest import Digest, digest_of
 from interop.runtimes.languages import RUNTIMES
 from interop.runtimes.process import ProgramError
 from interop.runtimes.runtime import Runtime
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The result of one runtime reading by one route: "arrow", or the name of its export."""
-
-    runtime: str
-    route: str
-    status: str
-    """"equal", "different", "failed" or "skipped"."""
-    library: str | None = None
-    records: int | None = None
-    column: str | None = None
-    record: int | None = None
-    detail: str | None = None
+from interop.runtimes.verdict import Verdict as Verdict
+from interop.runtimes.verdict import obstacle_to
+from interop.runtimes.verify_tasks import Trial, judge, loader_trial
 
 
 class Reference(NamedTuple):
@@ -46,7 +34,7 @@ class Reference(NamedTuple):
 def verify(
     found: Found, records: Records, names: Sequence[str] | None, status: Callable[[str], None]
 ) -> Iterator[Verdict]:
-    """Each runtime reads the canonical Arrow data and a fresh export of its own.
+    """Each runtime reads the canonical Arrow data and a fresh export, and runs its loader.
 
     An export is instead read as it lies by the runtime that it is for, which is then the default,
     and judged by its manifest.
@@ -57,16 +45,23 @@ def verify(
         dataset = _Dataset(found, records, Path(scratch))
         given = dataset.export.manifest.format if dataset.export else None
         default = [name for name, kind in RUNTIMES.items() if given in (None, kind.export)]
-        for name in dict.fromkeys(names or default):
+        for name in dict.fromkeys(names or default or RUNTIMES):
             runtime = RUNTIMES[name]()
-            routes = [runtime.export] if runtime.export == given else ["arrow", runtime.export]
+            routes = (
+                [runtime.export]
+                if runtime.export == given
+                else ["arrow", runtime.export, "batches"]
+            )
             status(f"{name}: building the adapter (the first time takes a minute or two)")
-            obstacle = _obstacle(runtime)
+            obstacle = obstacle_to(runtime)
             for route in routes:
                 if obstacle:
                     yield replace(obstacle, route=route)
                     continue
                 status(f"{name}: reading {route}")
+                if route == "batches":
+                    yield from judge(runtime, [dataset.batches])
+                    continue
                 with tempfile.TemporaryDirectory(dir=scratch) as folder:
                     path, reference = dataset.by_route(route, Path(folder))
                     yield _try(runtime, route, path, reference, Path(folder, "trace"))
@@ -95,6 +90,10 @@ class _Dataset:
         return folder / "export", self._reference
 
     @cached_property
+    def batches(self) -> Trial:
+        return loader_trial(self._canonical)
+
+    @cached_property
     def _canonical(self) -> Path:
         """The user's own file or folder if the adapters can open it, and otherwise a copy."""
         source, *others = self._found.sources
@@ -109,16 +108,6 @@ class _Dataset:
                     return folder
         write_records(self._records, self._scratch / "records.arrow")
         return self._scratch / "records.arrow"
-
-
-def _obstacle(runtime: Runtime) -> Verdict | None:
-    if missing := runtime.missing():
-        return Verdict(runtime.name, "", "skipped", detail="; ".join(missing))
-    try:
-        _ = runtime.built
-    except (InteropError, OSError) as error:
-        return Verdict(runtime.name, "", "failed", detail=f"building the adapter: {error}")
-    return None
 
 
 def _try(runtime: Runtime, route: str, path: Path, reference: Reference, trace: Path) -> Verdict:

@@ -47,7 +47,7 @@ def same_numbers(a: Array, b: Array) -> Array:
         same = (a == b) | ((a != a) & (b != b))
         for whole, other in ((a, b), (b, a)):
             if whole.dtype.kind in "iu" and other.dtype.kind in "fc":
-                within = other.real < np.float64(np.iinfo(whole.dtype).max + 1)
+                within = other.real < np.float64(np.iinfo(whole.dtype.name).max + 1)
                 same &= within & (other.real.astype(whole.dtype) == whole)
     return same
 

@@ -27,7 +27,7 @@ DTYPES: dict[str, DType] = {
 def dtype_named(name: object) -> DType:
     """From a name, or anything else that NumPy takes for a type."""
     try:
-        return DTYPES[name if name in DTYPES else np.dtype(name).name]  # type: ignore[call-overload,index]
+        return DTYPES[name if name in DTYPES else np.dtype(name).name]  # type: ignore[call-overload]
     except (KeyError, TypeError):
         raise InteropError(f"unknown dtype {name!r}; choose from {', '.join(DTYPES)}") from None
 

@@ -1,7 +1,6 @@
 """DL4J: one `MultiDataSet.save` file per batch, made of `Nd4j.write` arrays. All big-endian."""
 
 import os
-import struct
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ import pyarrow as pa
 from interop.errors import InteropError, blaming
 from interop.formats.binary import read_exactly
 from interop.formats.dl4j.arrays import read_array, write_array
+from interop.formats.dl4j.datasets import GROUP_COUNTS, is_null_mask
 from interop.formats.exports.codec import Codec
 from interop.formats.exports.manifest import Batch
 from interop.formats.exports.reader import read_export
@@ -21,8 +21,7 @@ from interop.records.dense import Array
 from interop.records.layout import CORE
 from interop.records.rebatch import rebatch
 
-_GROUP_COUNTS = struct.Struct(">4i")  # Inputs, labels, input masks, label masks.
-_UNMASKED, _MASKED = _GROUP_COUNTS.pack(1, 2, 0, 0), _GROUP_COUNTS.pack(1, 2, 0, 2)
+_UNMASKED, _MASKED = GROUP_COUNTS.pack(1, 2, 0, 0), GROUP_COUNTS.pack(1, 2, 0, 2)
 
 
 def _rebatch(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
@@ -76,7 +75,7 @@ def _finish(folder: Path, batches: list[Batch]) -> None:
 
 def _load(files: list[Path]) -> dict[str, Array]:
     with blaming(files[0], ValueError), files[0].open("rb") as file:
-        counts = _GROUP_COUNTS.unpack(read_exactly(file, _GROUP_COUNTS.size))
+        counts = GROUP_COUNTS.unpack(read_exactly(file, GROUP_COUNTS.size))
         if counts[:2] != (1, 2) or counts[2] not in (0, 1) or counts[3] not in (0, 2):
             raise InteropError(
                 "expected a MultiDataSet with one input (planes) and two labels (policy, outcome), "
@@ -86,8 +85,7 @@ def _load(files: list[Path]) -> dict[str, Array]:
         # Any metadata after the arrays is serialised Java, which is never read.
         tensors = {name: read_array(file) for name in (*CORE, *masks)}
     for name in masks:
-        no_mask = tensors[name].size == 1 and tensors[name].item() == -1  # DL4J's mark for null.
-        if no_mask or (name != "outcome_mask" and (tensors[name] == 1).all()):
+        if is_null_mask(tensors[name]) or (name != "outcome_mask" and (tensors[name] == 1).all()):
             del tensors[name]
     return tensors
 

@@ -3,12 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 
+from interop.errors import blaming
+from interop.formats.binary import require_end
 from interop.formats.exports.manifest import Batch
 from interop.records.dense import Array
 from interop.records.rebatch import rebatch
+
+MAX_TENSOR_BYTES = 2**31 - 64  # Java and .NET index their arrays with 32 bits.
 
 
 @dataclass(frozen=True)
@@ -26,3 +31,38 @@ class Codec:
     """Cut the records into batches of the size asked for."""
     finish: Callable[[Path, list[Batch]], None] = lambda folder, batches: None
     """Last changes to the folder, once every batch is written."""
+    plane_dtypes: tuple[str, ...] = ("uint8", "float32")
+
+
+def file_per_tensor(
+    format: str,
+    suffix: str,
+    dtypes: Iterable[str],
+    read: Callable[[BinaryIO], Array],
+    write: Callable[[BinaryIO, Array], None],
+) -> Codec:
+    """For a format whose files hold one tensor. They are named `BATCH.TENSOR` and the suffix."""
+
+    def save(tensors: Mapping[str, Array], stem: Path) -> list[Path]:
+        paths = [stem.with_suffix(f".{name}{suffix}") for name in tensors]
+        for path, array in zip(paths, tensors.values(), strict=True):
+            with path.open("wb") as file:
+                write(file, array)
+        return paths
+
+    def load(files: list[Path]) -> dict[str, Array]:
+        tensors = {}
+        for path in files:
+            with blaming(path), path.open("rb") as file:
+                tensors[path.stem.rpartition(".")[2]] = read(file)
+                require_end(file, "one tensor")
+        return tensors
+
+    def group(files: list[Path]) -> list[list[Path]]:
+        batches: dict[Path, list[Path]] = {}
+        for path in files:
+            if path.suffix.lower() == suffix:
+                batches.setdefault(path.parent / path.stem.rpartition(".")[0], []).append(path)
+        return list(batches.values())
+
+    return Codec(format, frozenset(dtypes), save, load, group)

@@ -45,11 +45,8 @@ class Manifest:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        path = beside(folder, MANIFEST)
-        with blaming(path.name, ValueError, RecursionError):
-            content = json.loads(path.read_bytes())
-            if isinstance(content, dict) and "version" in content:
-                require_version(content["version"])
+        content = read_json(folder)
+        with blaming(beside(folder, MANIFEST).name):
             return cls._from_json(content)
 
     @classmethod
@@ -70,14 +67,35 @@ class Manifest:
                 if (total := sum(batch.records for batch in batches)) != records:
                     raise InteropError(f"it states {records} records, but its batches hold {total}")
                 return cls(format, layout, side, batches, digest)
-        raise _malformed("the manifest of an export", content)
+        raise malformed("the manifest of an export", content)
+
+
+def read_json(folder: Path) -> Any:
+    path = beside(folder, MANIFEST)
+    with blaming(path.name, ValueError, RecursionError):
+        content = json.loads(path.read_bytes())
+        if isinstance(content, dict) and "version" in content:
+            require_version(content["version"])
+        return content
+
+
+def require_only(folder: Path, listed: set[str]) -> None:
+    with blaming(folder):
+        present = {path.name for path in folder.iterdir()}
+        if missing := listed - present:
+            raise InteropError(f"{min(missing)} is missing; restore it or export again")
+        if stray := present - listed:
+            raise InteropError(
+                f"{min(stray)} is not in the manifest, and a trainer that lists the folder would "
+                "load it; move it out"
+            )
 
 
 def _column(entry: Any) -> Column:
     match entry:
         case {"side": bool(), "sha256": str()}:
             return Column.from_json(entry)
-    raise _malformed("a column", entry)
+    raise malformed("a column", entry)
 
 
 def _batch(entry: Any) -> Batch:
@@ -86,8 +104,8 @@ def _batch(entry: Any) -> Batch:
             isinstance(name, str) and name == Path(name).name for name in files
         ):
             return Batch(records, list(files))
-    raise _malformed("a batch of files within the folder", entry)
+    raise malformed("a batch of files within the folder", entry)
 
 
-def _malformed(expected: str, found: Any) -> InteropError:
+def malformed(expected: str, found: Any) -> InteropError:
     return InteropError(f"expected {expected}, found {json.dumps(found):.120}; export again")

@@ -12,7 +12,7 @@ import pyarrow as pa
 from interop.errors import BadRecordError, InteropError, blaming
 from interop.formats import FORMATS
 from interop.formats.exports.codec import Codec
-from interop.formats.exports.manifest import Manifest
+from interop.formats.exports.manifest import Manifest, require_only
 from interop.formats.masks import fold_masks
 from interop.formats.sources import Source, files_within
 from interop.formats.tables import ARROW_DAMAGE
@@ -43,15 +43,7 @@ class Export:
         self.trace = beside(folder, TRACE)
         with blaming(folder):
             self.manifest = Manifest.read(folder)
-            present = {path.name for path in folder.iterdir()}
-        listed = {name for batch in self.manifest.batches for name in batch.files}
-        if missing := listed - present:
-            raise InteropError(f"{folder}: {min(missing)} is missing; restore it or export again")
-        if stray := present - listed:
-            raise InteropError(
-                f"{folder}: {min(stray)} is not in the manifest, and a trainer that lists the "
-                "folder would load it; move it out"
-            )
+        require_only(folder, {name for batch in self.manifest.batches for name in batch.files})
 
     @classmethod
     def of(cls, source: Source) -> Self | None:

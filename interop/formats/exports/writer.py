@@ -9,15 +9,13 @@ import pyarrow as pa
 
 from interop.errors import InteropError, require_choice, require_positive
 from interop.formats.arrow.writer import write_options
-from interop.formats.exports.codec import Codec
+from interop.formats.exports.codec import MAX_TENSOR_BYTES, Codec
 from interop.formats.exports.manifest import Batch, Manifest
 from interop.formats.masks import mask_name
 from interop.formats.target import SIDE_COLUMNS, TRACE, Target, beside, numbered
 from interop.records.dense import Array, to_dense
 from interop.records.digest import Digester
 from interop.records.layout import CORE, Column, Layout
-
-_MAX_TENSOR_BYTES = 2**31 - 64  # Java and .NET index their arrays with 32 bits.
 
 
 def write_export(
@@ -29,7 +27,7 @@ def write_export(
     batch_size: int = 256,
     dtype: str | None = None,
 ) -> None:
-    dtype = _plane_dtype(layout, dtype)
+    dtype = _plane_dtype(codec, layout, dtype)
     _require_batch_fits(layout, batch_size)
     side = [column.name for column in layout.extras if not _has_room(codec, column, layout)]
     listed = []
@@ -53,10 +51,10 @@ def write_export(
     Manifest(codec.format, layout, side, listed, digester.finish()).write(target.path)
 
 
-def _plane_dtype(layout: Layout, asked: str | None) -> str:
-    narrowest = "float32" if layout.planes.dtype == "float32" else "uint8"
+def _plane_dtype(codec: Codec, layout: Layout, asked: str | None) -> str:
+    narrowest = "float32" if layout.planes.dtype == "float32" else codec.plane_dtypes[0]
     if asked:
-        require_choice("dtype", asked, ("uint8", "float32"))
+        require_choice("dtype", asked, codec.plane_dtypes)
         if (asked, narrowest) == ("uint8", "float32"):
             raise InteropError(
                 "these planes are float32, which uint8 cannot hold; leave --dtype out"
@@ -69,7 +67,7 @@ def _require_batch_fits(layout: Layout, batch_size: int) -> None:
     sizes = (
         4 * column.size if column.name in CORE else 8 * column.size for column in layout.columns
     )
-    if batch_size > (most := _MAX_TENSOR_BYTES // max(sizes)):
+    if batch_size > (most := MAX_TENSOR_BYTES // max(sizes)):
         raise InteropError(
             f"batches of {batch_size:,} could pass 2 GiB a tensor; use {most:,} or less"
         )

@@ -27,13 +27,16 @@ _DESCRIPTIONS = {
 
 
 def _save(tensors: Mapping[str, Array], stem: Path) -> list[Path]:
-    path = stem.with_suffix(".npz")
+    save_npz(tensors, path := stem.with_suffix(".npz"))
+    return [path]
+
+
+def save_npz(tensors: Mapping[str, Array], path: Path) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in tensors.items():
             description = _DESCRIPTIONS[array.dtype.name]
             with create_member(archive, name, description, array.shape) as member:
                 member.write(np.ascontiguousarray(array).data)
-    return [path]
 
 
 def _load(files: list[Path]) -> dict[str, Array]:
@@ -45,6 +48,6 @@ def _group(files: list[Path]) -> list[list[Path]]:
     return [[path] for path in files if path.suffix.lower() == ".npz"]
 
 
-_CODEC = Codec("gotch", frozenset(_DESCRIPTIONS), _save, _load, _group)
-read = partial(read_export, _CODEC)
-write = partial(write_export, _CODEC)
+CODEC = Codec("gotch", frozenset(_DESCRIPTIONS), _save, _load, _group)
+read = partial(read_export, CODEC)
+write = partial(write_export, CODEC)

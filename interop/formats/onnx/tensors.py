@@ -25,7 +25,7 @@ from interop.tensors.dtypes import Array, DType, Tensors
 DTYPES = {name: onnx.helper.np_dtype_to_tensor_dtype(dtype) for name, dtype in ALL.items()}
 LONE = True
 
-_NUMBERED = {number: ALL[name] for name, number in DTYPES.items()}
+_NUMBERED: dict[int, DType] = {number: ALL[name] for name, number in DTYPES.items()}
 _VARINT, _SIZED = 0, 2
 _FIXED_BYTES = {1: 8, 5: 4}
 _RAW_DATA = onnx.TensorProto.RAW_DATA_FIELD_NUMBER << 3 | _SIZED

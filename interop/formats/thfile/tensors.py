@@ -62,7 +62,7 @@ def _is_text(path: Path, dtype: DType, shape: Sequence[int]) -> bool:
     if path.stat().st_size == math.prod(shape) * dtype.itemsize:
         raise InteropError(
             "it looks like text, but has the size of the packed values; "
-            "say which with --ascii or --binary (ascii=)"
+            "say which with --ascii or --no-ascii (ascii=)"
         )
     return True
 

@@ -1,0 +1,218 @@
+"""The commands, for records."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from interop.cli.options import divided, given
+from interop.cli.output import (
+    counted,
+    note_omissions,
+    print_facts,
+    print_json,
+    print_table,
+    progress_bar,
+    spinner,
+)
+from interop.errors import InteropError
+from interop.formats import api, module_of
+from interop.formats.checking import check_all
+from interop.formats.options import options_of
+from interop.formats.sources import find
+from interop.records.compare import compare
+from interop.records.dataset import Records
+from interop.records.digest import Digester
+from interop.runtimes.verdict import Verdict
+
+_SELECTING = ("drop", "overwrite", "sample", "seed", "shuffle", "split", "workers")
+
+
+def convert(
+    sources: list[str],
+    output: str,
+    format: str | None,
+    to: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    started = time.perf_counter()
+    layout, encoding = options.pop("layout", None), options.pop("encoding", None)
+    to, outputs = _destinations(output, to, options)
+    found = find(sources, format)
+    reading, writing = divided(options, None, "dtype", *_SELECTING)
+
+    # --layout is the source's if it has one, and the destination's too if that has one.
+    readers = [module_of(source.format).read for source in found.sources]
+    reads_layout = any("layout" in options_of(read) for read in readers)
+    writes_layout = "layout" in options_of(api.writer_of(to)) or not reads_layout
+    reading |= given(layout=reads_layout and layout)
+    writing |= given(layout=writes_layout and layout)
+
+    source = api.read_found(found, encoding, reading)
+    result = _save(source, outputs, to, as_json, **writing) | note_omissions(found, source)
+    if as_json:
+        print_json(result | {"seconds": round(time.perf_counter() - started, 2)})
+
+
+def convert_to_sequences(
+    sources: list[str],
+    output: str,
+    format: str | None,
+    to: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    from interop.cli import sequences
+    from interop.sequences.dataset import Sequences
+
+    reading, writing = sequences.writing_options(output, to, options)
+    found = find(sources, format)
+    records = api.read_found(found, reading.pop("encoding", None), reading)
+    sequences.save(Sequences.from_records(records), output, to, as_json, **writing)
+    note_omissions(found, records)
+
+
+def convert_from_sequences(
+    sources: list[str],
+    output: str,
+    format: str | None,
+    to: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    from interop.formats.sequence_api import read_sequences
+
+    to, outputs = _destinations(output, to, options)
+    records = read_sequences(sources, format).to_records()
+    records = records.with_encoding(options.pop("encoding", records.encoding))
+    result = _save(records, outputs, to, as_json, **options)
+    if as_json:
+        print_json(result)
+
+
+def _destinations(output: str, to: str | None, options: dict[str, Any]) -> tuple[str, list[str]]:
+    """The format and the paths, which are refused now if writing would fail later."""
+    to, shares = api.output_format(output, to), _shares(options.get("split"))
+    outputs = [_numbered(output, index) for index in range(len(shares))] or [output]
+    for path in outputs:
+        api.require_writable(path, to, options.get("overwrite", False))
+    return to, outputs
+
+
+def _save(
+    records: Records,
+    outputs: list[str],
+    to: str,
+    as_json: bool,
+    *,
+    drop: Sequence[str] = (),
+    sample: float | None = None,
+    split: str | None = None,
+    shuffle: bool = False,
+    seed: int = 0,
+    **options: Any,
+) -> dict[str, Any]:
+    options.setdefault("workers", min(4, os.cpu_count() or 1))
+    records = records if sample is None else records.sample(sample, seed)
+    shares = records.split(_shares(split), seed) if split else [records]
+    written: list[dict[str, Any]] = []
+    for path, share in zip(outputs, shares, strict=True):
+        share = share.drop(*drop) if drop else share
+        share = share.shuffle(seed) if shuffle else share
+        with progress_bar("Converting") as progress:
+            api.write_records(share, path, to, progress=progress, **options)
+        written.append({"output": path, "records": len(share)})
+        if not as_json:
+            print(f"Wrote {counted(len(share), 'record')} to {path} ({to}).")
+    return {"format": to, "records": sum(each["records"] for each in written), "outputs": written}
+
+
+def _shares(split: str | None) -> list[float]:
+    try:
+        return [] if split is None else [float(share) for share in split.split(",")]
+    except ValueError:
+        raise InteropError(
+            f"expected --split to be shares such as 0.9,0.1, found {split!r}"
+        ) from None
+
+
+def _numbered(output: str, index: int) -> str:
+    """`games.tfrecord.zz` gives `games-0.tfrecord.zz`."""
+    return re.sub(r"(\.[A-Za-z]\w*)*/*$", rf"-{index}\g<0>", output, count=1)
+
+
+def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
+    found = find(path, format)
+    records = api.read_found(found, None, options)
+    digester, unknown = Digester(records.layout), 0
+    with progress_bar("Reading") as progress:
+        for batch in records.batches(progress=progress):
+            digester.add(batch)
+            unknown += batch["outcome"].null_count
+    digest, columns = digester.finish(), records.layout.columns
+    facts = {
+        "path": path,
+        "kind": "records",
+        "format": ", ".join(dict.fromkeys(source.format for source in found.sources)),
+        "encoding": records.encoding.name,
+        "records": digest.records,
+        "unknown_outcomes": unknown,
+        "digest": str(digest),
+    }
+    omissions = note_omissions(found, records)
+    if as_json:
+        described = [each.to_json() | {"sha256": digest.columns[each.name]} for each in columns]
+        print_json(facts | omissions | {"columns": described})
+        return
+    print_facts(facts)
+    rows = ([each.name, each.signature, digest.columns[each.name][:16]] for each in columns)
+    print_table(["column", "type", "SHA-256"], rows)
+
+
+def check(path: str, format: str | None, as_json: bool, **options: Any) -> None:
+    found = find(path, format)
+    with progress_bar("Checking") as progress:
+        records, checksummed = check_all(found, options, progress)
+    omissions = note_omissions(found, records)
+    if as_json:
+        result = {"path": path, "ok": True, "records": len(records), "checksums": checksummed}
+        print_json(result | omissions)
+    else:
+        proof = "every checksum matches" if checksummed else "record checksums are absent"
+        print(f"{path}: {counted(len(records), 'record')}, all well formed; {proof}.")
+
+
+def diff(
+    sides: Sequence[tuple[str, str | None]], atol: float, rtol: float, as_json: bool, **options: Any
+) -> bool:
+    # A damaged copy is worth comparing with its original, so checksums do not stop the run.
+    encoding, wishes = options.pop("encoding", None), {"checksums": "skip_bad" in options} | options
+    found = [find(*side) for side in sides]
+    left, right = (api.read_found(each, encoding, wishes, strict=False) for each in found)
+    with progress_bar("Comparing") as progress:
+        result = compare(left, right, atol, rtol, progress)
+    for each, records in zip(found, (left, right), strict=True):
+        note_omissions(each, records)
+    if as_json:
+        print_json({"equal": result.equal} | asdict(result))
+    elif result.equal:
+        print(f"equal: {counted(len(left), 'record')}")
+    else:
+        print("different:", *result.structure, *result.values, sep="\n  ")
+    return result.equal
+
+
+def verify(
+    path: str, format: str | None, runtimes: list[str] | None, **options: Any
+) -> tuple[list[Verdict], dict[str, Any]]:
+    """The verdicts, and what reading left out."""
+    from interop.runtimes.verify import verify as verify_records
+
+    found = find(path, format)
+    records = api.read_found(found, None, options)
+    with spinner() as status:
+        verdicts = list(verify_records(found, records, runtimes, status))
+    return verdicts, note_omissions(found, records)

@@ -1,0 +1,95 @@
+"""The commands, for tensors."""
+
+from pathlib import Path
+from typing import Any
+
+from interop.cli.options import divided
+from interop.cli.output import counted, print_facts, print_json, print_table, spinner
+from interop.errors import InteropError
+from interop.formats import module_of
+from interop.formats.tensor_api import input_format, output_format, read_tensors, write_tensors
+from interop.runtimes.verdict import Verdict
+from interop.tensors.digest import describe, digest_of, signature_of
+from interop.tensors.dtypes import Tensors
+
+
+def reader_of(path: str, format: str | None) -> Any:
+    return module_of(input_format(Path(path), format), "tensors").read
+
+
+def read(sources: list[str], format: str | None, **options: Any) -> Tensors:
+    """The tensors of several files together, where an unnamed one takes its file's name."""
+    chosen, tensors = options.pop("tensor", None), {}
+    for path in sources:
+        for name, array in read_tensors(path, format, **options).items():
+            name = name or (Path(path).stem if len(sources) > 1 else "")
+            if name in tensors:
+                raise InteropError(f"{path}: an earlier file has a tensor named {name!r} too")
+            tensors[name] = array
+    for name in set(chosen or ()) - set(tensors):
+        raise InteropError(
+            f"{sources[0]}: it has no tensor {name!r}, only {', '.join(tensors):.200}"
+        )
+    return {name: tensors[name] for name in chosen or tensors}
+
+
+def convert(
+    sources: list[str],
+    output: str,
+    format: str | None,
+    to: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    to = output_format(Path(output), to)
+    reading, writing = divided(options, module_of(to, "tensors").write, "cast", "overwrite")
+    save(read(sources, format, **reading), output, to, as_json, **writing)
+
+
+def save(tensors: Tensors, output: str, to: str, as_json: bool, **options: Any) -> None:
+    write_tensors(tensors, output, to, **options)
+    if as_json:
+        print_json({"format": to, "output": output, "tensors": len(tensors)})
+    else:
+        print(f"Wrote {counted(len(tensors), 'tensor')} to {output} ({to}).")
+
+
+def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
+    described = describe(read([path], format, **options))
+    facts = {"path": path, "kind": "tensors", "format": input_format(Path(path), format)}
+    show(facts, described, as_json)
+
+
+def show(facts: dict[str, Any], described: list[dict[str, Any]], as_json: bool) -> None:
+    facts = facts | {"digest": digest_of(described)}
+    if as_json:
+        print_json(facts | {"tensors": described})
+        return
+    print_facts(facts)
+    rows = (
+        [repr(each["name"])[1:-1] or "(unnamed)", signature_of(each), each["sha256"][:16]]
+        for each in described
+    )
+    print_table(["tensor", "type", "SHA-256"], rows)
+
+
+def check(path: str, format: str | None, as_json: bool, **options: Any) -> None:
+    show_checked(path, len(read([path], format, **options)), "tensor", as_json)
+
+
+def show_checked(path: str, count: int, noun: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"path": path, "ok": True, f"{noun}s": count})
+    else:
+        print(f"{path}: {counted(count, noun)}, all well formed; any checksums match.")
+
+
+def verify(
+    path: str, format: str | None, runtimes: list[str] | None, **options: Any
+) -> tuple[list[Verdict], dict[str, Any]]:
+    """The verdicts, and what reading left out."""
+    from interop.runtimes.verify_tasks import verify_tensors
+
+    tensors = read([path], format, **options)
+    with spinner() as status:
+        return list(verify_tensors(tensors, runtimes, status)), {}

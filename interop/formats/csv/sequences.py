@@ -1,0 +1,141 @@
+"""Sequences from CSV: a file each, one long table, or a fixed window of steps."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from pyarrow import fs
+
+from interop.errors import InteropError, require_choice
+from interop.formats.csv import timeline
+from interop.formats.csv.builder import Builder
+from interop.formats.csv.files import find_files
+from interop.formats.csv.sheet import Dialect
+from interop.formats.csv.table import ColumnName, Table
+from interop.formats.options import spelled
+from interop.formats.sources import Paths
+from interop.sequences.dataset import Sequences
+from interop.sequences.layout import Layout
+
+
+def read(
+    paths: list[str],
+    *,
+    num_labels: int | None = None,
+    num_features: int | None = None,
+    label_columns: Sequence[ColumnName] | None = None,
+    label_files: Paths | None = None,
+    label_steps: str | None = None,
+    classes: int | None = None,
+    id_column: ColumnName | None = None,
+    time_column: ColumnName | None = None,
+    ignore_columns: Sequence[ColumnName] = (),
+    window: Sequence[int] | None = None,
+    step: str | None = None,
+    dtype: object = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    skip_rows: int = 0,
+    filesystem: fs.FileSystem | None = None,
+) -> Sequences:
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
+    if separator is not None and (len(separator.encode()) != 1 or separator in '\r\n"'):
+        raise InteropError(f"expected one character, tab or space as separator, not {separator!r}")
+    dialect = Dialect(separator, header, max(skip_rows, 0))
+    table = Table(find_files(paths, filesystem), dialect)
+    id_at, time_at = (
+        None if each is None else table.position(each) for each in (id_column, time_column)
+    )
+    taken = {id_at, time_at, *map(table.position, _several(ignore_columns))}
+    features, labels = _roles(table, taken, num_features, num_labels, label_columns)
+
+    names, owner = timeline.owners(table, id_at, by_prefix=window is not None)
+    times = (
+        None if time_at is None else timeline.times_in_column(table, time_at, bool(window), decimal)
+    )
+    if window is None:
+        line = timeline.in_order(table, names, owner, times)
+    else:
+        times = timeline.times_in_names(table) if times is None else times
+        line = timeline.in_window(table, names, owner, times, timeline.axis_of(window, step))
+
+    built = Builder(dtype, decimal)
+    built.add_features(table, features, line, masked=window is not None)
+    steps = label_steps or ("every" if window is None else "last")
+    require_choice("label_steps", steps, ("every", "last", "sequence"))
+    if label_files is not None:
+        if labels or id_column is not None or window is not None:
+            raise InteropError("files of labels go with one file per sequence, and no other labels")
+        given = [label_files] if isinstance(label_files, str | os.PathLike) else label_files
+        other = Table(find_files(given, filesystem), dialect)
+        _require_pairs(table, other)
+        paired = timeline.in_order(other, *timeline.owners(other, None, False), None)
+        built.add_labels(other, list(range(len(other.columns))), paired, steps, classes)
+    elif labels:
+        built.add_labels(table, labels, line, steps, classes)
+    elif classes or label_steps:
+        raise InteropError(f"there are no labels; say where they are with {spelled('num_labels')}")
+
+    sequences = Sequences.holding(Layout(tuple(built.tracks)), [built.columns], line.ids)
+    sequences.counts = {
+        "nan_values": built.nans,
+        "missing_steps": int(line.lengths.sum()) - len(line.rows),
+        "rows_outside_window": len(table.lines) - len(line.rows),
+        "empty_sequences": len(names) - len(line.ids),
+    }
+    return sequences
+
+
+def _several(columns: Sequence[ColumnName] | int) -> Sequence[ColumnName]:
+    if isinstance(columns, str):
+        return columns.split(",")
+    return [columns] if isinstance(columns, int) else columns
+
+
+def _roles(
+    table: Table,
+    taken: set[int | None],
+    num_features: int | None,
+    num_labels: int | None,
+    label_columns: Sequence[ColumnName] | None,
+) -> tuple[list[int], list[int]]:
+    """The positions of the features and of the labels."""
+    free = [at for at in range(len(table.columns)) if at not in taken]
+    if label_columns is not None:
+        labels = list(map(table.position, _several(label_columns)))
+    else:
+        count = len(free) - (num_labels or 0) if num_features is None else num_features
+        labels = free[max(count, 0) :]
+    features = [at for at in free if at not in labels]
+    if (
+        not features
+        or num_features not in (None, len(features))
+        or num_labels not in (None, len(labels))
+    ):
+        raise InteropError(
+            f"{table.files[0].path}: expected {num_features or 'one or more'} features and "
+            f"{num_labels or len(labels)} labels in a row, found {len(free)} values"
+        )
+    for at in features:
+        if table.names and not table.names[at]:
+            raise InteropError(
+                f"{table.files[0].path}: column {at + 1} has no name, like the row numbers that "
+                f"pandas and R add; name it, or leave it out with {spelled('ignore_columns')}"
+            )
+    return features, labels
+
+
+def _require_pairs(features: Table, labels: Table) -> None:
+    if len(features.files) != len(labels.files):
+        raise InteropError(
+            f"found {len(features.files):,} files of features, {len(labels.files):,} of labels"
+        )
+    filled = [set(table.file_of_row.tolist()) for table in (features, labels)]
+    for at, pair in enumerate(zip(features.files, labels.files, strict=True)):
+        left, right = (list(map(int, re.findall(r"\d+", file.stem)))[-1:] for file in pair)
+        if (left and right and left != right) or (at in filled[0]) != (at in filled[1]):
+            raise InteropError(
+                f"{pair[0].path} would be paired with {pair[1].path}, but their numbers differ or "
+                "one is empty; add what is missing"
+            )

@@ -1,0 +1,33 @@
+"""A `DataSet` or `MultiDataSet` file, or a folder with one per batch."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from interop.formats.dl4j import datasets
+from interop.formats.dl4j.arrays import TYPES
+from interop.formats.exports.codec import Codec
+from interop.formats.exports.sequences import read_batches, whole, write_folder
+from interop.formats.target import Target
+from interop.sequences.dataset import Sequences
+from interop.tensors.dtypes import Array
+
+
+def _codec(multi: bool = False) -> Codec:
+    def save(tensors: Mapping[str, Array], stem: Path) -> list[Path]:
+        datasets.save(tensors, path := stem.with_suffix(".bin"), multi)
+        return [path]
+
+    return Codec("dl4j", frozenset(TYPES), save, lambda files: datasets.load(files[0]))
+
+
+def read(paths: list[Path]) -> Sequences:
+    return read_batches(_codec(), paths, datasets.load)
+
+
+def write(
+    sequences: Sequences, target: Target, *, batch_size: int | None = None, multi: bool = False
+) -> None:
+    if target.is_folder:
+        write_folder(_codec(multi), sequences, target, batch_size)
+    else:
+        datasets.save(whole(sequences, batch_size), target.path, multi)

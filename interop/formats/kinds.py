@@ -1,0 +1,90 @@
+"""Which kind of data a path holds: records, sequences, tensors or a model."""
+
+import glob
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from interop.errors import InteropError, blaming, require_choice
+from interop.formats import ALL_FORMATS, KINDS, format_of_suffix
+from interop.formats.model_api import model_format
+from interop.formats.signatures import Content, content_of
+from interop.formats.target import MANIFEST, beside
+
+_SHARED = (".arrow", ".feather", ".npz")  # Suffixes that stand for several kinds.
+_LOOKED_AT = 64  # The files of a folder that are asked what it holds.
+
+
+def kind_of(path: str, format: str | None = None, kind: str | None = None) -> str:
+    """`format` and `kind` are what the user said. With no sign of another kind, it is records."""
+    if kind:
+        require_choice("kind", kind, tuple(KINDS))
+        return kind
+    if format:
+        require_choice("format", format, ALL_FORMATS)
+    possible = [name for name, formats in KINDS.items() if format is None or format in formats]
+    if len(possible) == 1:
+        return possible[0]
+    content = content_at(path)
+    if content and content.kind in possible and (format != "gotch" or content.format != "npz"):
+        return content.kind
+    if content and format == "gotch":  # gotch reads npz as batches, never as tensors.
+        return "sequences" if content.kind == "sequences" else "records"
+    is_bare = (
+        format not in (None, "arrow", "npz") and "tensors" in possible and Path(path).is_file()
+    )
+    return "tensors" if is_bare else possible[0]
+
+
+def content_at(given: str) -> Content | None:
+    """By signature, and otherwise by name. None for most formats of records."""
+    if "://" in given:
+        return Content("sequences", "csv")  # Only CSV is read from other file systems.
+    matches = [given] if os.path.lexists(given) else glob.glob(given, recursive=True)  # noqa: PTH207
+    if not matches:
+        raise InteropError(f"{given}: no such file or folder")
+    path = Path(min(matches).removesuffix(MANIFEST))
+    with blaming(given):
+        if path.is_dir():
+            return _content_of_folder(path)
+        return _content_of_file(path) if path.is_file() else None
+
+
+def _is_named_as_records(path: Path) -> bool:
+    return bool(format_of_suffix(path.name)) and not format_of_suffix(
+        path.name, ["csv"], "sequences"
+    )
+
+
+def _content_of_file(path: Path) -> Content | None:
+    if format := model_format(path):
+        return Content("model", format)
+    if content := content_of(path):
+        return content
+    if _is_named_as_records(path):
+        return None
+    kinds = ("model",) if path.suffix.lower() == ".onnx" else ("sequences", "tensors", "model")
+    named = (
+        Content(kind, name) for kind in kinds if (name := format_of_suffix(path.name, kind=kind))
+    )
+    return next(named, None)
+
+
+def _content_of_folder(folder: Path) -> Content | None:
+    if beside(folder, MANIFEST).exists():
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            stated = json.loads(beside(folder, MANIFEST).read_bytes())
+            return Content(stated["kind"], stated["format"])
+        return None
+    if format := model_format(folder):
+        return Content("model", format)
+    names = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
+    if any(".features_0." in path.name for path in names):
+        return Content("sequences", "torchsharp")
+    # A folder of records often has a CSV file or a NumPy array among them.
+    if any(_is_named_as_records(path) and path.suffix not in _SHARED for path in names):
+        return None
+    contents = {_content_of_file(path) for path in names[:_LOOKED_AT]}
+    found = {each.kind: each for each in sorted(filter(None, contents))}
+    return found.get("records") or found.get("sequences")

@@ -1,0 +1,16 @@
+"""Syft: one `FloatTensor` file per tensor of each batch, named `BATCH.TENSOR.tensor`."""
+
+from dataclasses import replace
+from functools import partial
+
+from interop.formats.exports.codec import file_per_tensor
+from interop.formats.exports.reader import read_export
+from interop.formats.exports.writer import write_export
+from interop.formats.syft.tensors import read_tensor, write_tensor
+
+_CODEC = replace(
+    file_per_tensor("syft", ".tensor", {"float32"}, read_tensor, write_tensor),
+    plane_dtypes=("float32",),
+)
+read = partial(read_export, _CODEC)
+write = partial(write_export, _CODEC)

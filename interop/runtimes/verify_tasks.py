@@ -1,0 +1,181 @@
+"""Verifying tensors, sequences and the loader's batches, by what each runtime describes."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from interop.errors import InteropError, require_choice
+from interop.formats import module_of
+from interop.formats.api import read_records
+from interop.formats.dl4j.datasets import grouped
+from interop.formats.exports.sequences import BATCH_SIZE, padded_somewhere
+from interop.formats.sequence_api import write_sequences
+from interop.loader.loader import Loader
+from interop.records.rebatch import rebatch
+from interop.runtimes.languages import RUNTIMES
+from interop.runtimes.process import ProgramError
+from interop.runtimes.runtime import Runtime
+from interop.runtimes.verdict import Verdict, obstacle_to
+from interop.sequences.dataset import Sequences
+from interop.sequences.padding import pad
+from interop.tensors.digest import describe, signature_of
+from interop.tensors.dtypes import FLOAT8, Tensors
+
+Status = Callable[[str], None]
+Described = list[dict[str, Any]]
+
+_LOADER_SETTINGS = {"batch_size": 64, "seed": 1, "window": 8192}
+_LOADER_BATCHES = 8
+
+
+class Trial(NamedTuple):
+    """A task for an adapter, and the batches of tensors that it should describe."""
+
+    route: str
+    task: dict[str, Any]
+    expected: list[Described]
+    count: int
+    """Of records, sequences or tensors."""
+    remark: str | None = None
+
+
+def verify_tensors(
+    tensors: Tensors, names: Sequence[str] | None, status: Status
+) -> Iterator[Verdict]:
+    """Each runtime reads safetensors, and Java and C# their framework's own format too."""
+
+    def trials(runtime: Runtime, scratch: Path) -> Iterator[Trial]:
+        for route in runtime.tensor_routes:
+            module = module_of(route, "tensors")
+            dtypes = set(module.DTYPES) - {*FLOAT8, *runtime.lacking_dtypes}
+            held = {name: array for name, array in tensors.items() if array.dtype.name in dtypes}
+            lacking = sorted({array.dtype.name for array in tensors.values()} - dtypes)
+            # Numbers for names suit every route, and keep a lone tensor from being written bare.
+            module.write(
+                dict(zip(map(str, range(len(held))), held.values(), strict=True)), scratch / route
+            )
+            expected = [
+                each | {"name": str(at), "label": each["name"]}
+                for at, each in enumerate(describe(held))
+            ]
+            task = {"task": "tensors", "route": route, "path": scratch / route}
+            remark = f"it has no {' or '.join(lacking)}" if lacking else None
+            yield Trial(route, task, [expected], len(held), remark)
+
+    return _each_runtime(names, status, trials)
+
+
+def verify_sequences(
+    sequences: Sequences, names: Sequence[str] | None, status: Status
+) -> Iterator[Verdict]:
+    """Each runtime pads the canonical form itself, and reads a fresh export of its own."""
+
+    def trials(runtime: Runtime, scratch: Path) -> Iterator[Trial]:
+        for route in ("arrow", runtime.export):
+            path = scratch / (route if route == runtime.export else "sequences.arrow")
+            task = {"task": "sequences", "route": route, "path": path, "batch_size": BATCH_SIZE}
+            try:
+                write_sequences(sequences, path, route)
+            except InteropError as error:
+                if route == "arrow":
+                    raise
+                yield Trial(route, task, [], 0, str(error).partition(f"{path}: ")[2])
+                continue
+            batches = map(describe, _as_loaded(sequences, route))
+            yield Trial(route, task, list(batches), len(sequences))
+
+    return _each_runtime(names, status, trials)
+
+
+def _as_loaded(sequences: Sequences, route: str) -> Iterator[Tensors]:
+    masked = set() if route == "arrow" else padded_somewhere(sequences, BATCH_SIZE)
+    for batch in rebatch(sequences.batches(), BATCH_SIZE):
+        tensors = pad(sequences.layout, batch, masked)
+        if route == "gotch":
+            tensors = {
+                name: a.view("uint8") if a.dtype == bool else a for name, a in tensors.items()
+            }
+        if route == "dl4j":
+            groups = grouped(tensors).items()
+            tensors = {f"{group}_{n}": a for group, arrays in groups for n, a in enumerate(arrays)}
+        yield tensors
+
+
+def loader_trial(
+    path: Path, count: int | None = _LOADER_BATCHES, epoch: int = 0, **given: Any
+) -> Trial:
+    """The first batches of a seeded epoch over canonical records."""
+    records, settings = read_records(path), _LOADER_SETTINGS | given
+    symmetries = range(8 if records.encoding.symmetries == "dihedral" else 1)
+    loader = Loader(records, **settings)
+    loader.set_epoch(epoch)
+    names = ("planes", "policy", "outcome", "outcome_mask")
+    expected = [
+        describe({name: getattr(batch, name) for name in names}) for batch in islice(loader, count)
+    ]
+    defaults = {"shuffle": True, "sample": 1.0, "rank": 0, "world_size": 1, "drop_last": False}
+    task = {"task": "batches", "route": "arrow", "path": path, "count": count, "epoch": epoch}
+    task |= defaults | settings | {"symmetries": list(symmetries)}
+    return Trial("batches", task, expected, sum(batch[0]["shape"][0] for batch in expected))
+
+
+def _each_runtime(
+    names: Sequence[str] | None, status: Status, trials: Callable[[Runtime, Path], Iterator[Trial]]
+) -> Iterator[Verdict]:
+    for name in names or ():
+        require_choice("runtime", name, tuple(RUNTIMES))
+    for name in dict.fromkeys(names or RUNTIMES):
+        status(f"{name}: building the adapter (the first time takes a minute or two)")
+        runtime = RUNTIMES[name]()
+        obstacle = obstacle_to(runtime)
+        status(f"{name}: reading")
+        with tempfile.TemporaryDirectory(prefix="interop-verify-") as scratch:
+            listed = list(trials(runtime, Path(scratch)))
+            if obstacle:
+                yield from (replace(obstacle, route=trial.route) for trial in listed)
+            else:
+                yield from judge(runtime, listed)
+
+
+def judge(runtime: Runtime, trials: list[Trial]) -> list[Verdict]:
+    """A trial that has nothing to show, and a remark to say why, is skipped."""
+    real = [trial for trial in trials if trial.count or not trial.remark]
+    try:
+        results = iter(runtime.perform([trial.task for trial in real]))
+    except ProgramError as error:
+        return [Verdict(runtime.name, trial.route, "failed", detail=str(error)) for trial in trials]
+    return [
+        _verdict(runtime, trial, next(results))
+        if trial in real
+        else Verdict(runtime.name, trial.route, "skipped", detail=trial.remark)
+        for trial in trials
+    ]
+
+
+def _verdict(runtime: Runtime, trial: Trial, result: dict[str, Any]) -> Verdict:
+    library = f"{result['runtime']}, {result['library']}"
+    if "error" in result:
+        return Verdict(runtime.name, trial.route, "failed", library, detail=result["error"])
+    found = result["batches"] if "batches" in result else [result["tensors"]]
+    for number, (ours, theirs) in enumerate(zip_longest(trial.expected, found, fillvalue=[])):
+        if detail := _first_difference(ours, theirs):
+            detail = f"batch {number}, {detail}" if "batches" in result else detail
+            return Verdict(
+                runtime.name, trial.route, "different", library, trial.count, detail=detail
+            )
+    return Verdict(runtime.name, trial.route, "equal", library, trial.count, detail=trial.remark)
+
+
+def _first_difference(expected: Described, found: Described) -> str | None:
+    ours, theirs = ({each["name"]: each for each in side} for side in (expected, found))
+    for name in ours | theirs:
+        a, b = (signature_of(side[name]) if name in side else "nothing" for side in (ours, theirs))
+        label = ours.get(name, {}).get("label", name) or "the tensor"
+        if a != b:
+            return f"{label}: expected {a}, found {b}"
+        if ours[name]["sha256"] != theirs[name]["sha256"]:
+            return f"{label}: its bits differ"
+    return None

@@ -1,0 +1,219 @@
+"""`Sequences`: ragged inputs and outputs over time, with their masks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from interop.errors import InteropError, blaming, require_positive
+from interop.records.conform import empty_batch
+from interop.records.dataset import ArrowStream, Records
+from interop.records.parts import Part
+from interop.records.rebatch import rebatch
+from interop.sequences import games
+from interop.sequences.inference import infer
+from interop.sequences.layout import ROLES, Layout, Track, as_alignment, mask_name
+from interop.sequences.padding import lengths_in, pad
+from interop.sequences.ragged import column_of
+from interop.tensors.cast import Cast, converted, new_types
+from interop.tensors.dtypes import Array, Tensors
+from interop.tensors.live import as_tensors
+
+_GROUPS = (*ROLES, *(f"{role}_masks" for role in ROLES))
+
+
+class Sequences:
+    """Sequences of unequal lengths. They are padded only when tensors are asked for.
+
+    Get them from `interop.read_sequences`, or from one of the `from_` methods.
+    """
+
+    def __init__(self, layout: Layout, read: Callable[[], Iterable[pa.RecordBatch]]) -> None:
+        self.layout, self.batches = layout, read
+        self.counts: dict[str, int] = {}
+        """What an import changed or left out, such as `nan_values` for CSV."""
+
+    @classmethod
+    def from_ragged(
+        cls,
+        features: Any,
+        labels: Any = None,
+        features_masks: Any = None,
+        labels_masks: Any = None,
+        *,
+        alignment: str = "ALIGN_END",
+        ids: Sequence[object] | None = None,
+    ) -> Self:
+        """Copy a list with an array per sequence, or a tuple of such lists for several inputs.
+
+        An array is [steps, size]; a label of one step lands on the last under `ALIGN_END`. Arrays
+        of [size] are one row per sequence. A mask is [steps], or [steps, size] to be per output.
+        """
+        given = _by_name((features, labels, features_masks, labels_masks), tuple)
+        tracks: dict[str, Track] = {}
+        columns = {}
+        for name, rows in given.items():
+            stream = tracks.get(name.replace("_masks_", "_"))
+            tracks[name], columns[name] = column_of(name, rows, stream.timed if stream else None)
+        return cls.holding(Layout(tuple(tracks.values()), as_alignment(alignment)), [columns], ids)
+
+    @classmethod
+    def from_padded(
+        cls,
+        features: Any,
+        labels: Any = None,
+        features_masks: Any = None,
+        labels_masks: Any = None,
+        *,
+        ids: Sequence[object] | None = None,
+    ) -> Self:
+        """Copy what `to_numpy` gives: each argument is an array, or a list of them.
+
+        The lengths and the alignment are found, such that `to_numpy` returns the same arrays.
+        """
+        given = _by_name((features, labels, features_masks, labels_masks), list | tuple)
+        return cls.holding(*infer([("the arrays", as_tensors(given))]), ids)
+
+    @classmethod
+    def from_records(cls, records: Records) -> Self:
+        """A sequence per game, lazily. Without a `game` column, history planes part them."""
+        layout = games.layout_of_games(records.layout)
+        return cls(layout, partial(games.games, records, layout))
+
+    @classmethod
+    def from_arrow(cls, data: ArrowStream) -> Self:
+        """Take all of an Arrow C stream with canonical columns, which are shared and not copied."""
+        with blaming("the Arrow stream", pa.ArrowException):
+            stream = pa.RecordBatchReader.from_stream(data)
+            layout = Layout.of(stream.schema)
+            batches = list(map(layout.checked, stream))
+        return cls(layout, lambda: batches)
+
+    @classmethod
+    def holding(
+        cls,
+        layout: Layout,
+        pieces: list[dict[str, pa.Array]],
+        ids: Sequence[object] | None = None,
+    ) -> Self:
+        """From the columns of consecutive batches."""
+        batches = list(map(layout.batch, pieces))
+        if ids is not None:
+            joined, names = pa.concat_batches(batches), pa.array(list(map(str, ids)), pa.string())
+            layout = replace(layout, extras=(pa.field("id", pa.string()),))
+            columns = dict(zip(joined.column_names, joined.columns, strict=True))
+            batches = [layout.batch(columns | {"id": names})]
+        return cls(layout, lambda: batches)
+
+    @property
+    def alignment(self) -> str:
+        return self.layout.alignment
+
+    @property
+    def ids(self) -> list[Any] | None:
+        if "id" not in self.layout.schema.names:
+            return None
+        return [name for batch in self.batches() for name in batch["id"].to_pylist()]
+
+    @cached_property
+    def lengths(self) -> dict[str, Array]:
+        """Every sequence's number of steps, in each stream that has steps."""
+        found = [lengths_in(self.layout, batch) for batch in (self._empty, *self.batches())]
+        return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+
+    def with_alignment(self, alignment: str) -> Self:
+        return self._changed(replace(self.layout, alignment=as_alignment(alignment)))
+
+    def drop(self, *columns: str) -> Self:
+        """The same sequences without these extra columns."""
+        extras = [field.name for field in self.layout.extras]
+        for name in set(columns) - set(extras):
+            raise InteropError(
+                f"cannot drop {name!r}; the extra columns are: {', '.join(extras) or 'none'}"
+            )
+        kept = tuple(field for field in self.layout.extras if field.name not in columns)
+        return self._changed(replace(self.layout, extras=kept))
+
+    def cast(self, cast: Cast) -> Self:
+        """Streams and stored masks in other types, as `write_tensors` would cast them."""
+        old = self.layout.tracks
+        types = new_types(cast, {track.cell.dtype for track in old})
+        new = [replace(t, cell=replace(t.cell, dtype=types[t.cell.dtype].name)) for t in old]
+
+        def change(batch: pa.RecordBatch) -> dict[str, pa.Array]:
+            columns = {}
+            for before, after in zip(old, new, strict=True):
+                with blaming(before.name):
+                    values = converted(before.values(batch), types[before.cell.dtype], True)
+                lengths = before.lengths(batch) if before.timed else None
+                columns[after.name] = after.column(values, lengths)
+            return columns
+
+        return self._changed(replace(self.layout, tracks=tuple(new)), change)
+
+    def _changed(
+        self, layout: Layout, change: Callable[[pa.RecordBatch], dict[str, pa.Array]] = lambda _: {}
+    ) -> Self:
+        def read() -> Iterator[pa.RecordBatch]:
+            for batch in self.batches():
+                yield layout.batch(
+                    {name: batch[name] for name in layout.schema.names} | change(batch)
+                )
+
+        changed = type(self)(layout, read)
+        changed.counts = self.counts
+        return changed
+
+    def to_records(self) -> Records:
+        """The records that `from_records` made these games from, lazily."""
+        layout = games.layout_of_records(self.layout)
+        convert = partial(games.as_records, self.layout, layout)
+        return Records(layout, [Part("the games", lambda: map(convert, self.batches()))])
+
+    def padded(self, batch_size: int) -> Iterator[Tensors]:
+        """Batches of new arrays by name, each padded to its own longest sequence."""
+        require_positive("batch_size", batch_size)
+        return (pad(self.layout, batch) for batch in rebatch(self.batches(), batch_size))
+
+    def to_tensors(self) -> Tensors:
+        """All the sequences as one padded batch: `features_0`, `labels_masks_0` and so on."""
+        return pad(self.layout, pa.concat_batches([self._empty, *self.batches()]))
+
+    def to_numpy(self) -> dict[str, list[Array | None]]:
+        """The same as lists under `features`, `labels`, `features_masks` and `labels_masks`.
+
+        An array is [n, size, time], or [n, size] for one row per sequence. An absent mask is None.
+        """
+        tensors = self.to_tensors()
+        names = {role: [stream.name for stream in self.layout.of_role(role)] for role in ROLES}
+        names |= {f"{role}_masks": list(map(mask_name, names[role])) for role in ROLES}
+        return {group: list(map(tensors.get, names[group])) for group in _GROUPS}
+
+    @property
+    def _empty(self) -> pa.RecordBatch:
+        return empty_batch(self.layout.schema)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        reader = pa.RecordBatchReader.from_batches(self.layout.schema, self.batches())
+        return reader.__arrow_c_stream__(requested_schema)
+
+    def __len__(self) -> int:
+        if self.layout.timed:
+            return len(self.lengths[self.layout.timed[0].name])
+        return sum(map(len, self.batches()))
+
+    def __repr__(self) -> str:
+        tracks = ", ".join(f"{track.name} {track}" for track in self.layout.tracks)
+        return f"<Sequences under {self.alignment}: {tracks}>"
+
+
+def _by_name(groups: tuple[Any, ...], several: Any) -> dict[str, Any]:
+    return {
+        f"{group}_{number}": value
+        for group, values in zip(_GROUPS, groups, strict=True)
+        for number, value in enumerate(values if isinstance(values, several) else [values])
+        if value is not None
+    }

@@ -1,0 +1,140 @@
+"""Records as sequences with a step per record, and back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from interop.errors import InteropError
+from interop.records import layout as record
+from interop.records.dataset import Records
+from interop.records.dense import Array, to_dense
+from interop.records.layout import Column
+from interop.sequences.layout import Layout, Track, listed
+
+_PLANES, _POLICY, _OUTCOME, _KNOWN = "features_0", "labels_0", "labels_1", "labels_masks_1"
+_SIDES = ("mover", "opponent")
+
+
+def layout_of_games(records: record.Layout) -> Layout:
+    if "game" not in _scalars(records) and not _history(records)[0]:
+        raise InteropError(
+            f"these {records.encoding} records have neither a game column nor planes of earlier "
+            "positions, so their games cannot be found; add the column, or state --encoding"
+        )
+    planes, policy = records.columns[:2]
+    cells = (
+        Column(_PLANES, planes.dtype, planes.shape),
+        Column(_POLICY, policy.dtype, policy.shape),
+        Column(_OUTCOME, "float32", (1,)),
+        Column(_KNOWN, "float32"),
+    )
+    extras = tuple(pa.field(each.name, pa.list_(each.field.type)) for each in records.extras)
+    return Layout(
+        tuple(Track(cell, True) for cell in cells), extras=extras, encoding=records.encoding
+    )
+
+
+def games(records: Records, layout: Layout) -> Iterator[pa.RecordBatch]:
+    """Batches of whole games. The last game seen is held back, since it may go on."""
+    held: list[pa.RecordBatch] = []
+    for batch in records.batches():
+        overlapping = pa.concat_batches([held[-1][-1:], batch]) if held else batch
+        starts = np.flatnonzero(~_continues(records.layout, overlapping)) + (not held)
+        if not starts.size:
+            held.append(batch)
+            continue
+        before = sum(map(len, held))
+        whole = pa.concat_batches([*held, batch[: starts[-1]]])
+        yield _as_games(layout, whole, np.diff(before + starts, prepend=0))
+        held = [batch[starts[-1] :]]
+    if held:
+        yield _as_games(layout, pa.concat_batches(held), np.array([sum(map(len, held))]))
+
+
+def _scalars(records: record.Layout) -> list[str]:
+    return [column.name for column in records.extras if not column.shape]
+
+
+def _history(records: record.Layout) -> list[list[int]]:
+    """For the mover and the opponent, the planes of their stones from the newest to the oldest."""
+    names = records.encoding.planes or ()
+    ages = [age for age in range(len(names)) if f"mover_stones_{age}" in names]
+    if len(ages) < 2 or "black_to_move" not in names:
+        return [[], []]
+    return [[names.index(f"{side}_stones_{age}") for age in ages] for side in _SIDES]
+
+
+def _continues(records: record.Layout, batch: pa.RecordBatch) -> Array:
+    """Whether each record but the first is of the same game as the one before it."""
+    if "game" not in _scalars(records):
+        return _follows_on_the_board(records, to_dense("planes", batch["planes"]))
+    game = to_dense("game", batch["game"])
+    unnamed = np.ma.getmaskarray(game)
+    same = np.ma.filled(game[1:] == game[:-1], False) | (unnamed[1:] & unnamed[:-1])
+    if "ply" in _scalars(records):  # Games from two files can have the same number.
+        ply = to_dense("ply", batch["ply"])
+        same &= np.ma.filled(ply[1:] > ply[:-1], True)
+    return same
+
+
+def _follows_on_the_board(records: record.Layout, planes: Array) -> Array:
+    """A record follows another if its history is the other's, a move older."""
+    mover, opponent = _history(records)
+    boards = np.packbits(planes.reshape(*planes.shape[:2], -1) != 0, axis=2)
+    is_black: Any = boards[:, (records.encoding.planes or ()).index("black_to_move")].any(axis=1)
+    stones = boards[:, [mover, opponent]]
+    by_colour = np.where(is_black[:, None, None, None], stones, stones[:, ::-1])
+    older, newer = by_colour[:-1, :, :-1], by_colour[1:, :, 1:]
+    # Every game starts from an empty history, so after one, only a change of turn is a sign.
+    has_moved = older.any(axis=(1, 2, 3)) | (is_black[1:] != is_black[:-1])
+    return (older == newer).all(axis=(1, 2, 3)) & has_moved
+
+
+def _as_games(layout: Layout, batch: pa.RecordBatch, lengths: Array) -> pa.RecordBatch:
+    outcome = to_dense("outcome", batch["outcome"])
+    planes = layout.named[_PLANES].cell.field.type
+    columns = {
+        _PLANES: listed(pa.ExtensionArray.from_storage(planes, batch["planes"].storage), lengths),
+        _POLICY: listed(batch["policy"], lengths),
+        _OUTCOME: layout.named[_OUTCOME].column(np.ma.filled(outcome, 0)[:, None], lengths),
+        _KNOWN: layout.named[_KNOWN].column(~np.ma.getmaskarray(outcome), lengths),
+    }
+    return layout.batch(columns | {f.name: listed(batch[f.name], lengths) for f in layout.extras})
+
+
+def layout_of_records(layout: Layout) -> record.Layout:
+    tracks = layout.named
+    if not (
+        tracks.keys() == {_PLANES, _POLICY, _OUTCOME, _KNOWN}
+        and layout.encoding
+        and all(track.timed for track in layout.tracks)
+        and all(pa.types.is_list(field.type) for field in layout.extras)
+    ):
+        raise InteropError(
+            "these sequences were not made from records, or have been through a lone file that "
+            "keeps only tensors; keep games as Arrow or as an export"
+        )
+    core = (
+        Column("planes", tracks[_PLANES].cell.dtype, tracks[_PLANES].cell.shape),
+        Column("policy", tracks[_POLICY].cell.dtype, tracks[_POLICY].cell.shape),
+        Column("outcome", "float32"),
+    )
+    extras = (record.column_of(pa.field(each.name, each.type.value_type)) for each in layout.extras)
+    return record.Layout((*core, *extras), layout.encoding)
+
+
+def as_records(layout: Layout, records: record.Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
+    first = batch[_PLANES].value_lengths()
+    if not all(column.value_lengths().equals(first) for column in batch.columns):
+        raise InteropError("expected every column of a game to have as many steps as its planes")
+    outcome, known = (layout.named[name].values(batch).reshape(-1) for name in (_OUTCOME, _KNOWN))
+    planes = batch[_PLANES].flatten().storage
+    columns = [
+        pa.ExtensionArray.from_storage(records.planes.field.type, planes),
+        batch[_POLICY].flatten(),
+        pa.array(outcome, pa.float32(), mask=known == 0),
+        *(batch[field.name].flatten() for field in layout.extras),
+    ]
+    return pa.record_batch(columns, schema=records.schema)

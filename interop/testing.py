@@ -1,0 +1,59 @@
+"""An assertion for other people's tests."""
+
+import os
+from typing import Any
+
+import interop
+from interop.formats.kinds import kind_of
+from interop.models import comparison
+from interop.models.graph import Model
+from interop.records import compare as records
+from interop.records.dataset import Records
+from interop.sequences import compare as sequences
+from interop.sequences.dataset import Sequences
+from interop.tensors import compare as tensors
+from interop.tensors.live import as_tensors, is_instance
+
+
+def assert_equal(a: object, b: object, atol: float = 0, rtol: float = 0) -> None:
+    """Raise an `AssertionError` that lists every way in which `a` and `b` differ.
+
+    Each is a path; a tensor of NumPy, torch, Arrow, ND4J or .NET, or a mapping of names to such;
+    or `Records`, `Sequences`, a DL4J data set or a `Model`. `rtol` is relative to `b`.
+    """
+    __tracebackhide__ = True  # For pytest, which then points at the caller's line.
+    if found := _differences(_opened(a), _opened(b), atol, rtol):
+        raise AssertionError("\n  ".join(["A and B differ:", *map(str, found)]))
+
+
+def _opened(value: Any) -> Any:
+    if isinstance(value, str | os.PathLike):
+        kind = kind_of(os.fspath(value))
+        return getattr(interop, f"read_{kind}")(value)
+    if is_instance(value, "jpype", "JObject") and hasattr(value, "getFeatures"):
+        from interop.bridges.jvm import from_dataset
+
+        return Sequences.from_padded(**from_dataset(value))
+    return value
+
+
+def _differences(a: Any, b: Any, atol: float, rtol: float) -> list[Any]:
+    if isinstance(a, Records) and isinstance(b, Records):
+        result = records.compare(a, b, atol, rtol)
+        return [*result.structure, *result.values]
+    if isinstance(a, Sequences) and isinstance(b, Sequences):
+        return sequences.compare(a, b, atol, rtol)
+    if isinstance(a, Model) and isinstance(b, Model):
+        found = comparison.compare(a, b, atol, rtol)
+        apart = ((name, gap.largest) for name, gap in found.outputs.items() if not gap.close)
+        return [
+            *found.structure,
+            *(f"output {name!r}: largest error {by:.3g}" for name, by in apart),
+        ]
+    return tensors.compare(as_tensors(_arrays(a)), as_tensors(_arrays(b)), atol, rtol)
+
+
+def _arrays(value: Any) -> Any:
+    if isinstance(value, Records):
+        return value.to_numpy()
+    return value.to_tensors() if isinstance(value, Sequences) else value
