@@ -82,9 +82,9 @@ def assert_same_model(found, wanted):
     assert outline(found) == outline(wanted)
 
 
-def stored_io(folder):
-    """The inputs and outputs in a sample's `io.npz`."""
-    with np.load(folder / "io.npz") as stored:
+def stored_io(path):
+    """The inputs and outputs in an `io.npz`, or in that of a sample's folder."""
+    with np.load(path / "io.npz" if path.is_dir() else path) as stored:
         return [
             [stored[key] for key in sorted(stored) if key.startswith(side)]
             for side in ("input", "output")

@@ -9,7 +9,7 @@ import numpy as np
 
 from interop.errors import InteropError
 from interop.formats.onnx.schema import CODES, dtype_name
-from interop.formats.onnx.steps import Folded, Indices, Step
+from interop.formats.onnx.steps import Folded, Indices, Step, Widened
 from interop.models.graph import Value
 from interop.models.layers import Array
 from interop.models.refusals import require
@@ -39,6 +39,8 @@ def shape_of(step: Step) -> Array:
     x = step.input()
     if isinstance(x, Folded):
         sizes: list[Any] = [Batch(x.value.shape[0]), *x.value.shape[1:]]
+    elif isinstance(x, Widened):
+        sizes = [Batch(), *x.shape]
     else:
         sizes = [Batch(), *(x.source if isinstance(x, Indices) else step.value()).shape]
     return _settled(

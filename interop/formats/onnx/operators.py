@@ -11,10 +11,10 @@ from interop.errors import InteropError
 from interop.formats.onnx import weighted
 from interop.formats.onnx.folding import Batch, shape_of
 from interop.formats.onnx.schema import dtype_name
-from interop.formats.onnx.steps import Folded, Step, shortest
+from interop.formats.onnx.steps import Folded, Step, Widened, shortest
 from interop.models import layers
 from interop.models.graph import Value
-from interop.models.idioms import Padded, add_reduction, add_reshape, axis_of, padded
+from interop.models.idioms import add_reduction, add_reshape, axis_of
 from interop.models.layers import Layer, shape_text
 from interop.models.refusals import require
 
@@ -61,8 +61,9 @@ def _values(step: Step) -> list[Value]:
 
 
 def _add(step: Step) -> Value:
+    inputs = [step.input(index) for index in range(len(step.inputs))]
     require(
-        not any(step.scope.are_constant([name]) for name in step.inputs),
+        not any(isinstance(each, np.ndarray) for each in inputs),
         "a constant can be added only as the bias of a Linear or a convolution",
     )
     values = _values(step)
@@ -75,10 +76,25 @@ def _concat(step: Step) -> Value:
     return step.builder.add(step.name, layer, *values) if values[1:] else values[0]
 
 
-def _transpose(step: Step) -> Value:
-    x = step.value()
+def _transpose(step: Step) -> Value | Widened:
+    given = step.input()
+    x = given.value if isinstance(given, Widened) else step.value()
     axes = step.attribute("perm", tuple(range(len(x.shape), -1, -1)))
-    return step.builder.add(step.name, layers.Transpose(axes), x)
+    x = step.builder.add(step.name, layers.Transpose(axes), x)
+    return Widened(x, given.widths[list(axes)], given.fill) if isinstance(given, Widened) else x
+
+
+def _move_single_axes(step: Step, x: Widened, shape: Sequence[int]) -> Widened:
+    """tf2onnx writes the transpose of an image with one channel as a Reshape."""
+    old, new = ([i for i, size in enumerate(each, 1) if size > 1] for each in (x.shape, shape))
+    require(
+        [x.shape[i - 1] for i in old] == [shape[i - 1] for i in new],
+        "its input is padded by a Pad node, which only a convolution or a pool can follow",
+    )
+    widths = np.zeros((len(shape) + 1, 2), np.int64)
+    widths[new] = x.widths[old]
+    inner = (shape - widths[1:].sum(1)).tolist()
+    return Widened(add_reshape(step.builder, step.name, x.value, inner), widths, x.fill)
 
 
 def _reshaped(step: Step, x: Value, rows: int, rest: Sequence[int]) -> Value | Folded:
@@ -90,9 +106,11 @@ def _reshaped(step: Step, x: Value, rows: int, rest: Sequence[int]) -> Value | F
     return add_reshape(step.builder, step.name, x, rest)
 
 
-def _reshape(step: Step) -> Value | Folded:
+def _reshape(step: Step) -> Value | Folded | Widened:
     given, sizes = step.setting("shape", 1), shape_of(step).tolist()
-    x = step.input().value if isinstance(step.input(), Folded) else step.value()
+    x = step.input()
+    if not isinstance(x, Widened):
+        x = x.value if isinstance(x, Folded) else step.value()
     if not step.attribute("allowzero", 0):
         given = [size or sizes[axis] for axis, size in enumerate(given)]
     first, *rest = given or [0]
@@ -112,6 +130,10 @@ def _reshape(step: Step) -> Value | Folded:
         rest[rest.index(-1)] = total // max(-rows * math.prod(rest), 1)
     if rows * math.prod(rest) != total:
         raise mixes
+    if step in step.scope.before_bias:
+        require(rest[-1:] == sizes[-1:], "it moves the features of a MatMul before its bias")
+    if isinstance(x, Widened):
+        return _move_single_axes(step, x, rest)
     return _reshaped(step, x, rows, rest)
 
 
@@ -152,12 +174,16 @@ def _reduce(pool: Layer, step: Step) -> Value:
     )
 
 
-def _pad(step: Step) -> Value | Padded:
+def _pad(step: Step) -> Value | Widened:
     step.require_default("mode", "constant")
     x, pads = step.value(), step.setting("pads", 1)
     widths = np.zeros((len(x.shape) + 1, 2), np.int64)
     widths[step.setting("axes", 3, slice(None))] = np.reshape(pads, (2, -1)).T
-    return padded(x, widths.tolist(), np.ravel(step.setting("value", 2, 0.0)).item())
+    fill = np.ravel(step.setting("value", 2, 0.0)).item()
+    require(
+        not widths[0].any() and widths.min() >= 0, f"pads={list(pads)} crops, or pads the batch"
+    )
+    return Widened(x, widths, fill) if widths.any() else x
 
 
 def _cast(step: Step) -> Value:
@@ -198,6 +224,7 @@ OPERATORS = {
     "Softmax": Operator(partial(_softmax, layers.Softmax), "axis"),
     "LogSoftmax": Operator(partial(_softmax, layers.LogSoftmax), "axis"),
     "Add": Operator(_add, "broadcast axis"),
+    "Mul": Operator(weighted.scale_and_shift, "broadcast axis"),
     "Sum": Operator(_add),
     "Concat": Operator(_concat, "axis"),
     "Transpose": Operator(_transpose, "perm"),

@@ -113,16 +113,24 @@ def _result(step: Step) -> Any:
         return scope[scope.absorbed[step]]
     if step.kind in FOLDS and scope.are_constant(step.inputs):
         return fold(step)
-    if step.kind not in OPERATORS:
-        judged = all(scope.known.get(name) is not UNKNOWN for name in step.inputs)
-        indices = as_indices(step) if judged else None
-        require(indices, "this operator is not supported")
+    varying = {name for name in step.inputs if not scope.are_constant([name])}
+    judged = all(scope.known.get(name) is not UNKNOWN for name in varying)
+    if (
+        not judged
+        and step.kind in FOLDS
+        and (step.kind == "Shape" or varying <= scope.unknown_shapes)
+    ):
+        scope.unknown_shapes.add(step.output)
+        return UNKNOWN
+    if judged and (indices := as_indices(step)):
         return indices
+    if step.kind not in OPERATORS:
+        raise InteropError("this operator is not supported")
     operator = OPERATORS[step.kind]
     for name in step.attributes:
         if name not in (*operator.attributes.split(), "consumed_inputs"):
             scope.builder.refusals.add(f"the attribute {name} is not supported")
-    return as_indices(step) or operator.read(step)
+    return operator.read(step)
 
 
 def _outputs(scope: Scope, wanted: dict[str, str]) -> dict[str, Value]:

@@ -14,8 +14,7 @@ from interop.errors import InteropError
 from interop.formats.onnx.schema import PRODUCER, proto, values_of
 from interop.models.builder import UNKNOWN, Builder
 from interop.models.graph import Value
-from interop.models.idioms import Padded
-from interop.models.layers import Array, Layer
+from interop.models.layers import Array, Layer, Shape
 from interop.models.refusals import FollowsRefusalError, require
 
 _AnyLayer = TypeVar("_AnyLayer", bound=Layer)
@@ -27,6 +26,19 @@ class Folded(NamedTuple):
     """[N * k, ...], held as [N, k, ...]. Exporters pass a sequence through a Linear so."""
 
     value: Value
+
+
+class Widened(NamedTuple):
+    """Padded on any axes. A transpose may yet make them an image's height and width."""
+
+    value: Value
+    widths: Array
+    """The cells before and after, for every axis."""
+    fill: float
+
+    @property
+    def shape(self) -> Shape:
+        return tuple((self.value.shape + self.widths[1:].sum(1)).tolist())
 
 
 class Indices(NamedTuple):
@@ -45,11 +57,15 @@ class Scope:
         self.opset = max(versions, default=1)
         self.builder = Builder(str(model.graph.name) or "model")
         self.known: dict[str, Any] = {tensor.name: tensor for tensor in model.graph.initializer}
-        """By name: a constant, a `Value`, or one that is `Folded`, `Padded` or `Indices`."""
+        """By name: a constant, a `Value`, or one that is `Folded`, `Widened` or `Indices`."""
         self.takers: dict[str, list[Step | None]] = defaultdict(list)
         """None stands for an output of the model."""
         self.absorbed: dict[Step, str] = {}
         """Nodes whose work an earlier layer has taken over, with the input that they pass on."""
+        self.before_bias: set[Step] = set()
+        """Reshapes that stand between a MatMul and the bias that it has taken over."""
+        self.unknown_shapes: set[str] = set()
+        """What is computed from the shape of a refused layer's output."""
         self.batch_size: int | None = None
         """The one that the file fixes. The model that is read takes any."""
         self.constant_values = self.computed_values = 0
@@ -81,6 +97,12 @@ class Step:
         self.name = str(node.name or self.output)
         if not self.ours:
             self.name = self.name.lstrip("/")
+
+    @property
+    def sole_taker(self) -> "Step | None":
+        """The one node that uses this one's output, if nothing else does."""
+        takers = self.scope.takers[self.output]
+        return takers[0] if len(takers) == 1 else None
 
     def attribute(self, name: str, default: Any = _REQUIRED) -> Any:
         if name not in self.attributes:
@@ -153,7 +175,7 @@ def as_value(found: Any, what: str) -> Value:
         return found
     causes = {
         Folded: "has had its batch axis merged with another",
-        Padded: "is padded by a Pad node, which only a convolution or a pool can follow",
+        Widened: "is padded by a Pad node, which only a convolution or a pool can follow",
         Indices: "comes from a cast or from integer arithmetic, which only an Embedding can follow",
     }
     raise InteropError(f"{what} {causes.get(type(found), 'is a constant')}")

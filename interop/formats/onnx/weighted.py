@@ -7,11 +7,12 @@ import numpy as np
 
 from interop.errors import InteropError
 from interop.formats.onnx.folding import picks_same_rows
-from interop.formats.onnx.steps import Folded, Indices, Step, shortest
+from interop.formats.onnx.steps import Folded, Indices, Step, Widened, shortest
 from interop.models import layers
 from interop.models.graph import Value
-from interop.models.idioms import AnyWindow, Padded, add_window
+from interop.models.idioms import AnyWindow, add_window, padded
 from interop.models.layers import Array
+from interop.models.layout import add_along
 from interop.models.refusals import require
 
 SYFT = "openmined"
@@ -72,6 +73,33 @@ def batch_norm(step: Step) -> Value:
     return step.builder.add(step.module_name(), layer, step.value(), weights=weights)
 
 
+def scale_and_shift(step: Step) -> Value:
+    """Mul and then Add by a constant for each feature, which is how tf2onnx leaves a batch norm."""
+    varying = [i for i, name in enumerate(step.inputs) if not step.scope.are_constant([name])]
+    adds = step.sole_taker
+    if len(varying) == 1 and adds and adds.kind == "Add":
+        x = step.value(varying[0])
+        rank = len(x.shape) + 1
+        given = (_operand(step, step.inputs[varying[0]], rank), _operand(adds, step.output, rank))
+        for axis, size in enumerate(x.shape, 1):
+            scale, shift = (_per_output(each, size, rank - 1 - axis, rank) for each in given)
+            if scale is not None and shift is not None and getattr(given[0], "size", 0) == size:
+                step.scope.absorbed[adds] = step.output
+                return _as_batch_norm(step, x, axis, scale, shift)
+    raise InteropError("it is supported only in a batch norm, Linear or convolution")
+
+
+def _as_batch_norm(step: Step, x: Value, axis: int, scale: Array, shift: Array) -> Value:
+    eps = 2.0**-16  # With this variance, float32 divides by exactly 1.
+    statistics = {"running_mean": np.zeros(len(scale)), "running_var": np.full(len(scale), 1 - eps)}
+    step.builder.notes.append(
+        f"{step.name!r} is a scale and a shift, and became a BatchNorm without its own statistics; "
+        "it is exact for inference, but training will normalise there afresh"
+    )
+    weights = {"weight": scale, "bias": shift} | statistics
+    return add_along(step.builder, axis, step.name, layers.BatchNorm(len(scale), eps), x, weights)
+
+
 def gather(step: Step) -> Value:
     require(
         step.scope.are_constant(step.inputs[:1]), "only rows of a constant table can be gathered"
@@ -115,19 +143,12 @@ def _absorb_arithmetic(step: Step, weights: dict[str, Array], axes_after: int, r
 
     That is how exporters write a bias, and some a batch norm. Returns the layer's name.
     """
-    scope, name, last = step.scope, step.module_name(), step
-    while len(takers := scope.takers[last.output]) == 1 and (taker := takers[0]):
-        others = [each for each in taker.inputs if each != last.output]
-        is_linear = taker.kind in ("Add", "Mul") or (
-            taker.kind == "Sub" and taker.inputs[1:] == others
-        )
-        if not (is_linear and len(others) == 1 and others[0] and scope.are_constant(others)):
-            break
-        given = scope[others[0]]
-        if "axis" in taker.attributes:  # Before opset 7, it said where the constant's axes begin.
-            given = given.reshape(
-                given.shape + (1,) * (rank - taker.attribute("axis") - given.ndim)
-            )
+    scope, last = step.scope, step
+    unfolds = step.sole_taker if isinstance(step.input(), Folded) else None
+    if unfolds and unfolds.kind == "Reshape":
+        last, rank = unfolds, 1
+    while taker := last.sole_taker:
+        given = _operand(taker, last.output, rank)
         constant = _per_output(given, len(weights["weight"]), axes_after, rank)
         if constant is None:
             break
@@ -135,15 +156,28 @@ def _absorb_arithmetic(step: Step, weights: dict[str, Array], axes_after: int, r
             if taker.kind == "Mul":
                 weights.update({role: (each.T * constant).T for role, each in weights.items()})
             else:
-                constant = -constant if taker.kind == "Sub" else constant
                 weights["bias"] = weights["bias"] + constant if "bias" in weights else constant
+        if last is unfolds:
+            scope.before_bias.add(last)
         scope.absorbed[taker], last = last.output, taker
-    return last.name if step.ours else name
+    return last.name if step.ours else step.module_name()
 
 
-def _per_output(constant: Array, outputs: int, axes_after: int, rank: int) -> Array | None:
+def _operand(step: Step, varying: str, rank: int) -> Array | None:
+    """The constant that `step` adds to `varying` or multiplies it by, if that is what it does."""
+    others = [each for each in step.inputs if each != varying]
+    is_linear = step.kind in ("Add", "Mul") or (step.kind == "Sub" and step.inputs[1:] == others)
+    if not (is_linear and len(others) == 1 and others[0] and step.scope.are_constant(others)):
+        return None
+    given = step.scope[others[0]]
+    if "axis" in step.attributes:  # Before opset 7, it said where the constant's axes begin.
+        given = given.reshape(given.shape + (1,) * (rank - step.attribute("axis") - given.ndim))
+    return -given if step.kind == "Sub" else given
+
+
+def _per_output(constant: Array | None, outputs: int, axes_after: int, rank: int) -> Array | None:
     """One value for each output feature, if the constant varies in no other way."""
-    if constant.ndim > rank:
+    if constant is None or constant.ndim > rank:
         return None
     shape = (1,) * (rank - constant.ndim) + constant.shape
     if constant.size not in (1, outputs) or constant.size != shape[-1 - axes_after]:
@@ -160,15 +194,16 @@ def _kernel(step: Step) -> Any:
 def _window(
     step: Step, name: str, layer: AnyWindow, weights: dict[str, Array] | None = None
 ) -> Value:
-    x = step.input() if isinstance(step.input(), Padded) else step.value()
+    given = step.input() if isinstance(step.input(), Widened) else step.value()
+    x = (
+        padded(given.value, given.widths.tolist(), given.fill)
+        if isinstance(given, Widened)
+        else given
+    )
     layer = replace(layer, stride=step.attribute("strides", (1, 1)))
     mode = step.attribute("auto_pad", "NOTSET")
     if mode in ("SAME_UPPER", "SAME_LOWER"):
-        size = (
-            np.add(x.image.shape[1:], np.sum(x.padding, 1)).tolist()
-            if isinstance(x, Padded)
-            else x.shape[1:]
-        )
+        size = given.shape[1:]
         rows, columns = layers.same_padding(size, layer.kernel_size, layer.stride, layer.dilation)
         if mode == "SAME_LOWER":
             rows, columns = rows[::-1], columns[::-1]

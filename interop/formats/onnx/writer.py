@@ -147,6 +147,7 @@ def _batch_norm(graph: Graph, node: Node, layer: layers.BatchNorm) -> None:
 
 
 def _dropout(graph: Graph, node: Node, layer: layers.Dropout) -> None:
+    require(np.float32(layer.p) < 1, "p=1 is not allowed in ONNX")
     ratio = graph.constant(node, "ratio", np.array(layer.p, np.float32))
     graph.add(node, "Dropout", [*graph.inputs(node), ratio]).doc_string = json.dumps(layer.options)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from google.protobuf import json_format  # type: ignore[import-untyped]
+from google.protobuf import json_format
 
 from interop.errors import blaming
 from interop.formats.model_api import model_format
@@ -32,7 +32,8 @@ def read(
     if model_format(path) != "syft":
         return onnx.read(path, outputs=outputs, input_shape=input_shape)
     with blaming(path, json_format.ParseError, ValueError, RecursionError):
-        parsed = json_format.ParseDict(json.loads(path.read_bytes()), proto.ModelProto())
+        message = json.loads(path.read_bytes(), object_hook=_with_numbered_types)
+        parsed = json_format.ParseDict(message, proto.ModelProto())
         return from_proto(parsed, path.parent, outputs, input_shape)
 
 
@@ -62,6 +63,14 @@ def to_proto(model: Model, dropout: bool = False) -> proto.ModelProto:
         for size in weight.dims:
             declared.shape.dim.add(dim_value=size)
     return message
+
+
+def _with_numbered_types(fields: dict[str, Any]) -> dict[str, Any]:
+    """In Syft's version of the schema these two fields were enums, which JSON spells by name."""
+    for key in {"dataType", "elemType"} & fields.keys():
+        if str(fields[key]).isidentifier():
+            fields[key] = proto.TensorProto.DataType.Value(str(fields[key]))
+    return fields
 
 
 def _without_dropout(model: Model) -> Model:

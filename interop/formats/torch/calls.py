@@ -7,91 +7,18 @@ model's inputs. Other tensors are constants.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from interop.errors import InteropError
+from interop.formats.torch.sites import Site, Traced, Truncated, as_array, as_image, as_value
 from interop.models import layers
-from interop.models.builder import Builder
 from interop.models.graph import Value
-from interop.models.idioms import Padded, add_reduction, add_reshape, add_window, axis_of, padded
-from interop.models.layers import Array, Layer, shape_text
+from interop.models.idioms import add_reduction, add_reshape, add_window, axis_of, padded
+from interop.models.layers import Layer, shape_text
 from interop.models.refusals import require
-
-
-class Truncated(NamedTuple):
-    """Floats that were cast to integers, as an Embedding does by itself."""
-
-    indices: Value
-
-
-Traced: TypeAlias = Value | Padded | Truncated
-
-
-class Site:
-    """One call, within the module at `path`."""
-
-    def __init__(
-        self,
-        builder: Builder,
-        kind: str,
-        path: str,
-        module: nn.Module,
-        result: Any,
-        keys: dict[int, str],
-    ) -> None:
-        self.builder, self.kind, self.path, self.result, self._keys = (
-            builder,
-            kind,
-            path,
-            result,
-            keys,
-        )
-        self.owner = type(module).__name__
-        is_custom = not type(module).__module__.startswith("torch.nn.")
-        has_parts = is_custom and [*module.children(), *module.parameters()]
-        self.is_layer = bool(path and not has_parts)
-        self.name = path if self.is_layer else f"{path}.{kind}".lstrip(".")
-        self.described = self.owner if self.is_layer and not is_custom else kind
-
-    def add(self, layer: Layer, *inputs: Any, **weights: Any) -> Value:
-        values = [_value(each) for each in inputs]
-        return self.builder.add(self.name_of(weights), layer, *values, weights=self.arrays(weights))
-
-    def name_of(self, weights: dict[str, Any]) -> str:
-        """A layer's name makes the keys of its weights those of the module's state dict."""
-        owner, _, role = self._keys.get(id(weights.get("weight")), "").rpartition(".")
-        return owner if owner and role == "weight" else self.name
-
-    def arrays(self, weights: dict[str, Any]) -> dict[str, Array]:
-        return {role: _array(each).copy() for role, each in weights.items() if each is not None}
-
-    def require_default(self, option: str, value: object, default: object) -> None:
-        if value != default:
-            self.builder.refusals.add(f"{option}={value!r} is not supported")
-
-
-def _value(x: Any) -> Value:
-    if isinstance(x, Value):
-        return x
-    if isinstance(x, Padded):
-        raise InteropError("its input is padded, which only a convolution or a pool can follow")
-    if isinstance(x, Truncated):
-        raise InteropError("its input is cast to integers, which only an Embedding can follow")
-    raise InteropError("a constant is not supported as its input")
-
-
-def _image(x: Any) -> Value | Padded:
-    return x if isinstance(x, Padded) else _value(x)
-
-
-def _array(weight: Any) -> Array:
-    require(isinstance(weight, torch.Tensor), "its weights depend on the model's input")
-    require(weight.dtype == torch.float32, f"its weights are {weight.dtype}; call module.float()")
-    return weight.numpy(force=True)
 
 
 def _pair(sizes: int | Sequence[int]) -> Any:
@@ -103,7 +30,7 @@ def _even(padding: int | Sequence[int]) -> Any:
 
 
 def _linear(site: Site, input: Any, weight: Any, bias: Any = None) -> Value:
-    require(_array(weight).ndim == 2, "its weight is not a matrix")
+    require(as_array(weight).ndim == 2, "its weight is not a matrix")
     layer = layers.Linear(weight.shape[1], weight.shape[0], bias is not None)
     return site.add(layer, input, weight=weight, bias=bias)
 
@@ -123,7 +50,7 @@ def _embedding(
             f"row {padding_idx} of {site.name!r} is no longer kept from training"
         )
     indices = input.indices if isinstance(input, Truncated) else input
-    return site.add(layers.Embedding(*_array(weight).shape), indices, weight=weight)
+    return site.add(layers.Embedding(*as_array(weight).shape), indices, weight=weight)
 
 
 def _batch_norm(
@@ -137,9 +64,9 @@ def _batch_norm(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> Value:
-    require(not training, "it uses each batch's own statistics (track_running_stats=False)")
+    require(not training, "it has no running statistics (track_running_stats=False)")
     return site.add(
-        layers.BatchNorm(len(_array(running_mean)), eps, momentum),
+        layers.BatchNorm(len(as_array(running_mean)), eps, momentum),
         input,
         weight=torch.ones_like(running_mean) if weight is None else weight,
         bias=torch.zeros_like(running_mean) if bias is None else bias,
@@ -158,7 +85,7 @@ def _convolution(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Value:
-    outputs, sources, rows, columns = _array(weight).shape
+    outputs, sources, rows, columns = as_array(weight).shape
     window = ((rows, columns), _pair(stride), _even(0 if isinstance(padding, str) else padding))
     layer = layers.Conv2d(
         sources * groups, outputs, *window, _pair(dilation), groups, bias is not None
@@ -167,7 +94,7 @@ def _convolution(
         layer = replace(layer, padding=layers.same_padding((1, 1), layer.reach, (1, 1)))
     weights = {"weight": weight, "bias": bias}
     name = site.name_of(weights)
-    return add_window(site.builder, name, layer, _image(input), weights=site.arrays(weights))
+    return add_window(site.builder, name, layer, as_image(input), weights=site.arrays(weights))
 
 
 def _max_pool(
@@ -183,7 +110,7 @@ def _max_pool(
     site.require_default("return_indices", return_indices, False)
     window = (_pair(kernel_size), _pair(stride or kernel_size), _even(padding))
     layer = layers.MaxPool2d(*window, _pair(dilation))
-    return add_window(site.builder, site.name, layer, _image(input), ceil_mode)
+    return add_window(site.builder, site.name, layer, as_image(input), ceil_mode)
 
 
 def _average_pool(
@@ -199,14 +126,14 @@ def _average_pool(
     site.require_default("divisor_override", divisor_override, None)
     window = (_pair(kernel_size), _pair(stride or kernel_size), _even(padding))
     layer = layers.AvgPool2d(*window, count_include_pad)
-    return add_window(site.builder, site.name, layer, _image(input), ceil_mode)
+    return add_window(site.builder, site.name, layer, as_image(input), ceil_mode)
 
 
 def _adaptive_pool(
     whole: Layer, part: Any, site: Site, input: Any, output_size: Any, return_indices: bool = False
 ) -> Value:
     site.require_default("return_indices", return_indices, False)
-    size, wanted = _value(input).shape[-2:], tuple(site.result.shape[-2:])
+    size, wanted = as_value(input).shape[-2:], tuple(site.result.shape[-2:])
     if wanted == (1, 1):
         return site.add(whole, input)
     window, rest = np.divmod(size, wanted)
@@ -216,10 +143,10 @@ def _adaptive_pool(
 
 def _divide(site: Site, input: Any, other: Any) -> Value:
     """Only as `UnevenAvgPool2d` does it, to take the padding out of an average."""
-    node = site.builder.node_of(_value(input))
+    node = site.builder.node_of(as_value(input))
     if node and isinstance(node.layer, layers.AvgPool2d) and isinstance(other, torch.Tensor):
         shares = node.layer.run({}, np.ones((1, 1, *node.inputs[0].shape[1:]), np.float32))[0]
-        if other.shape == shares.shape and np.allclose(_array(other), shares, 1e-6, 0):
+        if other.shape == shares.shape and np.allclose(as_array(other), shares, 1e-6, 0):
             layer = replace(node.layer, count_include_pad=False)
             return site.builder.add(site.path, layer, node.inputs[0])
     raise InteropError("this operation is not supported")
@@ -227,13 +154,13 @@ def _divide(site: Site, input: Any, other: Any) -> Value:
 
 def _reduce(pool: Layer, site: Site, input: Any, dim: Any = 0, keepdim: bool = False) -> Value:
     axes = np.ravel(dim).tolist() or [0]
-    return add_reduction(site.builder, site.name, pool, _value(input), axes, keepdim)
+    return add_reduction(site.builder, site.name, pool, as_value(input), axes, keepdim)
 
 
 def _pad(site: Site, input: Any, pad: Any, mode: str = "constant", value: Any = None) -> Any:
     site.require_default("mode", mode, "constant")
     widths = np.reshape(pad, (-1, 2))[::-1].tolist()
-    whole = [[0, 0]] * (len(_value(input).shape) + 1 - len(widths)) + widths
+    whole = [[0, 0]] * (len(as_value(input).shape) + 1 - len(widths)) + widths
     return padded(input, whole, value or 0)
 
 
@@ -253,24 +180,24 @@ def _softmax(
 ) -> Value:
     site.require_default("dtype", dtype or torch.float32, torch.float32)
     if dim is None:
-        dim = 0 if len(_value(input).shape) in (0, 2) else 1
-    return site.add(kind(axis_of(_value(input), dim)), input)
+        dim = 0 if len(as_value(input).shape) in (0, 2) else 1
+    return site.add(kind(axis_of(as_value(input), dim)), input)
 
 
 def _add(site: Site, input: Any, other: Any, alpha: float = 1) -> Value:
     site.require_default("alpha", alpha, 1)
     if type(other) is int and other == 0:  # Python's `sum` starts so.
-        return _value(input)
+        return as_value(input)
     return site.add(layers.Add(), input, other)
 
 
 def _concat(site: Site, tensors: Any, dim: int = 0, axis: int | None = None) -> Value:
-    layer = layers.Concat(axis_of(_value(tensors[0]), dim if axis is None else axis))
+    layer = layers.Concat(axis_of(as_value(tensors[0]), dim if axis is None else axis))
     return site.add(layer, *tensors) if tensors[1:] else tensors[0]
 
 
 def _reshape(site: Site, input: Any, *_: Any, **__: Any) -> Value:
-    x, shape = _value(input), tuple(site.result.shape)
+    x, shape = as_value(input), tuple(site.result.shape)
     require(isinstance(_cast(site, x), Value), "it takes the bits for another type")
     require(
         shape and np.prod(shape[1:]) == np.prod(x.shape),
@@ -294,7 +221,7 @@ def _transpose(site: Site, input: Any, dim0: int, dim1: int) -> Value:
 
 
 def _cast(site: Site, input: Any, *_: Any, **__: Any) -> Value | Truncated:
-    x, found = _value(input), str(site.result.dtype).removeprefix("torch.")
+    x, found = as_value(input), str(site.result.dtype).removeprefix("torch.")
     require(found in (x.dtype, "int64"), f"it casts {x.dtype} to {found}")
     return Truncated(x) if (x.dtype, found) == ("float32", "int64") else x
 

@@ -17,7 +17,7 @@ from interop.models.layers import Add, Concat
 def to_torch(model: Model) -> nn.Module:
     """An `nn.Sequential` for a chain, and otherwise a `torch.fx.GraphModule`."""
     planned = plan(model)
-    with torch.device("meta"):  # Nothing is initialised, so the user's random state stays put.
+    with torch.random.fork_rng(devices=[]):  # The initial weights must not move the user's seed.
         modules = {path: _made(call) for calls in planned.values() for path, call in calls.items()}
     module = _sequential(modules) if model.is_chain else None
     if module is None:

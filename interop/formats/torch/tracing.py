@@ -13,7 +13,8 @@ import torch
 from torch import nn
 
 from interop.errors import InteropError
-from interop.formats.torch.calls import READERS, Site, Traced
+from interop.formats.torch.calls import READERS
+from interop.formats.torch.sites import Site, Traced
 from interop.models.builder import UNKNOWN, Builder
 from interop.models.comparison import ATOL, RTOL, gap
 from interop.models.graph import Model, Value
