@@ -1,0 +1,94 @@
+package gotchinterop
+
+import (
+	"iter"
+
+	"github.com/sugarme/gotch"
+	"github.com/sugarme/gotch/ts"
+
+	"tensorinterop"
+)
+
+// Batch holds records as tensors. It keeps them from the garbage collector until Drop.
+type Batch struct {
+	// Planes are [n,C,H,W], Policy [n,A], and Outcome and OutcomeMask [n]. All are float32.
+	Planes, Policy, Outcome, OutcomeMask *ts.Tensor
+	// Extras are [n,...] in their own types, with 0 for a null. Columns of text are left out.
+	Extras map[string]*ts.Tensor
+	maker
+}
+
+// ToBatch copies a batch of records. The caller drops the result.
+func ToBatch(source *tensorinterop.Batch, device gotch.Device) (*Batch, error) {
+	b, core := &Batch{Extras: map[string]*ts.Tensor{}, maker: maker{device: device}}, source.Tensors()
+	for i, field := range []**ts.Tensor{&b.Planes, &b.Policy, &b.Outcome, &b.OutcomeMask} {
+		*field = b.add(core[i], nil)
+	}
+	for _, extra := range source.Extras {
+		if extra.DType != tensorinterop.String && extra.DType != tensorinterop.Binary {
+			b.Extras[extra.Name] = b.add(extra.Tensor())
+		}
+	}
+	if b.err != nil {
+		return nil, b.err
+	}
+	return b, nil
+}
+
+// SequenceBatch holds padded sequences as tensors. It keeps them from the garbage collector until Drop.
+type SequenceBatch struct {
+	Features, Labels []Stream
+	maker
+}
+
+// Stream is one input or output, with time as its last axis. Mask is nil if every step counts.
+type Stream struct{ Values, Mask *ts.Tensor }
+
+// ToSequenceBatch copies a batch of sequences. The caller drops the result.
+func ToSequenceBatch(source *tensorinterop.SequenceBatch, device gotch.Device) (*SequenceBatch, error) {
+	b := &SequenceBatch{maker: maker{device: device}}
+	streams := func(sources []tensorinterop.Stream) []Stream {
+		streams := make([]Stream, len(sources))
+		for i, stream := range sources {
+			if streams[i].Values = b.add(stream.Values, nil); stream.Mask != nil {
+				streams[i].Mask = b.add(*stream.Mask, nil)
+			}
+		}
+		return streams
+	}
+	if b.Features, b.Labels = streams(source.Features), streams(source.Labels); b.err != nil {
+		return nil, b.err
+	}
+	return b, nil
+}
+
+// Batches yields each batch as tensors, and drops them when the loop's body ends.
+// So they stay alive while libtorch uses them, and no longer. An error ends the sequence.
+func Batches(sources iter.Seq2[*tensorinterop.Batch, error], device gotch.Device) iter.Seq2[*Batch, error] {
+	return lend(sources, device, ToBatch)
+}
+
+// SequenceBatches is [Batches] for sequences.
+func SequenceBatches(sources iter.Seq2[*tensorinterop.SequenceBatch, error], device gotch.Device) iter.Seq2[*SequenceBatch, error] {
+	return lend(sources, device, ToSequenceBatch)
+}
+
+func lend[Source any, Made interface{ Drop() }](
+	sources iter.Seq2[Source, error], device gotch.Device, convert func(Source, gotch.Device) (Made, error),
+) iter.Seq2[Made, error] {
+	return func(yield func(Made, error) bool) {
+		for source, err := range sources {
+			var made Made
+			if err == nil {
+				made, err = convert(source, device)
+			}
+			more := yield(made, err)
+			if err != nil {
+				return
+			}
+			if made.Drop(); !more {
+				return
+			}
+		}
+	}
+}
