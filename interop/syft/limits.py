@@ -1,0 +1,71 @@
+"""What a controller may take, and the count of what it holds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from interop.errors import InteropError, require_positive
+
+MIB = 1 << 20
+MAX_RANK = 16
+MAX_LAYERS = 4096
+"""In one model, counting a layer each time it is used."""
+MAX_STEPS = 1_000_000
+"""In one `fit`, or one Grid configuration."""
+OVERHEAD = 1024
+"""Bytes counted for each tensor, model or other object, beside its values."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """In bytes."""
+
+    message: int = 128 * MIB
+    tensor: int = 256 * MIB
+    memory: int = 2048 * MIB
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            require_positive(f"the {name} limit", value)
+
+
+class Memory:
+    def __init__(self, limits: Limits) -> None:
+        self.limits, self.used = limits, 0
+
+    def admit(self, shape: Sequence[int]) -> int:
+        """The bytes of a tensor of this shape, if there may be one."""
+        if not 0 < len(shape) <= MAX_RANK or min(shape) < 0:
+            raise InteropError(
+                f"expected a shape of 1 to {MAX_RANK} sizes from 0, found {list(shape)!s:.200}"
+            )
+        size = 4 * math.prod(filter(None, shape))  # A sum over an axis of 0 is not empty.
+        if size > self.limits.tensor:
+            raise InteropError(
+                f"a tensor of shape {list(shape)} is over the limit of {self.limits.tensor:,} "
+                "bytes; use smaller ones, or raise --max-tensor"
+            )
+        self.require(size)
+        return size
+
+    def require(self, size: int) -> None:
+        if self.used + size > self.limits.memory:
+            raise InteropError(
+                f"it needs {size:,} bytes, and {self.used:,} of the memory limit of "
+                f"{self.limits.memory:,} are in use; delete tensors, or raise --max-memory"
+            )
+
+
+class Charge:
+    """Counts bytes as used for as long as something refers to it."""
+
+    __slots__ = ("_memory", "size")
+
+    def __init__(self, memory: Memory, size: int = 0) -> None:
+        self._memory, self.size = memory, 0
+        memory.require(size + OVERHEAD)
+        self.size = size + OVERHEAD
+        memory.used += self.size
+
+    def __del__(self) -> None:
+        self._memory.used -= self.size
