@@ -7,7 +7,7 @@
   <groupId>tensorinterop</groupId>
   <artifactId>tensor-interop</artifactId>
   <version>0.1.0</version>
-  <description>Reads tensor-interop records and DL4J exports, and computes their digest.</description>
+  <description>Loads and writes tensor-interop records, sequences and tensors.</description>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
@@ -18,22 +18,6 @@
     <!-- The profiles below override this, so that only one platform's natives are fetched. -->
     <native.platform>linux-x86_64</native.platform>
   </properties>
-
-  <dependencyManagement>
-    <dependencies>
-      <!-- ND4J brings older versions of these two, which break Arrow's LZ4. -->
-      <dependency>
-        <groupId>commons-io</groupId>
-        <artifactId>commons-io</artifactId>
-        <version>2.20.0</version>
-      </dependency>
-      <dependency>
-        <groupId>org.apache.commons</groupId>
-        <artifactId>commons-lang3</artifactId>
-        <version>3.18.0</version>
-      </dependency>
-    </dependencies>
-  </dependencyManagement>
 
   <dependencies>
     <!-- DL4J comes first, as it may in a user's project, so that its versions win any tie. -->
@@ -86,6 +70,20 @@
       <version>${arrow.version}</version>
       <scope>runtime</scope>
     </dependency>
+    <!-- DL4J brings older versions of these two, which break Arrow's LZ4. As direct dependencies,
+         they also win in a project that lists this library before DL4J. -->
+    <dependency>
+      <groupId>commons-io</groupId>
+      <artifactId>commons-io</artifactId>
+      <version>2.20.0</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-lang3</artifactId>
+      <version>3.18.0</version>
+      <scope>runtime</scope>
+    </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
@@ -114,7 +112,8 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
-          <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED</argLine>
+          <!-- A fixed heap lets a test see the growth of what lies off it. -->
+          <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED -XX:+UseSerialGC -Xms256m -Xmx256m</argLine>
         </configuration>
       </plugin>
       <plugin>
@@ -125,6 +124,18 @@
   </build>
 
   <profiles>
+    <profile>
+      <!-- DL4J's own CSV iterators, with which the Python tests compare. -->
+      <id>datavec</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.deeplearning4j</groupId>
+          <artifactId>deeplearning4j-datavec-iterators</artifactId>
+          <version>${dl4j.version}</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
     <profile>
       <id>linux-arm64</id>
       <activation><os><name>linux</name><arch>aarch64</arch></os></activation>

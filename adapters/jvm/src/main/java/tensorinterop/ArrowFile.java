@@ -1,5 +1,6 @@
 package tensorinterop;
 
+
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -11,7 +12,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.apache.arrow.compression.CommonsCompressionFactory;
-import org.apache.arrow.flatbuf.Message;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.VectorLoader;
@@ -46,6 +46,7 @@ final class ArrowFile implements Closeable {
       VectorSchemaRoot empty = footer.getVectorSchemaRoot();
       batch = new ValidatingRoot(empty.getSchema(), empty.getFieldVectors());
       blocks = footer.getRecordBlocks();
+      new ArrowMessages(channel).requireAgreement(empty.getSchema(), blocks);
     } catch (IOException | RuntimeException e) {
       close();
       throw new IOException(path + ": not a readable Arrow file: " + e.getMessage(), e);
@@ -74,10 +75,7 @@ final class ArrowFile implements Closeable {
   /** The length of a batch, from its header alone. */
   int rows(int index) throws IOException {
     try {
-      Message message = MessageSerializer.readMessage(seek(index)).getMessage();
-      var header = new org.apache.arrow.flatbuf.RecordBatch();
-      message.header(header);
-      return Objects.checkIndex(Math.toIntExact(header.length()), Integer.MAX_VALUE);
+      return new ArrowMessages(channel).rows(blocks.get(index));
     } catch (IOException | RuntimeException e) {
       throw damaged(index, e);
     }
@@ -102,8 +100,7 @@ final class ArrowFile implements Closeable {
     }
     loaded = -1;
     batch.clear();
-    try (ArrowRecordBatch stored =
-        MessageSerializer.deserializeRecordBatch(seek(index), blocks.get(index), allocator)) {
+    try (ArrowRecordBatch stored = read(blocks.get(index))) {
       new VectorLoader(batch, CommonsCompressionFactory.INSTANCE).load(stored);
       findNulls(stored.getNodes().iterator());
     } catch (IOException | RuntimeException e) {
@@ -135,11 +132,11 @@ final class ArrowFile implements Closeable {
     return nulls;
   }
 
-  private ReadChannel seek(int index) throws IOException {
-    ArrowBlock block = blocks.get(index);
+  private ArrowRecordBatch read(ArrowBlock block) throws IOException {
     Objects.checkFromIndexSize(
         block.getOffset(), block.getMetadataLength() + block.getBodyLength(), channel.size());
-    return new ReadChannel(channel.position(block.getOffset()));
+    var in = new ReadChannel(channel.position(block.getOffset()));
+    return MessageSerializer.deserializeRecordBatch(in, block, allocator);
   }
 
   IOException damaged(int index, Exception cause) {
@@ -151,8 +148,11 @@ final class ArrowFile implements Closeable {
 
   @Override
   public void close() throws IOException {
-    try (allocator) {
-      footer.close();
+    footer.close();
+    // When Arrow fails to decode a batch it loses track of buffers, and would complain of that
+    // here.
+    if (allocator.getAllocatedMemory() == 0) {
+      allocator.close();
     }
   }
 }

@@ -141,26 +141,30 @@ public final class Tasks {
   }
 
   private Loader openLoader() throws IOException {
+    Loader loader = loader(path, task).batchSize(task.path("batch_size").asInt()).open();
+    loader.setEpoch(task.path("epoch").asLong(0));
+    return loader;
+  }
+
+  /** With the settings of the batch order that are given, and the defaults of the others. */
+  static LoaderBuilder loader(Path path, JsonNode settings) {
     LoaderBuilder builder =
         Loader.builder(path)
-            .batchSize(task.path("batch_size").asInt())
-            .seed(task.path("seed").bigIntegerValue().longValue())
-            .shuffle(task.path("shuffle").asBoolean(true))
-            .sample(task.path("sample").asDouble(1))
-            .rank(task.path("rank").asInt(0), task.path("world_size").asInt(1))
-            .dropLast(task.path("drop_last").asBoolean(false));
-    if (task.has("window")) {
-      builder.window(task.get("window").asLong(Long.MAX_VALUE));
+            .seed(settings.path("seed").bigIntegerValue().longValue())
+            .shuffle(settings.path("shuffle").asBoolean(true))
+            .sample(settings.path("sample").asDouble(1))
+            .rank(settings.path("rank").asInt(0), settings.path("world_size").asInt(1))
+            .dropLast(settings.path("drop_last").asBoolean(false));
+    if (settings.has("window")) {
+      builder.window(settings.get("window").asLong(Long.MAX_VALUE));
     }
-    if (task.hasNonNull("symmetries")) {
+    if (settings.hasNonNull("symmetries")) {
       builder.symmetries(
-          Json.items(task.get("symmetries"))
+          Json.items(settings.get("symmetries"))
               .map(number -> Symmetry.values()[number.asInt()])
               .toArray(Symmetry[]::new));
     }
-    Loader loader = builder.open();
-    loader.setEpoch(task.path("epoch").asLong(0));
-    return loader;
+    return builder;
   }
 
   private long count() {

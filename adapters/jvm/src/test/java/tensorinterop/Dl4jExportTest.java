@@ -51,7 +51,7 @@ class Dl4jExportTest {
     assertLossFalls(batches);
   }
 
-  private static void assertLossFalls(MultiDataSetIterator batches) {
+  static void assertLossFalls(MultiDataSetIterator batches) {
     var net = policyValueNet();
     double before = loss(net, batches);
     net.fit(batches, 30);

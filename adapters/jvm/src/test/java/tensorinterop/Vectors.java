@@ -1,10 +1,16 @@
 package tensorinterop;
 
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.security.MessageDigest;
 import java.util.function.IntConsumer;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.function.Executable;
 
 /** The test vectors that every language shares. */
 final class Vectors {
@@ -14,7 +20,22 @@ final class Vectors {
   private Vectors() {}
 
   static Stream<JsonNode> cases() throws IOException {
-    return Json.items(Json.MAPPER.readTree(FOLDER.resolve("digests.json").toFile()));
+    return json("digests.json");
+  }
+
+  static Stream<JsonNode> json(String name) throws IOException {
+    return Json.items(Json.MAPPER.readTree(FOLDER.resolve(name).toFile()));
+  }
+
+  static String sha256(ByteBuffer bytes) {
+    MessageDigest hash = Digester.sha256("");
+    hash.update(bytes);
+    return Digester.hex(hash);
+  }
+
+  static void assertRefused(String message, Executable call) {
+    Throwable error = assertThrows(Throwable.class, call);
+    assertTrue(String.valueOf(error.getMessage()).contains(message), error::toString);
   }
 
   static Digester.Digest digest(RecordReader reader, IntConsumer trace) throws IOException {
