@@ -1,4 +1,4 @@
-"""python -m benchmarks SAMPLES [leela] [sources] [loader]. It needs Linux."""
+"""python -m benchmarks SAMPLES [PART...]. It needs Linux."""
 
 import sys
 import tempfile
@@ -7,9 +7,11 @@ from pathlib import Path
 
 from benchmarks.measure import Report
 
+PARTS = ("leela", "sources", "loader", "adapters", "tensors", "models", "syft")
+
 samples, *chosen = sys.argv[1:]
 report = Report()
-for name in chosen or ("leela", "sources", "loader"):
+for name in chosen or PARTS:
     with tempfile.TemporaryDirectory() as scratch:
         import_module(f"benchmarks.{name}").run(report, Path(samples).absolute(), Path(scratch))
 sys.exit(f"\nTargets missed: {report.missed}" if report.missed else 0)

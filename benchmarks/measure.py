@@ -74,6 +74,9 @@ class Report:
     def ratio(self, name: str, value: float, least: float) -> None:
         self.target(name, f"{value:.2f}x", f"{least:g}x", value >= least)
 
+    def at_most(self, name: str, value: float, most: float) -> None:
+        self.target(name, f"{value:.2f}x", f"at most {most:g}x", value <= most)
+
     def target(self, name: str, value: str, target: str, met: bool) -> None:
         self.missed += not met
         print(f"  {name:54}{value:>20}   target {target}: {'met' if met else 'MISSED'}", flush=True)

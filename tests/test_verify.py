@@ -18,30 +18,32 @@ def verify(cli, path, *flags):
     return result.json["results"]
 
 
-def assert_equal_by_both_routes(cli, runtime, path, count):
+def assert_equal_by_every_route(cli, runtime, path, count):
     verdicts = verify(cli, path, "--runtimes", runtime.name)
     found = [(each["route"], each["status"], each["records"]) for each in verdicts]
-    assert found == [("arrow", "equal", count), (runtime.export, "equal", count)], verdicts
+    counts = {"arrow": count, runtime.export: count, "batches": min(count, 512)}
+    assert found == [(route, "equal", each) for route, each in counts.items()], verdicts
 
 
 @pytest.mark.parametrize("case", CASES[1:], ids=lambda case: case["file"])
 def test_vectors(cli, runtime, case):
-    assert_equal_by_both_routes(cli, runtime, VECTORS / case["file"], case["records"])
+    assert_equal_by_every_route(cli, runtime, VECTORS / case["file"], case["records"])
 
 
 def test_chunks(cli, runtime):
-    assert_equal_by_both_routes(cli, runtime, FIXTURES / "leelaz-*.gz", 15)
+    assert_equal_by_every_route(cli, runtime, FIXTURES / "leelaz-*.gz", 15)
 
 
 @pytest.mark.parametrize("source", ["sgf", "minigo", "katago", "lc0"])
-def test_every_source(cli, runtime, tmp_path, source):
+def test_every_source(cli, go, tmp_path, source):
+    """A runtime sees only the canonical form, so one of them serves."""
     path, count = {
         "sgf": (FIXTURES / "corners.sgf", 12),
         "minigo": (FIXTURES / "tensorflow-written.tfrecord.zz", 3),
         "katago": (katago_file(tmp_path), 3),
         "lc0": (lc0_file(tmp_path, lc0_record(4), lc0_record(4)), 2),
     }[source]
-    assert_equal_by_both_routes(cli, runtime, path, count)
+    assert_equal_by_every_route(cli, go, path, count)
 
 
 def test_shards_of_every_compression_in_natural_order(cli, runtime, tmp_path):
@@ -52,12 +54,12 @@ def test_shards_of_every_compression_in_natural_order(cli, runtime, tmp_path):
         (11, whole[8000:], "none"),
     ]:
         saved(part, tmp_path / f"größe {name}.arrow", compression=compression)
-    assert_equal_by_both_routes(cli, runtime, tmp_path, 9000)
+    assert_equal_by_every_route(cli, runtime, tmp_path, 9000)
 
 
 def test_a_file_that_is_not_canonical_is_converted_first(cli, go, tmp_path):
     table = pa.table(records()).select(["outcome", "policy", "planes"]).replace_schema_metadata()
-    assert_equal_by_both_routes(cli, go, write_table(table, tmp_path / "a.arrow"), 20)
+    assert_equal_by_every_route(cli, go, write_table(table, tmp_path / "a.arrow"), 20)
 
 
 def change(folder, old, new, format):
@@ -110,10 +112,10 @@ def test_the_table_names_column_and_record(cli, go, tmp_path):
 
 
 def test_a_crash_is_a_reported_failure_and_the_run_goes_on(cli, go, monkeypatch):
-    commands = iter([[sys.executable, "-c", "import os; os.abort()"], go.verifier()])
+    commands = iter([[sys.executable, "-c", "import os; os.abort()"], *[go.verifier()] * 2])
     monkeypatch.setattr(Go, "verifier", lambda _: next(commands))
     verdicts = verify(cli, VECTORS / "bool.arrow", "--runtimes", "go")
-    assert [each["status"] for each in verdicts] == ["failed", "equal"]
+    assert [each["status"] for each in verdicts] == ["failed", "equal", "equal"]
     assert "crashed (Aborted)" in verdicts[0]["detail"]
 
 
@@ -138,7 +140,7 @@ def bare_machine(tmp_path, monkeypatch):
 
 def test_a_missing_runtime_is_skipped_and_never_equal(cli, bare_machine):
     verdicts = verify(cli, VECTORS / "bool.arrow")
-    assert [each["status"] for each in verdicts] == ["skipped"] * 6
+    assert [each["status"] for each in verdicts] == ["skipped"] * 9
     assert all("interop doctor --install" in each["detail"] for each in verdicts)
     assert cli("doctor", "--json").json["ready"] == {"jvm": False, "dotnet": False, "go": False}
     demo = cli("demo").out

@@ -10,7 +10,7 @@ from interop.formats import module_of
 from interop.formats.tensor_api import input_format, output_format, read_tensors, write_tensors
 from interop.runtimes.verdict import Verdict
 from interop.tensors.digest import describe, digest_of, signature_of
-from interop.tensors.dtypes import Tensors
+from interop.tensors.dtypes import Tensors, plain
 
 
 def reader_of(path: str, format: str | None) -> Any:
@@ -43,7 +43,11 @@ def convert(
 ) -> None:
     to = output_format(Path(output), to)
     reading, writing = divided(options, module_of(to, "tensors").write, "cast", "overwrite")
-    save(read(sources, format, **reading), output, to, as_json, **writing)
+    tensors = read(sources, format, **reading)
+    if to == "arrow":  # It needs all of them row-major at once, so each copy replaces its source.
+        for name in tensors:
+            tensors[name] = plain(tensors[name])
+    save(tensors, output, to, as_json, **writing)
 
 
 def save(tensors: Tensors, output: str, to: str, as_json: bool, **options: Any) -> None:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,54 +46,54 @@ class Trial(NamedTuple):
 def verify_tensors(
     tensors: Tensors, names: Sequence[str] | None, status: Status
 ) -> Iterator[Verdict]:
-    """Each runtime reads safetensors, and Java and C# their framework's own format too."""
-
-    def trials(runtime: Runtime, scratch: Path) -> Iterator[Trial]:
-        for route in runtime.tensor_routes:
-            module = module_of(route, "tensors")
-            dtypes = set(module.DTYPES) - {*FLOAT8, *runtime.lacking_dtypes}
-            held = {name: array for name, array in tensors.items() if array.dtype.name in dtypes}
-            lacking = sorted({array.dtype.name for array in tensors.values()} - dtypes)
-            # Numbers for names suit every route, and keep a lone tensor from being written bare.
-            module.write(
-                dict(zip(map(str, range(len(held))), held.values(), strict=True)), scratch / route
-            )
-            expected = [
-                each | {"name": str(at), "label": each["name"]}
-                for at, each in enumerate(describe(held))
-            ]
-            task = {"task": "tensors", "route": route, "path": scratch / route}
-            remark = f"it has no {' or '.join(lacking)}" if lacking else None
-            yield Trial(route, task, [expected], len(held), remark)
-
-    return _each_runtime(names, status, trials)
+    return _each_runtime(names, status, partial(tensor_trials, tensors))
 
 
 def verify_sequences(
     sequences: Sequences, names: Sequence[str] | None, status: Status
 ) -> Iterator[Verdict]:
-    """Each runtime pads the canonical form itself, and reads a fresh export of its own."""
+    return _each_runtime(names, status, partial(sequence_trials, sequences))
 
-    def trials(runtime: Runtime, scratch: Path) -> Iterator[Trial]:
-        for route in ("arrow", runtime.export):
-            path = scratch / (route if route == runtime.export else "sequences.arrow")
-            task = {"task": "sequences", "route": route, "path": path, "batch_size": BATCH_SIZE}
-            try:
-                write_sequences(sequences, path, route)
-            except InteropError as error:
-                if route == "arrow":
-                    raise
-                yield Trial(route, task, [], 0, str(error).partition(f"{path}: ")[2])
-                continue
-            batches = map(describe, _as_loaded(sequences, route))
+
+def tensor_trials(tensors: Tensors, runtime: Runtime, scratch: Path) -> Iterator[Trial]:
+    """Each runtime reads safetensors, and Java and C# their framework's own format too."""
+    for route in runtime.tensor_routes:
+        module = module_of(route, "tensors")
+        dtypes = set(module.DTYPES) - {*FLOAT8, *runtime.lacking_dtypes}
+        names = [name for name, array in tensors.items() if array.dtype.name in dtypes]
+        # Numbers for names suit every route, and keep a lone tensor from being written bare.
+        numbered = {str(number): tensors[name] for number, name in enumerate(names)}
+        module.write(numbered, scratch / route)
+        expected = [each | {"label": names[int(each["name"])]} for each in describe(numbered)]
+        lacking = sorted({array.dtype.name for array in tensors.values()} - dtypes)
+        remark = f"left out {' and '.join(lacking)}, which it lacks" if lacking else None
+        task = {"task": "tensors", "route": route, "path": scratch / route}
+        yield Trial(route, task, [expected], len(names), remark)
+
+
+def sequence_trials(
+    sequences: Sequences, runtime: Runtime, scratch: Path, batch_size: int = BATCH_SIZE
+) -> Iterator[Trial]:
+    """Each runtime pads the canonical form itself, and reads a fresh export of its own."""
+    paths = {"arrow": scratch / "sequences.arrow", runtime.export: scratch / "export"}
+    write_sequences(sequences, paths["arrow"])
+    refusals = {}
+    try:
+        write_sequences(sequences, paths[runtime.export], runtime.export, batch_size=batch_size)
+    except InteropError as error:
+        refusals[runtime.export] = str(error.__cause__ or error)
+    for route, path in paths.items():
+        task = {"task": "sequences", "route": route, "path": path, "batch_size": batch_size}
+        if route in refusals:
+            yield Trial(route, task, [], 0, refusals[route])
+        else:
+            batches = map(describe, _as_loaded(sequences, route, batch_size))
             yield Trial(route, task, list(batches), len(sequences))
 
-    return _each_runtime(names, status, trials)
 
-
-def _as_loaded(sequences: Sequences, route: str) -> Iterator[Tensors]:
-    masked = set() if route == "arrow" else padded_somewhere(sequences, BATCH_SIZE)
-    for batch in rebatch(sequences.batches(), BATCH_SIZE):
+def _as_loaded(sequences: Sequences, route: str, batch_size: int) -> Iterator[Tensors]:
+    masked = set() if route == "arrow" else padded_somewhere(sequences, batch_size)
+    for batch in rebatch(sequences.batches(), batch_size):
         tensors = pad(sequences.layout, batch, masked)
         if route == "gotch":
             tensors = {

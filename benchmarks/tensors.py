@@ -1,0 +1,119 @@
+"""256 MB of float32 through each binary format and each bridge, and CSV import."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import interop
+from benchmarks.measure import Report, interop_command, peak_megabytes, rates
+from interop.formats import KINDS
+from interop.tensors.dtypes import Array
+
+SHAPE, ROUNDS = (64, 1000, 1000), 7
+
+
+def times(jobs: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+    def once(job: Callable[[], object]) -> int:
+        job()
+        return 1
+
+    counted = {name: partial(once, job) for name, job in jobs.items()}
+    return {name: 1 / rate for name, rate in rates(counted, ROUNDS).items()}
+
+
+def compared(report: Report, title: str, seconds: dict[str, float], most: float) -> None:
+    (peer, base), *others = seconds.items()
+    report.section(title)
+    report.figure(peer, f"{1000 * base:.0f} ms")
+    for name, taken in others:
+        report.at_most(name, taken / base, most)
+
+
+def files(report: Report, array: Array, scratch: Path) -> None:
+    """Each write is to a new file, as it would otherwise also pay for freeing the old one."""
+
+    def fresh(write: Callable[[Path], object]) -> None:
+        write(scratch / "new.npy")
+        (scratch / "new.npy").unlink()
+
+    writers: dict[str, Callable[[Path], object]] = {"numpy.save": partial(np.save, arr=array)}
+    writers |= {
+        name: partial(interop.write_tensors, array, format=name) for name in KINDS["tensors"]
+    }
+    seconds = times({name: partial(fresh, write) for name, write in writers.items()})
+    compared(report, "Writing 256 MB and deleting it", seconds, 1.5)
+
+    readers: dict[str, Callable[[], object]] = {"numpy.load": partial(np.load, scratch / "npy")}
+    for name in KINDS["tensors"]:
+        writers[name](scratch / name)
+        known = {"dtype": "float32", "shape": SHAPE} if name == "thfile" else {}
+        readers[name] = partial(interop.read_tensors, scratch / name, name, **known)
+    compared(report, "Reading 256 MB", times(readers), 1.5)
+
+
+def memory(report: Report, array: Array, scratch: Path) -> None:
+    """Transposed tensors are the worst case, since each must be copied to be written."""
+    quarters = {str(number): part.T for number, part in enumerate(np.split(array, 4))}
+    np.savez(scratch / "large.npz", **quarters)  # type: ignore[arg-type]
+    np.savez(scratch / "small.npz", np.zeros(1))
+    report.section("Peak memory of converting four transposed tensors of 64 MB, less start-up")
+    for to in ("safetensors", "torch", "torchsharp", "gotch", "npz", "arrow"):
+        small, large = (
+            peak_megabytes(
+                interop_command(
+                    "convert", scratch / name, "-o", scratch / "out", "--to", to, "--overwrite"
+                )
+            )
+            for name in ("small.npz", "large.npz")
+        )
+        report.target(to, f"{large - small:.0f} MB", "five tensors, 320 MB", large - small < 330)
+
+
+def bridges(report: Report, array: Array) -> None:
+    from interop.bridges import dotnet, jvm
+
+    jvm.start()
+    dotnet.start()
+    indarray, theirs, tensor = (
+        jvm.to_indarray(array, copy=True),
+        dotnet.to_array(array),
+        dotnet.to_tensor(array),
+    )
+
+    jobs: dict[str, Callable[[], object]] = {
+        "numpy.copy": array.copy,
+        "to an INDArray, as a view": partial(jvm.to_indarray, array),
+        "to an INDArray, as a copy": partial(jvm.to_indarray, array, copy=True),
+        "from an INDArray, as a view": partial(jvm.to_numpy, indarray),
+        "from an INDArray, as a copy": partial(jvm.to_numpy, indarray, copy=True),
+        "to a .NET array": partial(dotnet.to_array, array),
+        "to a FloatTensor": partial(dotnet.to_tensor, array),
+        "from a .NET array, as a view": partial(dotnet.to_numpy, theirs),
+        "from a FloatTensor, as a copy": partial(dotnet.to_numpy, tensor, copy=True),
+    }
+    compared(report, "Bridges, 256 MB", times(jobs), 2)
+
+
+def csv(report: Report, scratch: Path) -> None:
+    random, rows = np.random.default_rng(0), 200_000
+    table = np.column_stack([np.arange(rows) // 50, random.standard_normal((rows, 15))])
+    np.savetxt(path := scratch / "long.csv", table, "%.6g", ",")
+    seconds = times(
+        {
+            "numpy.loadtxt, which only parses": partial(np.loadtxt, path, delimiter=","),
+            "to sequences": partial(interop.read_sequences, path, id_column=1, num_labels=1),
+        }
+    )
+    report.section("A long table of 16 columns")
+    for name, taken in seconds.items():
+        report.figure(name, f"{rows / taken:,.0f} rows/s")
+
+
+def run(report: Report, samples: Path, scratch: Path) -> None:
+    array = np.random.default_rng(0).random(SHAPE, np.float32)
+    files(report, array, scratch)
+    memory(report, array, scratch)
+    csv(report, scratch)
+    bridges(report, array)
