@@ -1,0 +1,233 @@
+"""A model's JSON, of any dialect, as one tree of layers and the calls that join them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from interop.errors import InteropError
+from interop.models.names import Names
+from interop.models.refusals import require
+
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
+"""What JSON of the wrong form raises in code that expects the right one."""
+MAX_NESTING = 32
+_PACKAGES = ("keras", "tf_keras", "tensorflow")
+_NETWORKS = ("Sequential", "Functional", "Model")
+_TENSOR_ARGUMENTS = ("inputs", "x", "y", "x1", "x2", "xs")
+
+
+class Link(NamedTuple):
+    """One output of one call of a layer."""
+
+    layer: str
+    call: int = 0
+    output: int = 0
+
+
+class Call(NamedTuple):
+    inputs: list[Link]
+    options: dict[str, Any]
+    keys: tuple[str, ...] = ()
+    """Those of the inputs, if they were passed as a dict."""
+
+
+@dataclass(eq=False)
+class Spec:
+    """A layer in its file's own words. A model is one that has `layers`."""
+
+    name: str
+    kind: str
+    options: dict[str, Any]
+    is_custom: bool = False
+    calls: list[Call] = field(default_factory=list)
+    layers: dict[str, "Spec"] = field(default_factory=dict)
+    inputs: dict[str, Link] = field(default_factory=dict)
+    outputs: dict[str, Link] = field(default_factory=dict)
+
+    def leaves(self) -> Iterator["Spec"]:
+        if not self.layers:
+            yield self
+        for layer in self.layers.values():
+            yield from layer.leaves()
+
+
+class Config(NamedTuple):
+    model: Spec
+    header: dict[str, Any]
+    """The outermost object, where some dialects give `backend` and `keras_version`."""
+
+
+def parse(text: str | bytes) -> Config:
+    try:
+        top = json.loads(text, object_hook=_unwrapped)
+        if isinstance(top, str):  # From `json.dump(model.to_json(), file)`.
+            top = json.loads(top, object_hook=_unwrapped)
+    except (*MALFORMED, RecursionError) as error:
+        raise InteropError(f"expected the JSON of a Keras model: {error}") from error
+    if isinstance(top, list) or (isinstance(top, dict) and "layers" in top):  # `get_config()`
+        top = {"class_name": "Model" if "input_layers" in top else "Sequential", "config": top}
+    require(
+        isinstance(top, dict) and "class_name" in top,
+        "expected the JSON of a Keras model, with `class_name` or `layers`",
+    )
+    try:
+        model = spec_of(top)
+    except MALFORMED as error:
+        raise InteropError(f"its JSON is not laid out as Keras writes it ({error!r})") from error
+    require(
+        model.layers,
+        f"its class {model.kind!r} is neither Sequential nor Functional, so only Python code "
+        "knows its layers; rebuild it with keras.Model(inputs, outputs)",
+    )
+    return Config(model, top)
+
+
+def is_foreign(entry: dict[str, Any]) -> bool:
+    """Whether a class or function is the user's own, whatever its name."""
+    return str(entry.get("module", "keras")).partition(".")[0] not in _PACKAGES
+
+
+def spec_of(entry: dict[str, Any], depth: int = 0) -> Spec:
+    require(depth <= MAX_NESTING, f"its models are nested more than {MAX_NESTING} deep")
+    kind, config = entry["class_name"], entry["config"]
+    if kind == "Sequential" and "class_name" in config:  # Syft wraps a nested one twice.
+        config = config["config"]
+    options = {"layers": config} if isinstance(config, list) else {**config}
+    name: Any = entry.get("name") or options.get("name") or kind.lower()
+    require(isinstance(name, str) and isinstance(kind, str), f"a layer is named {name!r}")
+    spec = Spec(name, kind, options, is_foreign(entry))
+    if kind in _NETWORKS and not spec.is_custom:
+        entries = options.pop("layers")
+        require(entries, f"the model {name!r} has no layers")
+        layers = [spec_of(each, depth + 1) for each in entries]
+        if kind == "Sequential":
+            _chain(spec, layers, entry.get("build_config") or {})
+        else:
+            _graph(spec, layers, [each["inbound_nodes"] for each in entries])
+    return spec
+
+
+def _chain(model: Spec, layers: list[Spec], built: dict[str, Any]) -> None:
+    shape = model.options.pop("build_input_shape", None) or built.get("input_shape")
+    if layers[0].kind != "InputLayer":
+        layers.insert(0, _implied_input(layers, shape, Names(each.name for each in layers)))
+    names, last = Names(), None
+    for layer in layers:
+        layer.name = names.claim(layer.name)  # Syft names layers after their class alone.
+        layer.calls = [Call([last], {})] if last else []
+        model.layers[layer.name], last = layer, Link(layer.name)
+        require(
+            len(layer.outputs) <= 1,
+            f"the Sequential model {model.name!r} holds {layer.name!r}, which has several outputs",
+        )
+    model.inputs, model.outputs = ({layers[i].name: Link(layers[i].name)} for i in (0, -1))
+
+
+def _implied_input(layers: list[Spec], built_shape: Any, names: Names) -> Spec:
+    first = layers[0]
+    while first.layers:
+        first = first.layers[next(iter(first.inputs.values())).layer]
+    stated = first.options.get("batch_shape") or first.options.get("batch_input_shape")
+    dtype = first.options.get("input_dtype") or (first.options.get("dtype") if stated else None)
+    syft = ([None, each.options["input"]] for each in layers if "input" in each.options)
+    options = {"batch_shape": built_shape or stated or next(syft, None), "dtype": dtype}
+    return Spec(names.claim("input"), "InputLayer", options)
+
+
+def _graph(model: Spec, layers: list[Spec], nodes: list[list[Any]]) -> None:
+    for layer, own in zip(layers, nodes, strict=True):
+        require(layer.name not in model.layers, f"two layers are named {layer.name!r}")
+        model.layers[layer.name] = layer
+        layer.calls = [_call(node) for node in own]
+    model.inputs = _named(model.options.pop("input_layers"))
+    model.outputs = _named(model.options.pop("output_layers"))
+    _number_from_zero(model, any(_is_keras_3(node) for own in nodes for node in own))
+
+
+def _number_from_zero(model: Spec, is_keras_3: bool) -> None:
+    """Some dialects count a nested model's own making as its call 0.
+
+    Keras 3 does so only among the outputs. Elsewhere the lowest number in use tells, since a
+    config lists no call that is not used.
+    """
+    calls = [call for layer in model.layers.values() for call in layer.calls]
+    used = defaultdict(set)
+    for link in (*model.outputs.values(), *(link for call in calls for link in call.inputs)):
+        used[link.layer].add(link.call)
+    nested = [layer for layer in model.layers.values() if layer.layers]
+    if is_keras_3:
+        shifted = {layer.name for layer in nested if layer.kind != "Sequential"}
+    else:
+        shifted = {layer.name for layer in nested if 0 not in used[layer.name]}
+
+    def renumbered(link: Link) -> Link:
+        return link._replace(call=link.call - (link.layer in shifted))
+
+    model.outputs = {name: renumbered(link) for name, link in model.outputs.items()}
+    if not is_keras_3:
+        for call in calls:
+            call.inputs[:] = map(renumbered, call.inputs)
+
+
+def _is_keras_3(node: Any) -> bool:
+    return isinstance(node, dict) and node.keys() == {"args", "kwargs"}
+
+
+def _call(node: Any) -> Call:
+    arguments, options = (node["args"], {**node["kwargs"]}) if _is_keras_3(node) else ([node], {})
+    for leaf in _flattened(arguments):
+        if _is_link(leaf) and leaf[3:]:
+            options.update(leaf[3])
+    arguments = [*arguments, *(options.pop(key) for key in _TENSOR_ARGUMENTS if key in options)]
+    leaves = list(_flattened(arguments))
+    if constants := [leaf for leaf in leaves if not _is_link(leaf)]:
+        options["constant arguments"] = constants
+    keys = tuple(sorted(arguments[0])) if isinstance(arguments[0], dict) else ()
+    return Call([Link(*leaf[:3]) for leaf in leaves if _is_link(leaf)], options, keys)
+
+
+def _named(structure: Any) -> dict[str, Link]:
+    """A model's inputs or outputs, under their keys if they have any and else their layers'."""
+    names, links = Names(), {}
+    for key, part in (
+        sorted(structure.items()) if isinstance(structure, dict) else [("", structure)]
+    ):
+        for leaf in _flattened(part):
+            require(_is_link(leaf), f"expected [layer, call, output], found {leaf!r}")
+            links[names.claim(key or leaf[0])] = Link(*leaf[:3])
+    require(links, "a model has no inputs or no outputs")
+    return links
+
+
+def _flattened(structure: Any) -> Iterator[Any]:
+    """In Keras's order, which sorts the keys of a dict."""
+    pending = [structure]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, dict) and "class_name" not in part:
+            pending += (part[key] for key in sorted(part, reverse=True))
+        elif isinstance(part, list) and not _is_link(part):
+            pending += reversed(part)
+        else:
+            yield part
+
+
+def _is_link(value: Any) -> bool:
+    is_like = isinstance(value, list) and [type(each) for each in value[:3]] == [str, int, int]
+    return is_like and value[0] != "_CONSTANT_VALUE"
+
+
+def _unwrapped(value: dict[str, Any]) -> Any:
+    """Keras wraps tuples, NumPy's numbers, dtypes and tensors in objects."""
+    match value:
+        case {"class_name": "__tuple__" | "TensorShape", "items": plain}:
+            return plain
+        case {"class_name": "__tuple__" | "__numpy__", "config": {"value": plain}}:
+            return plain
+        case {"class_name": "__keras_tensor__", "config": {"keras_history": plain}}:
+            return plain
+        case {"class_name": "DTypePolicy" | "FloatDTypePolicy" | "Policy", "config": policy}:
+            return policy["name"]
+    return value

@@ -1,0 +1,146 @@
+"""Keras models: JSON with or without weights, `.keras`, and whole-model `.h5`."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import h5py
+
+from interop.errors import InteropError, blaming
+from interop.formats.keras import functional, hdf5
+from interop.formats.keras.assembly import assemble
+from interop.formats.keras.config import parse
+from interop.formats.keras.weights import WeightFile
+from interop.formats.keras.writer import to_keras
+from interop.formats.signatures import require_file
+from interop.formats.target import Target, staged
+from interop.models.graph import Model
+from interop.models.refusals import require
+
+_CONFIG, _METADATA, _WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
+_BESIDE = "interop_weights_beside"
+"""Marks JSON that was written together with the weights of the same stem. Keras ignores it."""
+
+
+class _Content(NamedTuple):
+    json: str | bytes | None
+    weights: WeightFile | None
+
+
+def read(
+    path: Path,
+    *,
+    weights: Path | None = None,
+    seed: int = 0,
+    input_shape: Sequence[Any] | None = None,
+    outputs: Sequence[str] | None = None,
+) -> Model:
+    """Without weights, they are drawn from `seed`, and `Model.seed` says so."""
+    with ExitStack() as stack:
+        with blaming(path, *hdf5.DAMAGE):
+            text, file = stack.enter_context(_opened(path))
+            if text is None:
+                raise InteropError(
+                    "it holds only weights; read the model's JSON, and give this file with "
+                    "--weights (weights=)"
+                )
+            config = parse(text)
+        beside = None if file or weights else _weights_beside(path)
+        if config.header.get(_BESIDE) and beside == _twin(path):
+            weights = beside
+        if weights:
+            with blaming(weights, *hdf5.DAMAGE):
+                file = stack.enter_context(_opened(weights)).weights
+                require(file, "expected weights in HDF5 or in a .keras file, found neither")
+        with blaming(f"{path} with {weights}" if weights else path, *hdf5.DAMAGE):
+            model = assemble(config, file, seed, input_shape, outputs)
+    if beside and model.seed is not None:
+        hint = f"{beside.name} lies beside it, but is read only when given as --weights (weights=)"
+        model = replace(model, notes=(*model.notes, hint))
+    return model
+
+
+def from_json(text: str | bytes, seed: int = 0) -> Model:
+    """The model that JSON of any dialect describes. Only Syft's `config` reply holds weights."""
+    return assemble(parse(text), None, seed)
+
+
+def _twin(path: Path) -> Path:
+    return path.with_suffix(".weights.h5")
+
+
+def _weights_beside(path: Path) -> Path | None:
+    usual = (_twin(path), path.with_suffix(".h5"), path.with_name("weights.h5"))
+    return next(filter(Path.is_file, usual), None)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[_Content]:
+    with ExitStack() as stack:
+        text, data = _parts(path, stack)
+        if data is None:
+            yield _Content(text, None)
+        else:
+            root = stack.enter_context(h5py.File(data, "r"))
+            yield _Content(text or hdf5.text(root, "model_config") or None, WeightFile(root))
+
+
+def _parts(path: Path, stack: ExitStack) -> tuple[bytes | None, BinaryIO | None]:
+    """The JSON and the HDF5 file that `path` is or holds."""
+    if path.is_dir():
+        return _parts(path / _CONFIG, stack)[0], _parts(path / _WEIGHTS, stack)[1]
+    require_file(path)
+    file = stack.enter_context(path.open("rb"))
+    head = file.read(len(hdf5.SIGNATURE))
+    if head == hdf5.SIGNATURE:
+        return None, file
+    if not head.startswith(b"PK"):
+        return head + file.read(), None
+    return _members(path)
+
+
+def _members(path: Path) -> tuple[bytes, BinaryIO]:
+    from interop.formats import zips
+
+    with zips.opened(path) as archive:
+        text, data = (zips.read_member(archive, name).data for name in (_CONFIG, _WEIGHTS))
+    return bytes(text), io.BytesIO(data)
+
+
+def write(model: Model, target: Target) -> list[str]:
+    """`NAME.json` gets `NAME.weights.h5` beside it. Other suffixes but `.h5` give `.keras`."""
+    network, name = to_keras(model), target.path.name.lower()
+    if name.endswith(".json"):
+        return _write_pair(network, target.path)
+    if name.endswith(".weights.h5"):
+        raise InteropError("name it NAME.json, and NAME.weights.h5 is written beside that")
+    if name.endswith(".h5"):
+        functional.write_whole(network, target.path)
+    else:
+        _write_archive(network, target.path)
+    return []
+
+
+def _write_pair(network: functional.Network, path: Path) -> list[str]:
+    path.write_text(json.dumps(functional.config(network) | {_BESIDE: True}, indent=1) + "\n")
+    # `path` is being staged two folders below its destination, which by now may be replaced.
+    final = path.parents[2] / path.name
+    with staged(_twin(final), False, overwrite=final.exists()) as twin:
+        functional.write_weights(network, twin.path)
+    return [f"the weights are in {_twin(final).name}, beside it"]
+
+
+def _write_archive(network: functional.Network, path: Path) -> None:
+    from interop.formats.zips import add_member
+
+    weights = io.BytesIO()
+    functional.write_weights(network, weights)
+    with zipfile.ZipFile(path, "w") as archive:
+        add_member(archive, _METADATA, json.dumps({"keras_version": functional.VERSION}).encode())
+        add_member(archive, _CONFIG, json.dumps(functional.config(network)).encode())
+        add_member(archive, _WEIGHTS, weights.getbuffer())
