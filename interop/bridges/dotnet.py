@@ -1,6 +1,8 @@
 """Arrays to and from .NET, through pythonnet. Every function starts the runtime if need be."""
 
+import ctypes
 import math
+import mmap
 import os
 import sys
 import weakref
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     import torch
 
 _MAX_BYTES = 0x7FFFFFC7  # Array.MaxLength
+_PIECE_BYTES = 1 << 18
+_HUGE_BYTES = 1 << 22
 _SETTINGS = {
     # Without this, a C# null dereference can abort the process once a JVM has started too.
     "DOTNET_EnableAlternateStackCheck": "1",
@@ -69,6 +73,7 @@ def to_array(array: Any) -> Any:
     array of one value.
     """
     source = as_array(array)
+    _require_room(source, source.itemsize)
     return _copy(source, source.shape or (1,))
 
 
@@ -79,6 +84,7 @@ def to_tensor(array: Any) -> Any:
     converted to those, and refused if that would change a value.
     """
     source = as_array(array)
+    _require_room(source, 4)
     start()
     from TensorInterop import FloatTensor, IntTensor
 
@@ -87,7 +93,7 @@ def to_tensor(array: Any) -> Any:
 
 
 def to_numpy(value: Any, copy: bool = False) -> Array:
-    """A writable view of a .NET array of any rank, or an `IntTensor`, `FloatTensor` or `TensorData`.
+    """A writable view of a .NET array of any rank, an `IntTensor`, `FloatTensor` or `TensorData`.
 
     The .NET array stays alive and pinned until the view, and every view made from it, is gone. With
     `copy` the result is one bulk copy, and nothing stays pinned.
@@ -96,14 +102,15 @@ def to_numpy(value: Any, copy: bool = False) -> Array:
     import System
     from TensorInterop import PinnedTensor
 
-    if not isinstance(value, System.Object):
+    # pythonnet's isinstance would hold on to the value until some later collection.
+    if not hasattr(value, "GetType"):
         raise InteropError(f"expected a .NET array or tensor, found {type(value).__name__}")
     try:
         memory = _Pinned(PinnedTensor(value))
     except System.ArgumentException as error:
         raise InteropError(f"{value.GetType()} is no tensor: {error.Message}") from error
     view = np.asarray(memory).view(memory.dtype).reshape(memory.shape)
-    return view.copy() if copy else view
+    return _fill(np.empty_like(view), view) if copy else view
 
 
 def to_torch(value: Any, copy: bool = False) -> "torch.Tensor":
@@ -130,19 +137,42 @@ class _Pinned:
         }
 
 
+def _require_room(source: Array, itemsize: int) -> None:
+    if max((source.size * itemsize, *source.shape)) > _MAX_BYTES or source.ndim > MAX_RANK:
+        raise InteropError(
+            f"expected under 2 GiB and at most {MAX_RANK} axes, found {signature(source)}"
+        )
+
+
 def _copy(source: Array, shape: tuple[int, ...]) -> Any:
     start()
     from TensorInterop import PinnedTensor
 
-    if max(source.nbytes, *shape) > _MAX_BYTES or len(shape) > MAX_RANK:
-        raise InteropError(f"expected under 2 GiB and {MAX_RANK} axes, found {signature(source)}")
     target = PinnedTensor.NewArray(source.dtype.name, list(shape))
     if target is None:
         wider = "complex128" if source.dtype.kind == "c" else "float32"
         raise InteropError(
             f".NET has no {source.dtype.name}; convert it to {wider}, which is exact"
         )
-    np.copyto(to_numpy(target).reshape(source.shape), source)
+    view = to_numpy(target).reshape(source.shape)
+    if view.nbytes >= _HUGE_BYTES and sys.platform == "linux":
+        # As NumPy does for its own arrays. Faulting in small pages costs several times the copy.
+        page = ctypes.c_void_p(view.ctypes.data & -mmap.PAGESIZE)
+        ctypes.CDLL(None).madvise(page, ctypes.c_size_t(view.nbytes), mmap.MADV_HUGEPAGE)
+    _fill(view, source)
+    return target
+
+
+def _fill(target: Array, source: Array) -> Array:
+    if not source.flags.c_contiguous:
+        np.copyto(target, source)
+        return target
+    # NumPy's and .NET's large arrays start at nearly the same offset in a page, and between such
+    # addresses glibc's routine for large copies runs at half the speed of that for small ones.
+    into, values = target.reshape(-1), source.reshape(-1)
+    step = _PIECE_BYTES // source.itemsize
+    for at in range(0, source.size, step):
+        into[at : at + step] = values[at : at + step]
     return target
 
 

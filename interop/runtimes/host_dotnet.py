@@ -60,7 +60,7 @@ def _perform(tasks: str) -> str:
             with _opened(self._path) as reader:
                 last = len(reader.schema) - 1
             with _opened(self._path, [last]) as reader:
-                return [len(reader.get_batch(index)) for index in range(reader.num_record_batches)]
+                return [len(_valid(reader, index)) for index in range(reader.num_record_batches)]
 
         def ExportSchema(self, address: Any) -> None:
             with _opened(self._path) as reader:
@@ -68,9 +68,7 @@ def _perform(tasks: str) -> str:
 
         def ExportBatch(self, index: int, address: Any) -> None:
             with _opened(self._path) as reader:
-                batch = reader.get_batch(index)
-                batch.validate(full=True)
-                batch._export_to_c(address.ToInt64())
+                _valid(reader, index)._export_to_c(address.ToInt64())
 
     opener = Func[String, IArrowFile](ArrowFile)
     listed = json.loads(Path(tasks).read_bytes())
@@ -88,6 +86,12 @@ def _opened(path: str, fields: list[int] | None = None) -> Iterator[pa.RecordBat
             yield pa.ipc.open_file(file, options=options)
     except (pa.ArrowException, OSError) as error:
         raise InvalidDataException(str(error)) from None
+
+
+def _valid(reader: pa.RecordBatchFileReader, index: int) -> pa.RecordBatch:
+    batch = reader.get_batch(index)
+    batch.validate(full=True)
+    return batch
 
 
 def _arrow_files(route: str, path: Path) -> list[Path]:

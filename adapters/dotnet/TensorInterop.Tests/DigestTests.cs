@@ -5,8 +5,6 @@ namespace TensorInterop.Tests;
 /// <summary>The Arrow route needs a producer, so the Python tests run it over the same vectors.</summary>
 public static class DigestTests
 {
-    private static readonly string Vectors = Path.Join(AppContext.BaseDirectory, "vectors");
-
     public static void TheWorkedExampleHasItsDigestAndChecksums()
     {
         var expected = Vector("example.arrow");
@@ -36,7 +34,7 @@ public static class DigestTests
 
     public static void AnExportHasTheDigestsOfItsSource()
     {
-        var digest = Digest.Of(new TorchSharpExport(Path.Join(Vectors, "exports/torchsharp")));
+        var digest = Digest.Of(new TorchSharpExport(Vectors("exports/torchsharp")));
         AssertEqual("int16 legal outcome planes policy", string.Join(' ', digest.Columns.Keys.Order()));
         foreach (var (name, hex) in digest.Columns)
         {
@@ -46,35 +44,12 @@ public static class DigestTests
 
     public static void AnExportOfAnotherFormatIsRefused()
     {
-        var folder = Path.Join(Vectors, "exports/gotch");
+        var folder = Vectors("exports/gotch");
         var error = AssertThrows<InvalidDataException>(() => _ = new TorchSharpExport(folder));
         AssertEqual(true, error.Message.EndsWith("expected torchsharp version 1, found 'gotch' version 1"));
     }
 
-    private static JsonNode Vector(string file) =>
-        JsonNode.Parse(File.ReadAllText(Path.Join(Vectors, "digests.json")))!.AsArray()
-            .Single(vector => (string?)vector!["file"] == file)!;
-
-    private static void AssertEqual<T>(T expected, T found)
-    {
-        if (!Equals(expected, found))
-        {
-            throw new InvalidOperationException($"expected {expected}, found {found}");
-        }
-    }
-
-    private static T AssertThrows<T>(Action action) where T : Exception
-    {
-        try
-        {
-            action();
-        }
-        catch (T error)
-        {
-            return error;
-        }
-        throw new InvalidOperationException($"expected {typeof(T).Name}");
-    }
+    private static JsonNode Vector(string file) => Cases("digests.json").Single(x => (string?)x["file"] == file);
 
     private sealed class Example : IRecordSource
     {

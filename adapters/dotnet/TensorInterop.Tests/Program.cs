@@ -1,10 +1,16 @@
 using System.Reflection;
-using TensorInterop.Tests;
 
-var tests = typeof(DigestTests).GetMethods(BindingFlags.Public | BindingFlags.Static);
+// Every public static method of a class named *Tests is a test. Each runs in an empty folder, which is kept
+// if an argument says where.
+var tests = Assembly.GetExecutingAssembly().GetExportedTypes()
+    .Where(type => type.Name.EndsWith("Tests"))
+    .SelectMany(type => type.GetMethods(BindingFlags.Public | BindingFlags.Static))
+    .ToList();
+var scratch = args is [var kept] ? Directory.CreateDirectory(kept) : Directory.CreateTempSubdirectory("interop-tests-");
 var failed = 0;
 foreach (var test in tests)
 {
+    Environment.CurrentDirectory = scratch.CreateSubdirectory(test.Name).FullName;
     try
     {
         test.Invoke(null, null);
@@ -15,5 +21,10 @@ foreach (var test in tests)
         Console.WriteLine($"{test.Name}: {e.InnerException}");
     }
 }
-Console.WriteLine($"{tests.Length - failed} passed, {failed} failed");
+Environment.CurrentDirectory = AppContext.BaseDirectory;
+if (args is not [_])
+{
+    scratch.Delete(recursive: true);
+}
+Console.WriteLine($"{tests.Count - failed} passed, {failed} failed");
 return failed == 0 ? 0 : 1;

@@ -36,12 +36,12 @@ internal static class Files
         catch (Exception e) when (
             e is EndOfStreamException or FormatException or OverflowException or JsonException or DecoderFallbackException)
         {
-            throw new InvalidDataException($"{path}: {Damaged(e)}", e);
+            throw new InvalidDataException($"{path}: {Damaged(e.Message)}", e);
         }
     }
 
-    public static string Damaged(Exception cause) =>
-        $"the file is damaged or cut short ({cause.Message}); copy or write it again";
+    public static string Damaged(string cause) =>
+        $"the file is damaged or cut short ({cause}); copy or write it again";
 
     private sealed class LowerCase : JsonNamingPolicy
     {

@@ -1,0 +1,50 @@
+global using static TensorInterop.Tests.Support;
+using System.Text.Json.Nodes;
+
+namespace TensorInterop.Tests;
+
+internal static class Support
+{
+    public static string Vectors(string path) => Path.Join(AppContext.BaseDirectory, "vectors", path);
+
+    public static IEnumerable<JsonNode> Cases(string path) =>
+        JsonNode.Parse(File.ReadAllText(Vectors(path)))!.AsArray().OfType<JsonNode>();
+
+    public static void AssertEqual<T>(T expected, T found)
+    {
+        if (!Equals(expected, found))
+        {
+            throw new InvalidOperationException($"expected {expected}, found {found}");
+        }
+    }
+
+    public static void AssertSame<T>(IEnumerable<T> expected, IEnumerable<T> found) =>
+        AssertEqual(string.Join(' ', expected), string.Join(' ', found));
+
+    /// <summary>The same names, types, shapes and bits, in any order. It does not rely on <see cref="TensorAssert"/>.</summary>
+    public static void AssertSameTensors(IReadOnlyDictionary<string, TensorData> expected, IReadOnlyDictionary<string, TensorData> found)
+    {
+        static string Spell(KeyValuePair<string, TensorData> x) => $"{x.Key} {x.Value} {Convert.ToHexString(x.Value.Bytes)}";
+        AssertSame(expected.Select(Spell).Order(), found.Select(Spell).Order());
+    }
+
+    public static T AssertThrows<T>(Action action, string saying = "") where T : Exception
+    {
+        try
+        {
+            action();
+        }
+        catch (T error) when (error.Message.Contains(saying))
+        {
+            return error;
+        }
+        throw new InvalidOperationException($"expected {typeof(T).Name}");
+    }
+
+    public static void Change(string path, Index at, int bits = 1)
+    {
+        var bytes = File.ReadAllBytes(path);
+        bytes[at] ^= (byte)bits;
+        File.WriteAllBytes(path, bytes);
+    }
+}
