@@ -85,8 +85,8 @@ def test_the_examples_loss_falls(call, programs, tmp_path):
 
 
 def test_gotch_loads_a_lone_tensor_and_python_reads_one(by_gotch, tensors, tmp_path):
-    for name in ("int64", "bfloat16", "block.0.weight"):
-        lone = {"": tensors[name]}
+    for tensor in (tensors["int64"], tensors["block.0.weight"], np.array(-0.0)):
+        lone = {"": tensor}
         assert bits(by_gotch("ts.Load", written(lone, tmp_path / "a.gt", "gotch"))) == bits(lone)
         [found] = bits(by_gotch("Tensor.Save", lone)).values()
         assert found == bits(lone)[""]

@@ -16,7 +16,7 @@ type arrowBatch struct {
 }
 
 func readVectors(file *arrowFile, index int, columns []Column) (arrowBatch, error) {
-	stored, err := file.batch(index)
+	stored, err := file.batch(index, func(string) bool { return true })
 	if err != nil {
 		return arrowBatch{}, err
 	}

@@ -52,7 +52,7 @@ func openArrowFile(path string) (_ *arrowFile, err error) {
 	for index, rows := range file.rows {
 		// Nothing else reads an empty batch, so nothing would notice a length that damage made 0.
 		if rows == 0 {
-			if _, err := file.validBatch(index); err != nil {
+			if _, err := file.validBatch(index, func(string) bool { return false }); err != nil {
 				return nil, err
 			}
 		}
@@ -83,23 +83,31 @@ func (f *arrowFile) checkKind(wanted string) error {
 	return nil
 }
 
-// batch reads and validates one batch. Releasing it lets the next one use its memory.
-func (f *arrowFile) batch(index int) (batch arrow.RecordBatch, err error) {
+// batch reads one batch, and validates the columns that are used. Releasing it lets the next one
+// use its memory.
+func (f *arrowFile) batch(index int, used func(name string) bool) (batch arrow.RecordBatch, err error) {
 	defer blame(f.path, &err)
-	return f.validBatch(index)
+	return f.validBatch(index, used)
 }
 
-func (f *arrowFile) validBatch(index int) (arrow.RecordBatch, error) {
+func (f *arrowFile) validBatch(index int, used func(name string) bool) (arrow.RecordBatch, error) {
 	batch, err := f.reader.RecordBatchAt(index)
 	if err != nil {
 		return nil, err
 	}
-	for _, column := range batch.Columns() {
+	for i, column := range batch.Columns() {
 		if column.Len() != f.rows[index] {
-			return nil, fmt.Errorf("it is damaged: batch %d has %d rows, and a column of %d", index, f.rows[index], column.Len())
+			return nil, fmt.Errorf("it is damaged: batch %d has %d rows, and a column of %d",
+				index, f.rows[index], column.Len())
+		}
+		// arrow-go would refuse some sound columns that a trainer ignores, such as one of nulls.
+		if name := batch.ColumnName(i); used(name) {
+			if err := array.ValidateFull(column); err != nil {
+				return nil, naming(name, err)
+			}
 		}
 	}
-	return batch, array.ValidateRecordFull(batch)
+	return batch, nil
 }
 
 // changed is the error for a row that fails its checksum.

@@ -29,7 +29,7 @@ func (b *Batch) Tensors() []Tensor {
 		TensorOf("planes", b.Planes, append([]int{rows}, b.PlanesShape[:]...)...),
 		TensorOf("policy", b.Policy, rows, len(b.Policy)/max(rows, 1)),
 		TensorOf("outcome", b.Outcome),
-		TensorOf("outcome_mask", b.OutcomeMask),
+		TensorOf("outcome_mask", b.OutcomeMask, rows),
 	}
 }
 
@@ -45,10 +45,14 @@ type ExtraColumn struct {
 func ExtraOf[T Element](name string, values []T, shape ...int) ExtraColumn {
 	extra := ExtraColumn{Column: Column{name, dtypeOf[T](), shape}}
 	for row := range slices.Chunk(values, max(extra.Size(), 1)) {
-		if extra.DType == Bool {
-			extra.Rows = append(extra.Rows, packBits(bytesOf(row)))
-		} else {
+		switch {
+		case extra.DType != Bool:
 			extra.Rows = append(extra.Rows, slices.Clone(bytesOf(row)))
+		case len(row) == extra.Size():
+			extra.Rows = append(extra.Rows, packBits(bytesOf(row)))
+		default:
+			// Packing could hide that the row is short. The writer refuses an empty one.
+			extra.Rows = append(extra.Rows, []byte{})
 		}
 	}
 	return extra

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	ti "tensorinterop"
@@ -190,4 +192,27 @@ func TestSenselessOptionsAreRefused(t *testing.T) {
 	dataset.Encoding = ti.Encoding{Name: "lc0", Symmetries: "none"}
 	options := ti.LoaderOptions{BatchSize: 1, Symmetries: []ti.Symmetry{ti.Flip}}
 	wantError(t, errorOf(ti.NewLoader(dataset, options)), "do not hold in the lc0 encoding")
+}
+
+func TestRanksShareADatasetAcrossGoroutines(t *testing.T) {
+	const records, ranks = 12_000, 3
+	dataset := must(ti.OpenArrow(savedNumbers(t, 0, records)))
+	var seen [records]atomic.Int32
+	var group sync.WaitGroup
+	for rank := range ranks {
+		group.Go(func() {
+			loader := must(ti.NewLoader(dataset, ti.LoaderOptions{BatchSize: 500, Rank: rank, WorldSize: ranks}))
+			for batch, err := range loader.Epoch(0) {
+				for _, number := range must(batch, err).Outcome {
+					seen[int(number)].Add(1)
+				}
+			}
+		})
+	}
+	group.Wait()
+	for record := range seen {
+		if count := seen[record].Load(); count != 1 {
+			t.Fatalf("record %d came %d times", record, count)
+		}
+	}
 }

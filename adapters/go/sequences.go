@@ -119,7 +119,7 @@ func sequenceColumnOf(field arrow.Field) (column sequenceColumn, err error) {
 
 // read copies the sequences of one Arrow batch.
 func (l sequenceLayout) read(file *arrowFile, index int) ([]sequence, error) {
-	batch, err := file.batch(index)
+	batch, err := file.batch(index, func(name string) bool { return name == checksumName || streamName.MatchString(name) })
 	if err != nil {
 		return nil, err
 	}

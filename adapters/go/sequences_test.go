@@ -69,6 +69,8 @@ func ragged(t *testing.T, alignment, names string, batches ...string) string {
 		field := arrow.Field{Name: name, Type: arrow.ListOf(arrow.PrimitiveTypes.Int8)}
 		if name == "crc32c" {
 			field.Type = arrow.PrimitiveTypes.Uint32
+		} else if name == "note" {
+			field.Type, field.Nullable = arrow.Null, true
 		} else if stated {
 			field.Metadata = arrow.MetadataFrom(map[string]string{"interop.time": time})
 		}
@@ -88,7 +90,7 @@ func ragged(t *testing.T, alignment, names string, batches ...string) string {
 }
 
 func TestALabelLandsOnItsOwnLastStepWhateverTheArrowBatches(t *testing.T) {
-	path := ragged(t, "ALIGN_END", "features_0 labels_0",
+	path := ragged(t, "ALIGN_END", "features_0 labels_0 note",
 		`[{"features_0": [1,2,3,4,5], "labels_0": [6]}]`,
 		`[{"features_0": [7,8,9], "labels_0": [10]}, {"features_0": [11], "labels_0": [12]}]`, `[]`)
 	batches := must(collect(ti.ReadSequences(path, 2)))

@@ -54,6 +54,9 @@ func (s *stagedFile) checkFree() error {
 	return nil
 }
 
+// sync is for what cannot be made again, so that a crash does not leave its name on an empty file.
+func (s *stagedFile) sync() error { return errors.Join(s.Flush(), s.file.Sync()) }
+
 // commit puts the file in place. If the target was taken meanwhile, the error says where the file is.
 func (s *stagedFile) commit() error {
 	if err := errors.Join(s.Flush(), s.file.Close()); err != nil {

@@ -99,7 +99,7 @@ func (w *Writer) Close() error {
 	if w.err != nil {
 		return w.err
 	}
-	if err := errors.Join(w.flush(len(w.pending)), w.arrow.Close(), w.file.Flush(), w.file.file.Sync()); err != nil {
+	if err := errors.Join(w.flush(len(w.pending)), w.arrow.Close(), w.file.sync()); err != nil {
 		return w.fail(err)
 	}
 	w.err = naming(w.file.target, fs.ErrClosed)

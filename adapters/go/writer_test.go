@@ -77,6 +77,15 @@ func TestABadBatchIsRefusedWholeAndTheWriterGoesOn(t *testing.T) {
 	}
 }
 
+func TestAShortRowOfBooleansIsNotPadded(t *testing.T) {
+	options, batch := numbered(0, 1)
+	batch.Extras = []ti.ExtraColumn{ti.ExtraOf("legal", make([]bool, 81), 82)}
+	options.Columns = append(options.Columns, batch.Extras[0].Column)
+	writer := must(ti.CreateArrow(filepath.Join(t.TempDir(), "a.arrow"), options))
+	defer writer.Abort()
+	wantError(t, writer.Write(batch), "legal of record 0: expected 11 bytes")
+}
+
 func TestTheTargetChangesOnlyOnClose(t *testing.T) {
 	path := savedNumbers(t, 0, 3)
 	options, batch := numbered(0, 5000)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 from interop.errors import InteropError
@@ -75,8 +76,17 @@ async def _install(prefix: Path) -> None:
         (prefix / "no-cuda" / f"lib{name}.a").write_bytes(b"!<arch>\n")
 
 
-if __name__ == "__main__":
-    install()
+def main() -> None:
+    """Install, and print the variables for a shell to `eval`."""
+    try:
+        install()
+    except InteropError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
     for variable, value in environment().items():
         if variable.startswith(("CGO_", "GOTCH_")):
             print(f"export {variable}={shlex.quote(value)}")
+
+
+if __name__ == "__main__":
+    main()
