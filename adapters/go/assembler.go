@@ -55,7 +55,8 @@ func resized(floats []float32, size int) []float32 {
 }
 
 func (a *assembler) cells(record packedRecord) (planes, policy []byte) {
-	return record.planes[record.row*a.planeBytes:][:a.planeBytes], record.policy[record.row*a.policyBytes:][:a.policyBytes]
+	planes = record.planes[record.row*a.planeBytes:][:a.planeBytes]
+	return planes, record.policy[record.row*a.policyBytes:][:a.policyBytes]
 }
 
 // expect readies the record that comes next, since a window is far larger than the cache.

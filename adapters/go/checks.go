@@ -16,7 +16,8 @@ func checkLayout(columns []Column, encoding Encoding) error {
 		return fmt.Errorf("the encoding names %d planes, but the records have %v", count, columns[planesColumn])
 	}
 	if encoding.Symmetries == "dihedral" && !isSquare(columns) {
-		return fmt.Errorf("dihedral symmetries need planes [C,N,N] and a policy [N*N+1], found %v", columns[:outcomeColumn])
+		return fmt.Errorf("dihedral symmetries need planes [C,N,N] and a policy [N*N+1], found %v",
+			columns[:outcomeColumn])
 	}
 	return errors.Join(
 		checkChoice("FirstRow", encoding.FirstRow, "top", "bottom", "mover"),
@@ -34,9 +35,9 @@ func checkChoice(field, value string, choices ...string) error {
 // checkBatch compares a batch's sizes and extra columns with those of the file.
 func checkBatch(batch *Batch, columns []Column) error {
 	rows, planes, policy := batch.Len(), columns[planesColumn], columns[policyColumn]
-	if len(batch.Planes) != rows*planes.Size() || len(batch.Policy) != rows*policy.Size() || len(batch.OutcomeMask) != rows {
-		return fmt.Errorf("%d outcomes need %d values of planes, %d of policy and %d of mask, found %d, %d and %d",
-			rows, rows*planes.Size(), rows*policy.Size(), rows, len(batch.Planes), len(batch.Policy), len(batch.OutcomeMask))
+	wanted := [3]int{rows * planes.Size(), rows * policy.Size(), rows}
+	if found := [3]int{len(batch.Planes), len(batch.Policy), len(batch.OutcomeMask)}; found != wanted {
+		return fmt.Errorf("%d outcomes need %v values of planes, policy and mask, found %v", rows, wanted, found)
 	}
 	if shape := batch.PlanesShape; shape != [3]int{} && shape != [3]int(planes.Shape) {
 		return fmt.Errorf("expected %v, found the shape %v", planes, shape)

@@ -64,7 +64,8 @@ func (l sequenceLayout) padStream(rows []sequence, first, stream int, longest []
 	}
 	for row, sequence := range rows {
 		if sequence[mask].steps != at.steps[row] {
-			return nil, fmt.Errorf("sequence %d has %d steps, but its mask has %d", first+row, at.steps[row], sequence[mask].steps)
+			return nil, fmt.Errorf("sequence %d has %d steps, but its mask has %d",
+				first+row, at.steps[row], sequence[mask].steps)
 		}
 	}
 	stored, err := l.columns[mask].spread(rows, mask, at)
@@ -114,7 +115,8 @@ func (c sequenceColumn) spread(rows []sequence, index int, at placement) (Tensor
 	tensor.Data = make([]byte, tensor.Size()*width)
 	for row, sequence := range rows {
 		if size > 0 {
-			transposers[width](tensor.Data[(row*size*at.time+at.starts[row])*width:], sequence[index].data, size, at.time)
+			start := (row*size*at.time + at.starts[row]) * width
+			transposers[width](tensor.Data[start:], sequence[index].data, size, at.time)
 		}
 	}
 	return tensor, nil

@@ -119,7 +119,8 @@ func sequenceColumnOf(field arrow.Field) (column sequenceColumn, err error) {
 
 // read copies the sequences of one Arrow batch.
 func (l sequenceLayout) read(file *arrowFile, index int) ([]sequence, error) {
-	batch, err := file.batch(index, func(name string) bool { return name == checksumName || streamName.MatchString(name) })
+	used := func(name string) bool { return name == checksumName || streamName.MatchString(name) }
+	batch, err := file.batch(index, used)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,8 @@ func columnOf(name string, field arrow.Field) (Column, error) {
 		extension, _ := field.Metadata.GetValue(ipc.ExtensionMetadataKeyName)
 		err := json.Unmarshal([]byte(extension), &tensor)
 		size, ok := product(tensor.Shape, int(list.Len()))
-		if err != nil || !ok || len(tensor.Shape) == 0 || size != int(list.Len()) || !slices.IsSorted(tensor.Permutation) {
+		fits := ok && len(tensor.Shape) > 0 && size == int(list.Len())
+		if err != nil || !fits || !slices.IsSorted(tensor.Permutation) {
 			return column, fmt.Errorf("%s is not a row-major fixed-shape tensor", name)
 		}
 		column.Shape, values = tensor.Shape, list.Elem()

@@ -49,7 +49,8 @@ func CreateArrow(path string, options WriterOptions) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{columns: columns, builder: newBatchBuilder(columns, string(described)), batchRows: rowsPerBatch(columns)}
+	w := &Writer{columns: columns, batchRows: rowsPerBatch(columns)}
+	w.builder = newBatchBuilder(columns, string(described))
 	if w.file, err = stage(path, options.Overwrite); err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func TestABadBatchIsRefusedWholeAndTheWriterGoesOn(t *testing.T) {
 		"planes of record 3: a value is neither": func(b *ti.Batch) { b.Planes[1] = 0.5 },
 		"planes of record 2":                     func(b *ti.Batch) { b.Planes[0] = float32(math.Copysign(0, -1)) },
 		"outcome of record 3: expected a mask":   func(b *ti.Batch) { b.OutcomeMask = []float32{0, 0} },
-		"found 2, 3 and 2":                       func(b *ti.Batch) { b.Policy = b.Policy[1:] },
+		"found [2 3 2]":                          func(b *ti.Batch) { b.Policy = b.Policy[1:] },
 		"found the shape [1 2 1]":                func(b *ti.Batch) { b.PlanesShape = [3]int{1, 2, 1} },
 		"expected the extra columns":             func(b *ti.Batch) { slices.Reverse(b.Extras) },
 		"expected 2 rows of bool[] won":          func(b *ti.Batch) { b.Extras[0].Rows = nil },

@@ -69,7 +69,9 @@ func Batches(sources iter.Seq2[*tensorinterop.Batch, error], device gotch.Device
 }
 
 // SequenceBatches is [Batches] for sequences.
-func SequenceBatches(sources iter.Seq2[*tensorinterop.SequenceBatch, error], device gotch.Device) iter.Seq2[*SequenceBatch, error] {
+func SequenceBatches(
+	sources iter.Seq2[*tensorinterop.SequenceBatch, error], device gotch.Device,
+) iter.Seq2[*SequenceBatch, error] {
 	return lend(sources, device, ToSequenceBatch)
 }
 

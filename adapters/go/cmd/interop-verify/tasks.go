@@ -38,7 +38,8 @@ type description struct {
 func describe(tensors []tensorinterop.Tensor) []description {
 	described := make([]description, len(tensors))
 	for i, t := range tensors {
-		described[i] = description{t.Name, t.DType, append([]int{}, t.Shape...), fmt.Sprintf("%x", sha256.Sum256(t.Data))}
+		sum := fmt.Sprintf("%x", sha256.Sum256(t.Data))
+		described[i] = description{t.Name, t.DType, append([]int{}, t.Shape...), sum}
 	}
 	return described
 }
