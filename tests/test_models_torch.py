@@ -98,7 +98,14 @@ def test_a_handwritten_module_is_read_with_its_own_keys_and_left_as_it_was():
     assert layers.Dropout(0.3) in [node.layer for node in model.nodes]
     assert_close(model.run(x), outputs_of(tower.eval(), [x]))
     model.to_torch().load_state_dict(before)
-    assert_same_model(model.with_weights(tower.state_dict()), model)
+    snapshot = model.with_weights(tower.state_dict(keep_vars=True))
+    tower.policy.weight.data += 1
+    assert_same_model(snapshot, model)
+
+
+def test_ceil_mode_lets_a_window_be_larger_than_the_image():
+    pool, x = nn.AvgPool2d((3, 2), 2, ceil_mode=True), torch.arange(12.0).view(2, 1, 2, 3)
+    assert_close(Model.from_torch(pool, x).run(x), outputs_of(pool, [x]))
 
 
 def test_a_chain_is_a_sequential_of_torchs_own_modules():
@@ -173,7 +180,7 @@ def test_any_name_is_safe_in_a_module_and_in_source(tmp_path):
         assert_close(outputs_of(module, inputs), model.run(*inputs))
     assert [node.name for node in read_model(tmp_path / "net").nodes] == names
 
-    taken = {*dir(nn.Sequential()), *dir(torch.fx.GraphModule({}, torch.fx.Graph()))}
+    taken = {*dir(nn.Sequential()), "graph", "code", "meta"}
     assert not taken & set(module_paths(taken).values())
 
 

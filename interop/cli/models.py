@@ -94,11 +94,13 @@ def diff(
     as_json: bool,
     **options: Any,
 ) -> bool:
-    """`weights` go onto B, so that an architecture can be compared with itself after training."""
+    """`weights` go onto A if it has none of its own, and otherwise onto B."""
     from interop.models.comparison import ATOL, EXAMPLES, RTOL, compare
 
     weights, seed = options.pop("weights", None), options.pop("seed", 0)
     left = _read_seeded(a, from_a, seed, **options)
+    if weights and left.seed is not None:
+        left, weights = _read_seeded(a, from_a, seed, weights=weights, **options), None
     right = _read_seeded(b, from_b, seed, weights=weights, **options)
     # With one tolerance given, the default for the other would hide what the user asks about.
     atol, rtol = (ATOL, RTOL) if atol is None and rtol is None else (atol or 0, rtol or 0)
@@ -220,7 +222,7 @@ def _layer_row(node: "Node", previous: "Value") -> list[str]:
     options = (
         f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}".replace(" ", "")
         for name, value in node.layer.options.items()
-        if value != usual[name] or name in ("p", "axis")
+        if name in ("p", "axis") or not (value == usual[name] or name.startswith(("in_", "out_")))
     )
     return [
         _shown(node.name),

@@ -110,7 +110,7 @@ class Model:
                 unused.pop(key, None)
                 with refusals.about(node.name, node.layer.kind):
                     require(key in tensors, f"there is no tensor {key!r}")
-                    weights[name] = fitted(key, tensors[key], shape)
+                    weights[name] = fitted(key, _own(tensors[key]), shape)
             nodes.append(replace(node, weights=weights))
         if unused:
             refusals.add(f"no layer takes {', '.join(map(repr, unused))}")
@@ -197,6 +197,15 @@ def require_outputs(names: Sequence[str], known: Iterable[str], usual: Iterable[
         raise InteropError(
             f"the model has no output or layer {unknown[0]!r}; its outputs are {', '.join(usual)}"
         )
+
+
+def _own(tensor: ArrayLike) -> Array:
+    """A framework's tensor is copied, since training goes on changing it in place."""
+    if isinstance(tensor, np.ndarray):
+        return tensor
+    from interop.tensors.live import as_array
+
+    return as_array(tensor).copy()
 
 
 def _cast(array: Array, value: Value) -> Array:

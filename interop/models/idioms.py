@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from interop.errors import InteropError
-from interop.models.builder import Builder
+from interop.models.builder import MAX_VALUES, Builder
 from interop.models.graph import Value
 from interop.models.layers import (
     NO_PADDING,
@@ -93,7 +93,8 @@ def add_window(
         needed = -math.inf if isinstance(layer, MaxPool2d) else 0
         require(fill == needed, f"its input is padded with {fill}, where only {needed} can be")
         size = (size[0], size[1] + sum(before[0]), size[2] + sum(before[1]))
-    layer.infer(size)
+    # Only the options are judged here: under `ceil_mode`, a window may be larger than the image.
+    layer.infer((*size[:1], *[MAX_VALUES] * len(size[1:])))
     overhang = ceil_overhang(layer, size[1:]) if ceil_mode else NO_PADDING
     if isinstance(layer, AvgPool2d):
         parts = [(before, True), (layer.padding, layer.count_include_pad), (overhang, False)]

@@ -10,8 +10,8 @@ T_destination add_module add_submodule append apply bfloat16 buffers call_super_
 compile cpu cuda delete_all_unused_submodules delete_submodule double dump_patches eval extend
 extra_repr float forward get_buffer get_extra_state get_parameter get_submodule graph half insert
 ipu load_state_dict meta modules mtia named_buffers named_children named_modules named_parameters
-parameters pop print_readable recompile requires_grad_ set_extra_state set_submodule share_memory
-state_dict to to_empty to_folder train training type xpu zero_grad
+parameters pop print_readable recompile requires_grad_ set_extra_state set_submodule shape_env
+share_memory state_dict to to_empty to_folder train training type xpu zero_grad
 """
 _RESERVED = frozenset((*_MODULE_ATTRIBUTES.split(), *keyword.kwlist))
 

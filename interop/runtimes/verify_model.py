@@ -65,9 +65,9 @@ def _runner(name: str) -> tuple[Runner, list[str]]:
     if name in _IN_PYTHON:
         lacking = [] if find_spec(name) else [f"no {name} (pip install {name})"]
         return _IN_PYTHON[name], lacking
-    from interop.runtimes import model_runners
+    from interop.runtimes.model_runners import RUNNERS, missing
 
-    return model_runners.RUNNERS[name], model_runners.missing(name)
+    return RUNNERS[name], missing(name)
 
 
 def _judge(

@@ -40,7 +40,7 @@ def from_proto(
     for step in [step for step in steps if not _read_if_constant(step)]:
         _read(step)
     results = _outputs(scope, wanted)
-    hint = f"Use --outputs {','.join(results)} (outputs=) for the part that can be read."
+    hint = f"Use --outputs {' --outputs '.join(results)} (outputs=) for the part that can be read."
     is_part = 0 < len(results) < len(wanted)
     scope.builder.refusals.raise_any(hint=hint if is_part else "")
     seeds = [str(entry.value) for entry in model.metadata_props if entry.key == SEED_KEY]
