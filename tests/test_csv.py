@@ -35,7 +35,7 @@ def listed(sequences):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "\r\r\n"),
-        CLEAN.replace("\n", ",\n"),
+        "x,y,label,\n" + CLEAN.replace("\n", ",\n"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "|"),
@@ -50,6 +50,7 @@ def listed(sequences):
         "Sales 2024, by week\n\nx,y,label\n" + CLEAN,
         "Report,,\n,,\nx,y,label\n" + CLEAN + ",,\n,,\n",
         "Report\n" + CLEAN,
+        '"x\n2024",y,"the\r\n""label"""\n' + CLEAN,
         "x,y,label\nm,kg,none\n" + CLEAN,
         "# made by hand\n\n1.5,-2,0\n \n,\n# more\n,,\n0.25,30,1\n\n\x1a",
         ",x,y,label,\n,1.5,-2,0,\n,0.25,30,1,\n",
@@ -103,6 +104,11 @@ def test_files_as_people_save_them(read, content):
         ),
         ("01/02/2024,5\n", {"time_column": 1}, "ISO 8601"),
         ("201613,5\n", {"time_column": 1, "window": (201611, 201702)}, "201613 is no date"),
+        ("bo,1\nBO,2\n", {"id_column": 1}, "line 2, column 1: expected 'bo' as before.*--id-case"),
+        ("a,1\nTotal,1\n", {"id_column": 1}, "line 2, column 1: .*row of totals"),
+        ("#DIV/0!,1\n2,3\n", {}, "line 1, column 1: expected a number"),
+        ("1\n#REF!\n", {}, "line 2, column 1: expected a number"),
+        ("1,2,\n", {"num_labels": 1}, "ends in a separator.*--num-features"),
         ("a,1\n,2\n", {"id_column": 1}, "line 2, column 1: expected an id"),
     ],
 )
@@ -116,6 +122,10 @@ def test_what_is_wrong_or_ambiguous_is_named(read, content, options, message):
     [
         ("1,234;5\n", {"decimal": ".", "dtype": "float64"}, [1234, 5]),
         ("1.234,5;5\n", {"decimal": ",", "dtype": "float64"}, [1234.5, 5]),
+        ('"1,200.25","3,000"\n', {}, [1200.25, 3000]),
+        ("1.200,25;3,5\n", {}, [1200.25, 3.5]),
+        ("1,2,3,\n", {"num_features": 2, "num_labels": 1}, [1, 2]),
+        ("#7,1,2\n", {"id_column": 1}, [1, 2]),
         ("1,5\n", {"separator": ";"}, [1.5]),
         ("0,1\n0.5,1.5\n", {"header": True}, [0.5, 1.5]),
         ("Exported,2024\n1,2,3\n", {"skip_rows": 1}, [1, 2, 3]),
@@ -166,6 +176,12 @@ def test_a_long_table(read):
     tensors = listed(sequences)
     assert (sequences.ids, tensors["features_0"]) == (["07", "7"], [[[3], [1]], [[2], [0]]])
     assert tensors["labels_masks_0"] == [[1, 0], [1, 0]]  # A missing class is masked.
+
+
+def test_spellings_of_one_id(read):
+    content = "\u00e9,1\ne\u0301,2\n\u00c9,3\n"
+    for case, lengths in (("keep", [2, 1]), ("ignore", [3])):
+        assert read(content, id_column=1, id_case=case).lengths["features_0"].tolist() == lengths
 
 
 def test_a_window_with_a_file_per_step(read):

@@ -9,6 +9,7 @@ from interop.cli.convert import convert
 from interop.cli.demo import demo
 from interop.cli.examine import check, diff, info
 from interop.cli.runtimes import doctor, verify
+from interop.cli.syft import serve_syft
 
 app = typer.Typer(
     add_completion=False,
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (convert, info, check, diff, verify, doctor, demo):
+for command in (convert, info, check, diff, verify, doctor, demo, serve_syft):
     app.command()(command)
 
 
@@ -33,4 +34,4 @@ def _interop(
         bool, typer.Option("--version", callback=_show_version, help="Print the version and exit.")
     ] = False,
 ) -> None:
-    """Move training data between Python, Java, C# and Go, and prove that nothing changed."""
+    """Move data and models between Python, Java, C# and Go, and prove that nothing changed."""

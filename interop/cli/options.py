@@ -67,6 +67,7 @@ _READING = {
     "label_steps": _option(str, "every|last|sequence", "csv: where labels count."),
     "classes": _option(int, "N", "csv: the label is a class from 0, to be made one-hot."),
     "id_column": _option(str, "COLUMN", "csv: it names each row's sequence."),
+    "id_case": _option(str, "keep|ignore", "csv: for ids that differ only in letter case."),
     "time_column": _option(str, "COLUMN", "csv: it gives each row's step."),
     "ignore_columns": _option(str, "A,B", "csv: columns to leave out."),
     "window": _option(

@@ -28,6 +28,7 @@ def read(
     label_steps: str | None = None,
     classes: int | None = None,
     id_column: ColumnName | None = None,
+    id_case: str | None = None,
     time_column: ColumnName | None = None,
     ignore_columns: Sequence[ColumnName] = (),
     window: Sequence[int] | None = None,
@@ -50,7 +51,10 @@ def read(
     taken = {id_at, time_at, *map(table.position, _several(ignore_columns))}
     features, labels = _roles(table, taken, num_features, num_labels, label_columns)
 
-    names, owner = timeline.owners(table, id_at, by_prefix=window is not None)
+    if id_at is None:
+        names, owner = timeline.owners_by_file(table, by_prefix=window is not None)
+    else:
+        names, owner = timeline.owners_by_id(table, id_at, id_case)
     times = (
         None if time_at is None else timeline.times_in_column(table, time_at, bool(window), decimal)
     )
@@ -70,7 +74,7 @@ def read(
         given = [label_files] if isinstance(label_files, str | os.PathLike) else label_files
         other = Table(find_files(given, filesystem), dialect)
         _require_pairs(table, other)
-        paired = timeline.in_order(other, *timeline.owners(other, None, False), None)
+        paired = timeline.in_order(other, *timeline.owners_by_file(other, False), None)
         built.add_labels(other, list(range(len(other.columns))), paired, steps, classes)
     elif labels:
         built.add_labels(table, labels, line, steps, classes)
@@ -102,6 +106,11 @@ def _roles(
 ) -> tuple[list[int], list[int]]:
     """The positions of the features and of the labels."""
     free = [at for at in range(len(table.columns)) if at not in taken]
+    if table.ends_empty and num_labels and num_features is None and label_columns is None:
+        raise InteropError(
+            f"{table.files[0].path}: every row ends in a separator, which may stand for an empty "
+            f"label; if it does not, give {spelled('num_features')} too"
+        )
     if label_columns is not None:
         labels = list(map(table.position, _several(label_columns)))
     else:

@@ -17,6 +17,10 @@ from interop.tensors.dtypes import Array
 
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.I)
+_WRAPPED = re.compile(r'(?<![^,;\t|\n])"(?:[^"\n]|"")*+\n(?:[^"]|"")*+"(?![^,;\t|\n])')
+"""A quoted cell of several lines."""
+_NOTHING = re.compile(r"^(?:[ \t]+|#(?!N/A|\S+[!?]$|.*[,;\t|] *\"?[-+.]?\d).*)$", re.M)
+"""Spaces or a comment. A row of data can start with `#` too, in an id or a spreadsheet's error."""
 _SEPARATORS = ("\t", ";", "|", ",")
 _SAMPLED_LINES = 200
 _MAX_COLUMNS = 1 << 16
@@ -45,10 +49,11 @@ def read_sheet(text: str, dialect: Dialect) -> Sheet | None:
         raise InteropError("it is UTF-16, or not text at all; save it as UTF-8")
     # Lines that hold nothing are emptied and not removed, so that all keep their numbers.
     text = re.sub(r"\r+\n?", "\n", text).rstrip("\x1a")
+    text = _WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text) if '"' in text else text
     *skipped, text = text.split("\n", dialect.skip_rows)
     if len(skipped) < dialect.skip_rows:
         return None
-    text = re.sub(r"(?m)^(?:[ \t]+|#(?!N/A).*)$", "", "\n" * len(skipped) + text)
+    text = _NOTHING.sub("", "\n" * len(skipped) + text)
     head = _first_lines(text)
     separator = dialect.separator or _separator(list(head.values()))
     if separator == " ":

@@ -41,6 +41,7 @@ class Table:
         # A separator at the end of every row leaves a last column with nothing in it.
         while not self.names and not pc.max(pc.binary_length(self.columns[-1])).as_py():
             self.columns.pop()
+        self.ends_empty = len(self.columns) < len(sheets[model].columns)
 
     def _ordered(self, file: File, sheet: Sheet, model: Sheet) -> list[pa.Array]:
         """The sheet's columns in the model's order."""
@@ -90,6 +91,7 @@ class Table:
             row, column = np.unravel_index(flags.argmax(), flags.shape)
             self.refuse(int(row), positions[int(column)], expected, remedy)
 
+        decimal = decimal or _mark_beside_thousands(cells)
         if unclear := None if decimal else self._unclear_marks(cells):
             refuse(
                 unclear, "its mark may be decimal or for thousands", f"give {spelled('decimal')}"
@@ -118,6 +120,15 @@ class Table:
 
 def _any(cells: pa.Array, mark: str) -> bool:
     return bool(pc.any(pc.match_substring(cells, mark)).as_py())
+
+
+def _mark_beside_thousands(cells: pa.Array) -> str | None:
+    """A number with both marks, such as 1,234.5, shows which is which."""
+    if _any(cells, ",") and _any(cells, "."):
+        for other, decimal in (",.", ".,"):
+            if pc.match_substring_regex(cells, rf"\d\{other}\d{{3}}\{decimal}\d").true_count:
+                return decimal
+    return None
 
 
 def _with_decimal_points(cells: pa.Array, decimal: str) -> pa.Array:

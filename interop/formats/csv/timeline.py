@@ -1,5 +1,6 @@
 """Which sequence each row belongs to, and at which step."""
 
+import unicodedata
 from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from interop.formats.csv.table import Table
 from interop.formats.options import spelled
 from interop.tensors.dtypes import Array
 
+_TOTALS = ("total", "totals", "grand total", "sum", "average")
 _MAX_WINDOW = 1 << 20
 
 
@@ -26,19 +28,38 @@ class Timeline(NamedTuple):
     """The cells at which a label of the last step counts."""
 
 
-def owners(table: Table, id_column: int | None, by_prefix: bool) -> tuple[list[str], Array]:
+def owners_by_id(table: Table, column: int, case: str | None) -> tuple[list[str], Array]:
     """The sequences' names in the order in which they first occur, and the number of each row's."""
-    if id_column is not None:
-        encoded = table.columns[id_column].dictionary_encode()
-        names, numbers = encoded.dictionary.to_pylist(), np.asarray(encoded.indices)
-        if "" in names:
-            table.refuse(int((numbers == names.index("")).argmax()), id_column, "expected an id")
-        return names, numbers
+    if case:
+        require_choice("id_case", case, ("keep", "ignore"))
+    encoded = table.columns[column].dictionary_encode()
+    spellings = [unicodedata.normalize("NFC", name) for name in encoded.dictionary.to_pylist()]
+    rows, names = np.asarray(encoded.indices), []
+    firsts: dict[str, str] = {}
+    for number, name in enumerate(spellings):
+        folded = unicodedata.normalize("NFKC", name).casefold()
+        first = firsts.setdefault(folded, name)
+        if not name or (first != name and not case):
+            expected = f"expected {first!r} as before" if name else "expected an id"
+            remedy = f"use {spelled('id_case')} keep or ignore" if name else ""
+            table.refuse(int((rows == number).argmax()), column, expected, remedy)
+        if folded in _TOTALS and rows[-1] == number and (rows == number).sum() == 1:
+            table.refuse(-1, column, "expected a step and no row of totals", "delete the row")
+        names.append(first if case == "ignore" else name)
+    return _numbered(names, rows)
+
+
+def owners_by_file(table: Table, by_prefix: bool) -> tuple[list[str], Array]:
     stems = [file.stem for file in table.files]
     if not by_prefix:
         return stems, table.file_of_row
-    encoded = pa.array([stem.partition("_")[0] for stem in stems]).dictionary_encode()
-    return encoded.dictionary.to_pylist(), np.asarray(encoded.indices)[table.file_of_row]
+    return _numbered([stem.partition("_")[0] for stem in stems], table.file_of_row)
+
+
+def _numbered(names: list[str], rows: Array) -> tuple[list[str], Array]:
+    """Those of `names` that are equal become one."""
+    encoded = pa.array(names).dictionary_encode()
+    return encoded.dictionary.to_pylist(), np.asarray(encoded.indices)[rows]
 
 
 def in_order(table: Table, names: list[str], owner: Array, times: Array | None) -> Timeline:
