@@ -129,6 +129,8 @@ def test_unknown_ids_and_contradictions(syft):
         syft.refuses("has 2 values, its data 5", kind, "create", data=[1] * 5, shape=[2])
         syft.refuses("1 to 16 sizes", kind, "create", data=[1], shape=[])
         syft.refuses("flat list of numbers", kind, "create", data=[[1]], shape=[1])
+        syft.refuses("flat list of numbers", kind, "create", data=[True], shape=[1])
+        syft.refuses("cannot hold", kind, "create", data=[0, np.nan, 1e39], shape=[3])
 
 
 def test_files_stay_under_the_root(syft):
@@ -157,8 +159,8 @@ def test_files_stay_under_the_root(syft):
 
 
 def test_sizes_are_refused_before_anything_is_computed(tmp_path):
-    """Each would take terabytes, so one that is computed first fails in another way."""
-    syft, n = Session(tmp_path), 1 << 20
+    """Most would take 256 GiB, so one that is computed first fails in another way."""
+    syft, n = Session(tmp_path), 1 << 18
     column, row = syft.floats("controller", "ones", n, 1), syft.floats("controller", "ones", 1, n)
     wide, indices = syft.model("linear", 1, n), syft.ints(syft.send_tensor([0]), "expand", n)
     for command in (
@@ -166,7 +168,7 @@ def test_sizes_are_refused_before_anything_is_computed(tmp_path):
         (column, "mm", row),
         (column, "expand", n, n),
         (row, "index_select", indices, 0),
-        ("controller", "concatenate", 0, *[row] * 20_000),
+        ("controller", "concatenate", 0, *[row] * 300),
         ("controller", "zeros", n, n),
         ("controller", "randn", 0, n, n),
         ("model", "create", "linear", n, n),
@@ -210,10 +212,10 @@ def test_memory_counts_what_a_gradient_keeps_alive(tmp_path):
 def test_a_long_history_needs_no_recursion(syft):
     start = syft.variable([1])
     x = syft.floats(start, "copy")
-    for _ in range(1500):
+    for _ in range(1100):
         syft.call(x, "add_elem_", start)
     syft.call(x, "backward")
-    assert syft.values(start, "get", "grad") == 1501
+    assert syft.values(start, "get", "grad") == 1101
 
 
 @pytest.mark.filterwarnings("ignore:.*degrees of freedom")

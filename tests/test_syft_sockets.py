@@ -208,7 +208,7 @@ def test_others_are_answered_while_one_waits_for_grid(address, client):
 
 def test_odd_frames_get_replies(tmp_path):
     with (
-        serving(root=tmp_path, limits=Limits(message=200)) as address,
+        serving("tcp://localhost:*", tmp_path, Limits(message=200)) as address,
         opened(zmq.DEALER) as dealer,
         opened(zmq.REQ) as requester,
     ):

@@ -191,6 +191,8 @@ def test_replies_are_spelled_as_unity_spells_them(syft):
     odd = syft.call("FloatTensor", "create", data=[np.nan, np.inf, -np.inf, -0.0], shape=[4])
     odd = Handle("FloatTensor", int(odd))
     assert syft.call(odd, "to_numpy") == "NaN Infinity -Infinity -0"
+    many = syft.floats(odd, "expand", 20_000, 4)
+    assert syft.call(many, "get", "data") == "NaN,Infinity,-Infinity,-0," * 20_000
     assert json.loads(syft.call(odd, "to_numpy_by_proto")) == {
         "dims": ["4"],
         "dataType": "FLOAT",

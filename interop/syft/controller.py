@@ -52,7 +52,8 @@ class Controller:
     @property
     def memory_used(self) -> int:
         """The bytes that count towards `limits.memory`."""
-        return self._state.memory.used
+        with self._lock:
+            return self._state.memory.used
 
     def handle(self, message: bytes | str | Mapping[str, Any]) -> str:
         """The reply. A bad command changes nothing, and its reply starts with `Unity Error:`."""

@@ -69,7 +69,7 @@ class Grid:
         self._worker.shutdown()
 
     def _train(self, experiment: Experiment, position: int) -> None:
-        # Given the job itself, this thread could drop it last, and race to count its memory.
+        # Given the job itself, the pool would hold its memory until after the results are out.
         trainer, examples, iterations, _ = experiment.jobs[position]
         for iteration in range(iterations):
             if self._closed.is_set():

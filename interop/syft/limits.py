@@ -1,6 +1,7 @@
 """What a controller may take, and the count of what it holds."""
 
 import math
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -31,7 +32,21 @@ class Limits:
 
 class Memory:
     def __init__(self, limits: Limits) -> None:
-        self.limits, self.used = limits, 0
+        self.limits, self._used = limits, 0
+        self._sizes: dict[weakref.ref[Charge], int] = {}
+        self._ended: list[weakref.ref[Charge]] = []
+
+    @property
+    def used(self) -> int:
+        while self._ended:
+            self._used -= self._sizes.pop(self._ended.pop())
+        return self._used
+
+    def count(self, charge: "Charge") -> None:
+        self.require(charge.size)
+        # A `__del__` would swallow a Ctrl-C that fell inside it, and might run on any thread.
+        self._sizes[weakref.ref(charge, self._ended.append)] = charge.size
+        self._used += charge.size
 
     def admit(self, shape: Sequence[int]) -> int:
         """The bytes of a tensor of this shape, if there may be one."""
@@ -59,13 +74,6 @@ class Memory:
 class Charge:
     """Counts bytes as used for as long as something refers to it."""
 
-    __slots__ = ("_memory", "size")
-
     def __init__(self, memory: Memory, size: int = 0) -> None:
-        self._memory, self.size = memory, 0
-        memory.require(size + OVERHEAD)
         self.size = size + OVERHEAD
-        memory.used += self.size
-
-    def __del__(self) -> None:
-        self._memory.used -= self.size
+        memory.count(self)

@@ -95,7 +95,7 @@ def _bound(bind: str, root: _Root, limits: Limits | None) -> Iterator[_Server]:
         # Past this ZeroMQ hangs up without a word. Below it, the controller can say what is wrong.
         socket.maxmsgsize = max(4 * controller.limits.message, 1 << 20)
         try:
-            socket.bind(bind)
+            socket.bind(bind.replace("://localhost:", "://127.0.0.1:"))  # ZeroMQ binds no names.
         except zmq.ZMQError as error:
             raise InteropError(
                 f"cannot bind {bind!r}: {zmq.strerror(error.errno or 0)}; "

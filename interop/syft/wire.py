@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from interop.models.layers import Array
 from interop.models.refusals import require
@@ -17,7 +16,7 @@ FLOAT, INT = "FloatTensor", "IntTensor"
 VALUE_BYTES = 16
 """The most that a value takes in a reply."""
 
-_TO_TEXT = pc.CastOptions(pa.large_string())
+_CHUNK = 1 << 16
 _PROTO_TYPES = {"float32": ("FLOAT", "floatData"), "int32": ("INT32", "int32Data")}
 
 
@@ -32,14 +31,20 @@ def unlisted(reply: str) -> list[int]:
 
 def numbers(array: Array, separator: str, quote: str = "") -> str:
     """The fewest digits that give each value back. `quote` encloses NaN and the infinities."""
-    cells = pc.call_function("cast", [pa.array(array.ravel())], _TO_TEXT)
+    values = array.ravel()
     text = separator.join(
-        separator.join(cells[at : at + 65_536].to_pylist()) for at in range(0, len(cells), 65_536)
+        separator.join(_spelled(values[at : at + _CHUNK])) for at in range(0, len(values), _CHUNK)
     )
     if "n" in text:
         for ours, theirs in (("-inf", "-Infinity"), ("inf", "Infinity"), ("nan", "NaN")):
             text = text.replace(ours, quote + theirs + quote if quote else theirs)
     return text
+
+
+def _spelled(values: Array) -> list[str]:
+    if len(values) <= 64:  # Arrow is faster for each value, but slow to begin.
+        return [str(value).removesuffix(".0") for value in values]
+    return pa.array(values).cast(pa.string()).to_pylist()
 
 
 def json_numbers(array: Array) -> str:

@@ -1,7 +1,10 @@
 """Commands that make, read, fill, save and delete tensors."""
 
+import math
 from collections.abc import Callable
+from typing import Any
 
+import numpy as np
 import torch
 
 from interop.errors import refusing
@@ -10,15 +13,33 @@ from interop.formats.target import staged
 from interop.models.layers import Array
 from interop.models.refusals import require
 from interop.syft.call import Call, Command
+from interop.syft.limits import MAX_RANK
 from interop.syft.tensors import Tensor, Value, backward, from_array, sample
-from interop.syft.wire import VALUE_BYTES, listed, numbers, to_tensor_proto
+from interop.syft.wire import INT, VALUE_BYTES, listed, numbers, to_tensor_proto
 
 _Getter = Callable[[Call, Tensor], object]
 
 
 def _create(call: Call) -> int:
-    call.memory.admit([len(call.field("data"))])
-    return call.new(from_array(call.memory, from_message(call.message)))
+    data, shape = call.field("data"), call.field("shape")
+    call.memory.admit([len(data)])
+    array = _if_plain(data, shape, np.int32 if call.kind == INT else np.float32)
+    return call.new(from_array(call.memory, from_message(call.message) if array is None else array))
+
+
+def _if_plain(data: list[Any], shape: list[Any], dtype: type) -> Array | None:
+    """The checks of `from_message` outlast a round trip, so it gets only what may be wrong."""
+    if (
+        len(shape) <= MAX_RANK
+        and all(type(size) is int and size > 0 for size in shape)
+        and math.prod(shape) == len(data)
+        and set(map(type, data)) <= {int, float}
+        and -(2**31) < min(data) <= max(data) < 2**31
+    ):
+        array: Array = np.array(data, dtype)
+        if dtype is np.float32 or array.tolist() == data:
+            return array.reshape(shape)
+    return None
 
 
 def _to_print(call: Call) -> Array:
