@@ -48,7 +48,7 @@ public final class Train {
                 .graphBuilder()
                 .addInputs("planes")
                 .setInputTypes(InputType.convolutional(planes.get(1), planes.get(2), planes.get(0)))
-                .addLayer("trunk", new ConvolutionLayer.Builder(3, 3).nOut(16).build(), "planes")
+                .addLayer("trunk", new ConvolutionLayer.Builder(3, 3).nOut(8).build(), "planes")
                 .addLayer("head", new ConvolutionLayer.Builder(1, 1).nOut(4).build(), "trunk")
                 .addLayer("policy", policy.nOut(columns.get(1).size()).build(), "head")
                 .addLayer("value", value.nOut(1).build(), "head")

@@ -27,9 +27,7 @@ final class ArrayPool {
   /** What ND4J keeps for an array besides its values, roughly. */
   private static final long OVERHEAD = 4096;
 
-  /**
-   * So many of the latest loans are looked at each time. Their memory may still be in the cache.
-   */
+  /** The latest loans are looked at each time, since their memory may still be in the cache. */
   private static final int RECENT = 32;
 
   /** ND4J's views of an array all refer to its buffer. */
@@ -60,18 +58,19 @@ final class ArrayPool {
     long capacity = (bytes + step - 1) / step * step;
     loans.subList(Math.max(0, loans.size() - RECENT), loans.size()).removeIf(this::takeBack);
     if (lent + capacity > limit) {
-      free.values()
-          .forEach(
-              unused -> {
-                unused.forEach(Pointer::close);
-                unused.clear();
-              });
+      free.values().stream().flatMap(Deque::stream).forEach(Pointer::close);
+      free.clear();
       System.gc();
       loans.removeIf(this::takeBack);
       limit = lent + Math.max(lent, BUDGET);
     }
-    BytePointer memory = free.computeIfAbsent(capacity, size -> new ArrayDeque<>()).poll();
-    return memory == null ? new BytePointer(capacity) : memory;
+    BytePointer memory = freeOf(capacity).poll();
+    // The extra reference keeps a caller's PointerScope from freeing it.
+    return memory == null ? new BytePointer(capacity).retainReference() : memory;
+  }
+
+  private Deque<BytePointer> freeOf(long capacity) {
+    return free.computeIfAbsent(capacity, size -> new ArrayDeque<>());
   }
 
   private boolean takeBack(Loan loan) {
@@ -80,7 +79,7 @@ final class ArrayPool {
       return false;
     }
     lent -= loan.memory.capacity() + OVERHEAD;
-    free.get(loan.memory.capacity()).push(loan.memory);
+    freeOf(loan.memory.capacity()).push(loan.memory);
     return true;
   }
 }

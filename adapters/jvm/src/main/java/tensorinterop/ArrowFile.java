@@ -1,6 +1,5 @@
 package tensorinterop;
 
-
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -149,8 +148,7 @@ final class ArrowFile implements Closeable {
   @Override
   public void close() throws IOException {
     footer.close();
-    // When Arrow fails to decode a batch it loses track of buffers, and would complain of that
-    // here.
+    // After a damaged batch Arrow has lost track of buffers, and its complaint would hide ours.
     if (allocator.getAllocatedMemory() == 0) {
       allocator.close();
     }
