@@ -37,11 +37,10 @@ def start() -> None:
     If you load the CLR yourself and start a JVM after it, first set the environment variable
     `DOTNET_EnableAlternateStackCheck` to 1.
     """
-    if "TensorInterop" not in sys.modules:
-        runtime = Dotnet()
-        if missing := runtime.missing():
-            raise InteropError("; ".join(missing))
-        load(runtime.built / "bin/TensorInterop.dll", runtime.environment()["DOTNET_ROOT"])
+    runtime = Dotnet()
+    if missing := runtime.missing():
+        raise InteropError("; ".join(missing))
+    load(runtime.built / "bin/TensorInterop.dll", runtime.environment()["DOTNET_ROOT"])
 
 
 def load(assembly: Path, dotnet_root: str) -> None:
@@ -58,12 +57,14 @@ def load(assembly: Path, dotnet_root: str) -> None:
 
     try:
         clr.AddReference(str(assembly))
-        import TensorInterop  # noqa: F401
+        from TensorInterop import FloatTensor, IntTensor
     except (System.Exception, ImportError) as error:
         raise InteropError(
             f"the running CLR ({System.Environment.Version}) cannot load the core, which the SDK "
             f"in {dotnet_root} built; set DOTNET_ROOT to the SDK of that CLR"
         ) from error
+    # pythonnet reads through an indexer with `params`, but does not assign through one.
+    IntTensor.__setitem__ = FloatTensor.__setitem__ = _assign
 
 
 def to_array(array: Any) -> Any:
@@ -135,6 +136,10 @@ class _Pinned:
             "shape": (math.prod(self.shape) * self.dtype.itemsize,),
             "data": (pinned.Address, False),
         }
+
+
+def _assign(tensor: Any, index: int | tuple[int, ...], value: float) -> None:
+    tensor.set_Item(np.atleast_1d(index).tolist(), value)
 
 
 def _require_room(source: Array, itemsize: int) -> None:

@@ -13,7 +13,8 @@ public static class ExportTests
         writer.Complete();
         var files = Directory.GetFiles(Vectors("exports/torchsharp"));
         AssertSame(files.Select(Path.GetFileName).Order(), Directory.GetFiles("copy").Select(Path.GetFileName).Order());
-        Array.ForEach(files, file => AssertSame(File.ReadAllBytes(file), File.ReadAllBytes($"copy/{Path.GetFileName(file)}")));
+        Array.ForEach(
+            files, file => AssertSame(File.ReadAllBytes(file), File.ReadAllBytes($"copy/{Path.GetFileName(file)}")));
         AssertEqual(Digest.Of(source).ToString(), Digest.Of(new TorchSharpExport("copy")).ToString());
     }
 
@@ -40,8 +41,10 @@ public static class ExportTests
             new("ply", DType.Int8, []), new("crc32c", DType.UInt32, []), new("", DType.Int8, []),
             new("x", DType.String, [2]), new("x", DType.BFloat16, []), new("x", DType.Int8, [1 << 20, 1 << 20]),
         ];
-        Array.ForEach(refused, x => AssertThrows<ArgumentException>(() => _ = new TorchSharpExportWriter("games", [.. Columns, x])));
-        AssertThrows<ArgumentException>(() => _ = new TorchSharpExportWriter("games", Columns, new("go", Symmetries: "dihedral")), "N x N");
+        Array.ForEach(refused, x =>
+            AssertThrows<ArgumentException>(() => _ = new TorchSharpExportWriter("games", [.. Columns, x])));
+        AssertThrows<ArgumentException>(
+            () => _ = new TorchSharpExportWriter("games", Columns, new("go", Symmetries: "dihedral")), "N x N");
         AssertSame([], Directory.GetFileSystemEntries("."));
     }
 

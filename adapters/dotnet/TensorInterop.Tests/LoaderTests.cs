@@ -1,4 +1,3 @@
-using System.Security.Cryptography;
 using System.Text.Json;
 
 namespace TensorInterop.Tests;
@@ -6,11 +5,13 @@ namespace TensorInterop.Tests;
 public static class LoaderTests
 {
     private static readonly RecordEncoding Dihedral = new("test", Symmetries: "dihedral");
+    private static readonly Column[] OnePoint = Column.ForRecords(DType.Bool, [1, 1, 1], 2);
 
     public static void TheOrderIsThatOfTheVectors()
     {
         var json = new JsonSerializerOptions { PropertyNamingPolicy = JsonNamingPolicy.SnakeCaseLower };
-        var datasets = Cases("order.json").Select(x => (int)x["records"]!).Distinct().ToDictionary(n => n, n => Numbered(n));
+        var datasets =
+            Cases("order.json").Select(x => (int)x["records"]!).Distinct().ToDictionary(n => n, n => Numbered(n));
         foreach (var vector in Cases("order.json"))
         {
             var loader = new Loader(datasets[(int)vector["records"]!], 1000, vector.Deserialize<LoaderOptions>(json));
@@ -23,7 +24,7 @@ public static class LoaderTests
                     pairs.AddRange([.. BitConverter.GetBytes(batch.Index[row]), (byte)batch.Symmetries[row]]);
                 }
             }
-            AssertEqual((string?)vector["sha256"], Convert.ToHexString(SHA256.HashData(pairs.ToArray())).ToLowerInvariant());
+            AssertEqual((string?)vector["sha256"], Sha256(pairs.ToArray()));
         }
     }
 
@@ -35,7 +36,12 @@ public static class LoaderTests
             "036 147 258", "678 345 012", "852 741 630", "210 543 876",
         ];
         float[] points = [0, 1, 2, 3, 4, 5, 6, 7, 8];
-        Column[] columns = [.. Column.ForRecords(DType.UInt8, [1, 3, 3], 10), new("odd", DType.Bool, [10]), new("own", DType.Int16, [3, 3])];
+        Column[] columns =
+        [
+            .. Column.ForRecords(DType.UInt8, [1, 3, 3], 10),
+            new("odd", DType.Bool, [10]),
+            new("own", DType.Int16, [3, 3]),
+        ];
         float[] policy = [.. points, 9];
         var records = Export("turned", columns, writer => writer.Write(
             points, policy, null, Array.ConvertAll(policy, x => x % 3 == 0), Array.ConvertAll(points, x => (short)x)));
@@ -46,7 +52,8 @@ public static class LoaderTests
             AssertSame(expected, batch.Planes.ToArray());
             AssertSame([.. expected, 9], batch.Policy.ToArray());
             AssertSame(expected, batch.Extras["own"].ToTensor().ToDoubles().Select(x => (float)x));
-            AssertSame([.. expected.Select(x => x % 3 == 0), true], batch.Extras["odd"].ToTensor().Values<bool>().ToArray());
+            AssertSame(
+                [.. expected.Select(x => x % 3 == 0), true], batch.Extras["odd"].ToTensor().Values<bool>().ToArray());
             AssertEqual((0f, 0f), (batch.Outcome[0], batch.OutcomeMask[0]));
         }
     }
@@ -59,7 +66,8 @@ public static class LoaderTests
             float[] planes = [.. Enumerable.Range(0, 3 * side * side).Select(_ => random.Next(2))];
             float[] Load(DType dtype)
             {
-                var records = Export($"{dtype}{side}", Column.ForRecords(dtype, [3, side, side], side * side + 1), writer =>
+                var columns = Column.ForRecords(dtype, [3, side, side], side * side + 1);
+                var records = Export($"{dtype}{side}", columns, writer =>
                 {
                     for (var i = 0; i < 24; i++)
                     {
@@ -76,7 +84,8 @@ public static class LoaderTests
 
     public static void LoopsRunEpochAfterEpochAndCanResume()
     {
-        static string[] Indices(IEnumerable<Batch> batches) => [.. batches.Select(x => string.Join(',', x.Index.ToArray()))];
+        static string[] Indices(IEnumerable<Batch> batches) =>
+            [.. batches.Select(x => string.Join(',', x.Index.ToArray()))];
         var records = Numbered(10);
         var loader = new Loader(records, 4);
         AssertEqual(3, loader.BatchCount);
@@ -108,12 +117,13 @@ public static class LoaderTests
         AssertThrows<ArgumentException>(() => _ = new Loader(records, 0));
         var oblong = new TorchSharpExport(Vectors("exports/torchsharp"));
         var chess = Export("chess", records.Columns, _ => { }, new("lc0", Symmetries: "none"));
-        AssertThrows<ArgumentException>(() => _ = new Loader(oblong, 1, new() { Symmetries = [Symmetry.Flip] }), "[C,N,N]");
+        AssertThrows<ArgumentException>(
+            () => _ = new Loader(oblong, 1, new() { Symmetries = [Symmetry.Flip] }), "[C,N,N]");
         AssertThrows<ArgumentException>(() => _ = new Loader(chess, 1, new() { Symmetries = [Symmetry.Flip] }), "lc0");
     }
 
     /// <summary>Each record's outcome is its index.</summary>
-    private static TorchSharpExport Numbered(int count) => Export($"{count}", Column.ForRecords(DType.Bool, [1, 1, 1], 2), writer =>
+    private static TorchSharpExport Numbered(int count) => Export($"{count}", OnePoint, writer =>
     {
         for (var i = 0; i < count; i++)
         {

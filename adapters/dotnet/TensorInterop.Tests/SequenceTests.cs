@@ -21,12 +21,15 @@ public static class SequenceTests
             File.Copy(file, $"copy/{Path.GetFileName(file)}");
         }
         Change("copy/batch-000001.labels_0.dat", ^1);
-        AssertThrows<InvalidDataException>(() => _ = new TorchSharpSequences("copy").ReadBatches().ToList(), "000001.labels_0.dat");
+        AssertThrows<InvalidDataException>(
+            () => _ = new TorchSharpSequences("copy").ReadBatches().ToList(), "000001.labels_0.dat");
     }
 
     public static void OneKindIsNotTakenForTheOther()
     {
-        AssertThrows<InvalidDataException>(() => _ = new TorchSharpSequences(Vectors("exports/torchsharp")), "found records");
-        AssertThrows<InvalidDataException>(() => _ = new TorchSharpExport(Vectors("sequences/exports/torchsharp")), "found sequences");
+        AssertThrows<InvalidDataException>(
+            () => _ = new TorchSharpSequences(Vectors("exports/torchsharp")), "found records");
+        AssertThrows<InvalidDataException>(
+            () => _ = new TorchSharpExport(Vectors("sequences/exports/torchsharp")), "found sequences");
     }
 }

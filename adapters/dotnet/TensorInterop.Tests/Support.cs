@@ -1,4 +1,5 @@
 global using static TensorInterop.Tests.Support;
+using System.Security.Cryptography;
 using System.Text.Json.Nodes;
 
 namespace TensorInterop.Tests;
@@ -9,6 +10,9 @@ internal static class Support
 
     public static IEnumerable<JsonNode> Cases(string path) =>
         JsonNode.Parse(File.ReadAllText(Vectors(path)))!.AsArray().OfType<JsonNode>();
+
+    public static string Sha256(ReadOnlySpan<byte> data) =>
+        Convert.ToHexString(SHA256.HashData(data)).ToLowerInvariant();
 
     public static void AssertEqual<T>(T expected, T found)
     {
@@ -21,10 +25,14 @@ internal static class Support
     public static void AssertSame<T>(IEnumerable<T> expected, IEnumerable<T> found) =>
         AssertEqual(string.Join(' ', expected), string.Join(' ', found));
 
-    /// <summary>The same names, types, shapes and bits, in any order. It does not rely on <see cref="TensorAssert"/>.</summary>
-    public static void AssertSameTensors(IReadOnlyDictionary<string, TensorData> expected, IReadOnlyDictionary<string, TensorData> found)
+    /// <summary>
+    /// The same names, types, shapes and bits, in any order. It does not rely on <see cref="TensorAssert"/>.
+    /// </summary>
+    public static void AssertSameTensors(
+        IReadOnlyDictionary<string, TensorData> expected, IReadOnlyDictionary<string, TensorData> found)
     {
-        static string Spell(KeyValuePair<string, TensorData> x) => $"{x.Key} {x.Value} {Convert.ToHexString(x.Value.Bytes)}";
+        static string Spell(KeyValuePair<string, TensorData> x) =>
+            $"{x.Key} {x.Value} {Convert.ToHexString(x.Value.Bytes)}";
         AssertSame(expected.Select(Spell).Order(), found.Select(Spell).Order());
     }
 

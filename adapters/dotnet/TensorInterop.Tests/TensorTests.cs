@@ -1,5 +1,4 @@
 using System.Numerics;
-using System.Security.Cryptography;
 using System.Text.Json;
 
 namespace TensorInterop.Tests;
@@ -12,8 +11,9 @@ public static class TensorTests
     {
         var tensors = Safetensors.Read(All);
         AssertSame(
-            Cases("tensors/all.json").Select(x => $"{x["name"]} {x["dtype"]}{x["shape"]!.ToJsonString()} {x["sha256"]}"),
-            tensors.Select(x => $"{x.Key} {x.Value} {Convert.ToHexString(SHA256.HashData(x.Value.Bytes)).ToLowerInvariant()}"));
+            Cases("tensors/all.json")
+                .Select(x => $"{x["name"]} {x["dtype"]}{x["shape"]!.ToJsonString()} {x["sha256"]}"),
+            tensors.Select(x => $"{x.Key} {x.Value} {Sha256(x.Value.Bytes)}"));
         Safetensors.Write("copy", tensors);
         AssertSameTensors(tensors, Safetensors.Read("copy"));
 
@@ -41,7 +41,8 @@ public static class TensorTests
         var tensors = new Dictionary<string, TensorData> { ["a"] = new[,] { { 1, 2, 3 } }, ["b"] = new[] { true } };
         Safetensors.Write("safe", tensors);
         TorchSharpFile.WriteStateDict("dict", tensors);
-        foreach (var (path, read) in new (string, Func<string, object>)[] { ("safe", Safetensors.Read), ("dict", TorchSharpFile.ReadStateDict) })
+        (string, Func<string, object>)[] readers = [("safe", Safetensors.Read), ("dict", TorchSharpFile.ReadStateDict)];
+        foreach (var (path, read) in readers)
         {
             var bytes = File.ReadAllBytes(path);
             var flipped = bytes.Select((_, at) => (byte[])[.. bytes[..at], 0xFF, .. bytes[(at + 1)..]]);
@@ -53,7 +54,8 @@ public static class TensorTests
             }
         }
         File.WriteAllBytes("huge", [6, 1, 0xFF, 0xFF, 0xFF, 0x7F]);
-        AssertThrows<InvalidDataException>(() => TorchSharpFile.ReadTensor("huge"), "expected 1073741820 bytes of values, found 0");
+        AssertThrows<InvalidDataException>(
+            () => TorchSharpFile.ReadTensor("huge"), "expected 1073741820 bytes of values, found 0");
     }
 
     public static void TheSmallTensorsIndexAndSum()
@@ -61,7 +63,8 @@ public static class TensorTests
         var ints = new IntTensor([1, 2, 3, 4, 5, int.MaxValue], 2, 3);
         ints[0, 1] = 20;
         AssertEqual((4, 20, int.MaxValue + 33L), (ints[1, 0], ints.Data[1], ints.Sum()));
-        AssertEqual((0, 24.0, 1f), (IntTensor.Zeros(2, 0).Sum(), FloatTensor.Ones(2, 3, 4).Sum(), FloatTensor.Ones()[[]]));
+        AssertEqual(
+            (0, 24.0, 1f), (IntTensor.Zeros(2, 0).Sum(), FloatTensor.Ones(2, 3, 4).Sum(), FloatTensor.Ones()[[]]));
         AssertThrows<IndexOutOfRangeException>(() => _ = ints[0, 3], "[0,3] is not an index of int32[2,3]");
         AssertThrows<IndexOutOfRangeException>(() => _ = ints[1]);
         AssertThrows<ArgumentException>(() => _ = new FloatTensor([1, 2], 3));
@@ -72,16 +75,21 @@ public static class TensorTests
 
     public static void DifferencesAreThoseOfTheVectors()
     {
-        var (a, b) = (Safetensors.Read(Vectors("tensors/a.safetensors")), Safetensors.Read(Vectors("tensors/b.safetensors")));
+        var (a, b) =
+            (Safetensors.Read(Vectors("tensors/a.safetensors")), Safetensors.Read(Vectors("tensors/b.safetensors")));
         foreach (var vector in Cases("tensors/differences.json"))
         {
             var name = (string)vector["name"]!;
             var found = TensorDifference.Of(a[name], b[name], (double)vector["atol"]!, (double)vector["rtol"]!);
             var values = found?.Values;
-            var relative = vector["relative"]?.ToString() == "inf" ? double.PositiveInfinity : (double?)vector["relative"];
+            var relative = vector["relative"]?.ToString() == "inf"
+                ? double.PositiveInfinity
+                : (double?)vector["relative"];
             AssertEqual(
-                (name, (bool)vector["equal"]!, (int?)vector["count"], (double?)vector["absolute"], relative, (ulong?)vector["ulp"], (string?)vector["cause"]),
-                (name, found == null, values?.Count, values?.Absolute, values?.Relative, values?.Ulp, found?.Cause));
+                (name, (bool)vector["equal"]!, (int?)vector["count"],
+                    (double?)vector["absolute"], relative, (ulong?)vector["ulp"], (string?)vector["cause"]),
+                (name, found == null, values?.Count,
+                    values?.Absolute, values?.Relative, values?.Ulp, found?.Cause));
             AssertEqual(vector["index"]?.ToJsonString() ?? "null", JsonSerializer.Serialize(values?.Index));
         }
     }
@@ -92,11 +100,10 @@ public static class TensorTests
         TensorAssert.Equal("one", new FloatTensor([1, 2, 3, 4], 2, 2));
         TensorAssert.Equal("one", new float[,] { { 1, 2 }, { 3, 4.1f } }, atol: 0.2);
         AssertEqual(
-            """
-            not equal to one:
-            the tensor: 2 of 4 values differ, first at [0, 1]: found 3, expected 2; largest errors: absolute 1, relative 0.5, ULP 4,194,304; likely cause: transposed
-            """,
-            AssertThrows<TensorsDifferException>(() => TensorAssert.Equal("one", new float[,] { { 1, 3 }, { 2, 4 } })).Message);
+            "not equal to one:\nthe tensor: 2 of 4 values differ, first at [0, 1]: found 3, expected 2; "
+            + "largest errors: absolute 1, relative 0.5, ULP 4,194,304; likely cause: transposed",
+            AssertThrows<TensorsDifferException>(() => TensorAssert.Equal("one", new float[,] { { 1, 3 }, { 2, 4 } }))
+                .Message);
 
         var tensors = Safetensors.Read(All);
         TensorAssert.Equal(All, tensors);
@@ -110,6 +117,7 @@ public static class TensorTests
                 "tensor 'new': found int64[1], but it is not expected",
                 "tensor 'bool': expected bool[2,3], but it is missing",
             ],
-            AssertThrows<TensorsDifferException>(() => TensorAssert.Equal(All, tensors)).Differences.Select(x => x.ToString()));
+            AssertThrows<TensorsDifferException>(() => TensorAssert.Equal(All, tensors))
+                .Differences.Select(x => x.ToString()));
     }
 }

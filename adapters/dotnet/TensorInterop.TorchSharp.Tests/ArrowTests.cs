@@ -6,11 +6,12 @@ public static class ArrowTests
 {
     public static void TheVectorsKeepTheirDigestsThroughTheWriter()
     {
+        CompressionCodecType?[] compressions = [null, CompressionCodecType.Zstd, CompressionCodecType.Lz4Frame];
         foreach (var vector in Cases("digests.json"))
         {
             var source = ArrowFile.Records(Vectors((string)vector["file"]!));
             AssertEqual((string?)vector["digest"], Digest.Of(source).ToString());
-            foreach (var compression in new CompressionCodecType?[] { null, CompressionCodecType.Zstd, CompressionCodecType.Lz4Frame })
+            foreach (var compression in compressions)
             {
                 var path = $"{compression}{vector["file"]}";
                 Write(path, source, compression);
@@ -23,7 +24,8 @@ public static class ArrowTests
     public static void ShardsAreReadInNaturalOrder()
     {
         var columns = Column.ForRecords(DType.Bool, [1, 1, 3], 1);
-        foreach (var (name, first, count) in new[] { ("a10", 5000, 3), ("a9", 0, 5000), ("a", 5003, 0), (".hidden", 0, 1) })
+        (string, int, int)[] shards = [("a10", 5000, 3), ("a9", 0, 5000), ("a", 5003, 0), (".hidden", 0, 1)];
+        foreach (var (name, first, count) in shards)
         {
             using var writer = new ArrowRecordWriter($"{name}.arrow", columns);
             for (var i = first; i < first + count; i++)
@@ -41,8 +43,10 @@ public static class ArrowTests
     public static void DamageToABatchIsRefusedOrHarmless()
     {
         Write("damaged.arrow", ArrowFile.Records(Vectors("example.arrow")), null);
-        var (bytes, digest) = (File.ReadAllBytes("damaged.arrow"), Digest.Of(ArrowFile.Records("damaged.arrow")).ToString());
-        var (start, end) = (16 + BitConverter.ToInt32(bytes, 12), bytes.Length - 10 - BitConverter.ToInt32(bytes, bytes.Length - 10));
+        var (bytes, digest) =
+            (File.ReadAllBytes("damaged.arrow"), Digest.Of(ArrowFile.Records("damaged.arrow")).ToString());
+        var (start, end) =
+            (16 + BitConverter.ToInt32(bytes, 12), bytes.Length - 10 - BitConverter.ToInt32(bytes, bytes.Length - 10));
         var messages = new List<string>();
         for (var at = start; at < end; at++)
         {
@@ -67,7 +71,8 @@ public static class ArrowTests
         using var writer = new TorchSharpExportWriter("export", source.Columns, batchSize: 2);
         writer.Write(source);
         writer.Complete();
-        AssertEqual(Digest.Of(source).ToString(), Digest.Of(TorchSharpExport.Open("export", ArrowFile.Open)).ToString());
+        AssertEqual(
+            Digest.Of(source).ToString(), Digest.Of(TorchSharpExport.Open("export", ArrowFile.Open)).ToString());
     }
 
     public static void SequencesArePaddedAsTheVectorsAre()

@@ -31,7 +31,9 @@ public static class TorchTests
         saved.save("theirs");
         TorchSharpFile.WriteStateDict("ours", TorchSharpFile.ReadStateDict("theirs"));
         loaded.load("ours");
-        AssertSameTensors(TorchSharpFile.ReadStateDict("theirs"), loaded.state_dict().ToDictionary(x => x.Key, x => x.Value.ToData()));
+        AssertSameTensors(
+            TorchSharpFile.ReadStateDict("theirs"),
+            loaded.state_dict().ToDictionary(x => x.Key, x => x.Value.ToData()));
     }
 
     public static void ViewsAreCopiedByTheirValues()
@@ -39,7 +41,8 @@ public static class TorchTests
         using var scope = torch.NewDisposeScope();
         var grid = torch.arange(6, dtype: torch.float32, requires_grad: true).reshape(2, 3);
         TensorAssert.Equal(new float[,] { { 1, 4 }, { 2, 5 } }, grid.t().narrow(0, 1, 2).ToData());
-        TensorAssert.Equal(new Complex[] { new(1, -2) }, TensorData.Of(new Complex[] { new(1, 2) }).ToTorch().conj().ToData());
+        TensorAssert.Equal(
+            new Complex[] { new(1, -2) }, TensorData.Of(new Complex[] { new(1, 2) }).ToTorch().conj().ToData());
     }
 
     public static void TensorsOutliveTheirBatch()

@@ -75,7 +75,7 @@ public sealed class ArrowFile(string path) : IArrowFile
     private Apache.Arrow.RecordBatch Read(int batch) => Reading((_, reader) =>
     {
         var read = reader.ReadRecordBatchAsync(batch).AsTask().GetAwaiter().GetResult();
-        return read?.Arrays.All(array => IsSound(array.Data, read.Length)) == true
+        return read?.Arrays.Count(array => IsSound(array.Data, read.Length)) == reader.Schema.FieldsList.Count
             ? read
             : throw new InvalidDataException($"the buffers of batch {batch} do not hold its values");
     });

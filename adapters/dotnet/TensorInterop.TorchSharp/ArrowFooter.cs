@@ -1,6 +1,8 @@
 namespace TensorInterop;
 
-/// <summary>Finds the lengths of an Arrow file's batches, which Apache.Arrow tells only by inflating them all.</summary>
+/// <summary>
+/// Finds the lengths of an Arrow file's batches, which Apache.Arrow tells only by inflating them all.
+/// </summary>
 internal sealed class ArrowFooter(Stream file) : BinaryReader(file)
 {
     private const int FooterBatches = 3, MessageHeader = 2, BatchLength = 0, BlockBytes = 24;

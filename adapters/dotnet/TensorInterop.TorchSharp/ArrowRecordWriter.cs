@@ -32,7 +32,8 @@ public sealed class ArrowRecordWriter : RecordWriter
             ["interop.encoding"] = Encoding.ToString(),
         };
         schema = new Schema(Columns.Append(ChecksumColumn).Select(FieldOf), metadata);
-        var options = new IpcOptions { CompressionCodec = compression, CompressionCodecFactory = new CompressionCodecFactory() };
+        var options =
+            new IpcOptions { CompressionCodec = compression, CompressionCodecFactory = new CompressionCodecFactory() };
         staging = new Staging(path, overwrite);
         file = File.Create(staging.Target);
         writer = new ArrowFileWriter(file, schema, leaveOpen: true, options);
@@ -82,8 +83,8 @@ public sealed class ArrowRecordWriter : RecordWriter
         array.Length,
         array.Nulls,
         0,
-        array.Buffers.Select(buffer => new ArrowBuffer(buffer)),
-        array.Items == null ? null : new List<ArrayData> { DataOf(array.Items, ((FixedSizeListType)type).ValueDataType) });
+        array.Buffers.Select(buffer => new ArrowBuffer(buffer)).ToArray(),
+        array.Items == null ? null : [DataOf(array.Items, ((FixedSizeListType)type).ValueDataType)]);
 
     private static Field FieldOf(Column column)
     {
@@ -104,8 +105,7 @@ public sealed class ArrowRecordWriter : RecordWriter
             DType.String => StringType.Default,
             _ => BinaryType.Default,
         };
-        return column.IsScalar
-            ? new Field(column.Name, values, nullable: true)
-            : new Field(column.Name, new FixedSizeListType(values, column.Size), nullable: false, ArrowField.MetadataOf(column));
+        var type = column.IsScalar ? values : new FixedSizeListType(values, column.Size);
+        return new Field(column.Name, type, nullable: column.IsScalar, ArrowField.MetadataOf(column));
     }
 }

@@ -22,7 +22,9 @@ internal static class Files
         return (entry.LinkTarget == null ? entry : entry.ResolveLinkTarget(returnFinalTarget: true)!).FullName;
     }
 
-    /// <summary>Turns every sign of bad content into an <see cref="InvalidDataException"/> that names the file.</summary>
+    /// <summary>
+    /// Turns every sign of bad content into an <see cref="InvalidDataException"/> that names the file.
+    /// </summary>
     public static T Blaming<T>(string path, Func<T> read)
     {
         try
@@ -34,7 +36,8 @@ internal static class Files
             throw new InvalidDataException($"{path}: {e.Message}", e);
         }
         catch (Exception e) when (
-            e is EndOfStreamException or FormatException or OverflowException or JsonException or DecoderFallbackException)
+            e is EndOfStreamException or FormatException or OverflowException or JsonException
+                or DecoderFallbackException)
         {
             throw new InvalidDataException($"{path}: {Damaged(e.Message)}", e);
         }

@@ -46,7 +46,8 @@ public sealed class ArrowDataset : RecordDataset
         {
             if (stored.Count != part.Count)
             {
-                throw new InvalidDataException($"expected {part.Count} records in batch {part.Index}, found {stored.Count}");
+                throw new InvalidDataException(
+                    $"expected {part.Count} records in batch {part.Index}, found {stored.Count}");
             }
             if (Checksums && !part.IsSound)
             {

@@ -68,11 +68,13 @@ internal sealed record ArrowField(
             var tensor = JsonSerializer.Deserialize<TensorMetadata>(extension, Files.Json);
             if (tensor?.Permutation?.Where((axis, position) => axis != position).Any() == true)
             {
-                throw new InvalidDataException($"the tensors of {name} are permuted; run `interop convert` on the file");
+                throw new InvalidDataException(
+                    $"the tensors of {name} are permuted; run `interop convert` on the file");
             }
             (values, shape) = (Children[0], tensor?.Shape ?? []);
         }
-        if (Formats.TryGetValue(values.Format, out var dtype) && new Column(name, dtype, shape) is { IsValid: true } column
+        if (Formats.TryGetValue(values.Format, out var dtype)
+            && new Column(name, dtype, shape) is { IsValid: true } column
             && (ReferenceEquals(values, this) || (shape.Length > 0 && Format == $"+w:{column.Size}")))
         {
             return column;
@@ -82,7 +84,8 @@ internal sealed record ArrowField(
 
     public void RequireKind(string expected)
     {
-        var (kind, version) = (Metadata.GetValueOrDefault("interop.kind"), Metadata.GetValueOrDefault("interop.version"));
+        var kind = Metadata.GetValueOrDefault("interop.kind");
+        var version = Metadata.GetValueOrDefault("interop.version");
         if (kind != expected || version != "1")
         {
             throw new InvalidDataException($"expected {expected} version 1, found '{kind}' version '{version}'");
@@ -109,7 +112,8 @@ internal sealed record ArrowField(
         {
             children[i] = Copy(field->Children[i]);
         }
-        return new(Text(field->Name), field->Dictionary == null ? Text(field->Format) : "dictionary", metadata, children);
+        var format = field->Dictionary == null ? Text(field->Format) : "dictionary";
+        return new(Text(field->Name), format, metadata, children);
     }
 
     private static unsafe int ReadInt(ref byte* at)

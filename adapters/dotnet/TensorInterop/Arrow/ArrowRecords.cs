@@ -51,7 +51,8 @@ public sealed class ArrowRecords : IRecordSource
     }
 }
 
-internal sealed class ArrowRecordBatch(IReadOnlyList<Column> columns, ArrowBatch batch) : StoredBatch(columns, batch.Rows)
+internal sealed class ArrowRecordBatch(IReadOnlyList<Column> columns, ArrowBatch batch)
+    : StoredBatch(columns, batch.Rows)
 {
     /// <param name="first">The index of the first record in its file.</param>
     public void Verify(long first)

@@ -23,7 +23,9 @@ internal sealed class ExportedColumn : IColumnReader, IDisposable
             var (_, bytes) = Read(maskPath, shape, [DType.Float32], size => new byte[size]);
             mask = MemoryMarshal.Cast<byte, float>(bytes).ToArray();
         }
-        DType[] allowed = column.Name is "planes" or "policy" or "outcome" ? [DType.UInt8, DType.Float32] : [column.DType];
+        DType[] allowed = column.Name is "planes" or "policy" or "outcome"
+            ? [DType.UInt8, DType.Float32]
+            : [column.DType];
         (stored, data) = Read(path, shape, allowed, ArrayPool<byte>.Shared.Rent);
         stride = column.Size * stored.Width();
         scratch = new byte[column.Bytes];
@@ -49,8 +51,8 @@ internal sealed class ExportedColumn : IColumnReader, IDisposable
             var (dtype, found, size) = TorchSharpFile.ReadHeader(reader);
             if (!allowed.Contains(dtype) || !found.SequenceEqual(shape))
             {
-                throw new InvalidDataException(
-                    $"expected {string.Join(" or ", allowed.Select(x => x.Signature(shape)))}, found {dtype.Signature(found)}");
+                var expected = string.Join(" or ", allowed.Select(x => x.Signature(shape)));
+                throw new InvalidDataException($"expected {expected}, found {dtype.Signature(found)}");
             }
             var bytes = allocate(size);
             reader.BaseStream.ReadExactly(bytes, 0, size);

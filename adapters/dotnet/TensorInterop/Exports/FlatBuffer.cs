@@ -36,7 +36,9 @@ internal sealed class FlatBuffer : BinaryWriter
         Seek(0, SeekOrigin.End);
     }
 
-    /// <summary>Every field gets eight bytes. A narrower one reads right from them, since they are little-endian.</summary>
+    /// <summary>
+    /// Every field gets eight bytes. A narrower one reads right from them, since they are little-endian.
+    /// </summary>
     private long Append(Table table)
     {
         var fields = table.Fields;

@@ -39,11 +39,15 @@ internal sealed record Manifest(
             : throw new InvalidDataException("expected batches of files within the folder; export again");
     });
 
-    public void Write(string folder) => File.WriteAllText(
-        folder + Suffix, JsonSerializer.Serialize(this, new JsonSerializerOptions(Files.Json) { WriteIndented = true }) + "\n");
+    public void Write(string folder)
+    {
+        var indented = new JsonSerializerOptions(Files.Json) { WriteIndented = true };
+        File.WriteAllText(folder + Suffix, JsonSerializer.Serialize(this, indented) + "\n");
+    }
 }
 
-internal sealed record ListedColumn(string Name, [property: JsonPropertyName("dtype")] DType DType, int[] Shape, bool Side, string Sha256)
+internal sealed record ListedColumn(
+    string Name, [property: JsonPropertyName("dtype")] DType DType, int[] Shape, bool Side, string Sha256)
 {
     public Column ToColumn() => new(Name, DType, Shape);
 }
@@ -60,7 +64,8 @@ internal sealed record ListedBatch(
         && Files.DistinctBy(TensorIn).Count() == Files.Length;
 
     /// <summary>The path of each tensor's file, by the tensor's name.</summary>
-    public Dictionary<string, string> Paths(string folder) => Files.ToDictionary(TensorIn, name => Path.Join(folder, name));
+    public Dictionary<string, string> Paths(string folder) =>
+        Files.ToDictionary(TensorIn, name => Path.Join(folder, name));
 
     private static string TensorIn(string name) => name.Split('.')[^2];
 }

@@ -26,7 +26,8 @@ internal sealed class SideColumnWriter : IDisposable
 
     public void Write(IReadOnlyList<ExtraColumn> batch)
     {
-        var arrays = batch.Select(ArrowBuffers.Of).SelectMany(x => x.Items == null ? [x] : new[] { x, x.Items }).ToList();
+        var arrays =
+            batch.Select(ArrowBuffers.Of).SelectMany(x => x.Items == null ? [x] : new[] { x, x.Items }).ToList();
         var buffers = arrays.SelectMany(array => array.Buffers).ToList();
         var (places, body) = (new List<long[]>(), 0L);
         foreach (var buffer in buffers)

@@ -23,7 +23,8 @@ public sealed class TorchSharpExport : RecordDataset
         this.readSide = readSide;
         var manifest = Manifest.Read(this.folder, "records");
         (batches, listed) = (manifest.Batches, [.. manifest.Columns?.OfType<ListedColumn>() ?? []]);
-        Column[] columns = [.. listed.Where(entry => !entry.Side || readSide != null).Select(entry => entry.ToColumn())];
+        Column[] columns =
+            [.. listed.Where(entry => !entry.Side || readSide != null).Select(entry => entry.ToColumn())];
         Describe(columns, manifest.Encoding ?? RecordEncoding.Raw, batches.Select(batch => batch.Records));
         var fault = Count == manifest.Records && batches.All(batch => batch.Records > 0)
             ? Column.Fault(columns)
@@ -53,7 +54,8 @@ public sealed class TorchSharpExport : RecordDataset
         var path = plain.folder + Manifest.Side;
         var file = Files.Blaming(path, () => open(path));
         var schema = ArrowField.Import(file.ExportSchema);
-        return new(folder, schema, batch => Files.Blaming(path, () => new ArrowBatch(schema, at => file.ExportBatch(batch, at))));
+        return new(folder, schema, batch =>
+            Files.Blaming(path, () => new ArrowBatch(schema, at => file.ExportBatch(batch, at))));
     }
 
     internal override StoredBatch Open(int batch) => new Stored(this, batch);
@@ -63,7 +65,8 @@ public sealed class TorchSharpExport : RecordDataset
         var next = 0;
         return batch => batch == next++
             ? stream.Next()
-            : throw new InvalidOperationException("a stream gives its columns once and in order; use TorchSharpExport.Open");
+            : throw new InvalidOperationException(
+                "a stream gives its columns once and in order; use TorchSharpExport.Open");
     }
 
     private InvalidDataException SideMismatch() => new($"{folder}{Manifest.Side}: it does not match the manifest");

@@ -2,7 +2,9 @@ using System.Text.RegularExpressions;
 
 namespace TensorInterop;
 
-/// <summary>Writes a <c>torchsharp</c> export with its manifest and checksums, as in <c>schemas/exports.md</c>.</summary>
+/// <summary>
+/// Writes a <c>torchsharp</c> export with its manifest and checksums, as in <c>schemas/exports.md</c>.
+/// </summary>
 public sealed class TorchSharpExportWriter : RecordWriter
 {
     private readonly Staging staging;
@@ -55,7 +57,8 @@ public sealed class TorchSharpExportWriter : RecordWriter
         trace.Close();
         side?.Finish();
         var digests = digester.Finish();
-        var columns = Columns.Select(x => new ListedColumn(x.Name, x.DType, [.. x.Shape], sideColumns.Contains(x), digests[x.Name]));
+        var columns = Columns.Select(x =>
+            new ListedColumn(x.Name, x.DType, [.. x.Shape], sideColumns.Contains(x), digests[x.Name]));
         new Manifest("records", 1, "torchsharp", Encoding, Count, [.. columns], [.. batches]).Write(staging.Target);
         staging.Commit();
     }
@@ -75,10 +78,12 @@ public sealed class TorchSharpExportWriter : RecordWriter
     {
         var (name, values) = (batch.Column.Name, batch.ToTensor());
         int[] shape = name == "outcome" ? [batch.Rows.Count, 1] : [.. values.Shape];
-        yield return (name, values.View(name == "planes" && values.DType == DType.Bool ? DType.UInt8 : values.DType, shape));
+        var dtype = name == "planes" && values.DType == DType.Bool ? DType.UInt8 : values.DType;
+        yield return (name, values.View(dtype, shape));
         if (name == "outcome" || batch.Rows.Contains(null))
         {
-            yield return ($"{name}_mask", TensorData.Of(batch.Rows.Select(row => row == null ? 0f : 1f).ToArray(), shape));
+            float[] known = [.. batch.Rows.Select(row => row == null ? 0 : 1)];
+            yield return ($"{name}_mask", TensorData.Of(known, shape));
         }
     }
 

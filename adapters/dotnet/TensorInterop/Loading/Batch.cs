@@ -51,12 +51,15 @@ public sealed class Batch
 
     /// <summary>The columns of <see cref="LoaderOptions.Columns"/>, by name.</summary>
     public IReadOnlyDictionary<string, ExtraColumn> Extras =>
-        extras.Zip(Memory.Extras, (column, rows) => new ExtraColumn(column, rows[..Count])).ToDictionary(x => x.Column.Name);
+        extras.Zip(Memory.Extras, (column, rows) => new ExtraColumn(column, rows[..Count]))
+            .ToDictionary(x => x.Column.Name);
 
     private Arrays Memory => arrays ?? throw new InvalidOperationException(
         "the loop has moved on and reused this batch's memory; call Clone() on a batch to keep it");
 
-    /// <summary>Views of <c>planes</c>, <c>policy</c>, <c>outcome</c> and <c>outcome_mask</c> with their shapes.</summary>
+    /// <summary>
+    /// Views of <c>planes</c>, <c>policy</c>, <c>outcome</c> and <c>outcome_mask</c> with their shapes.
+    /// </summary>
     public IReadOnlyDictionary<string, TensorData> AsTensors() => new Dictionary<string, TensorData>
     {
         ["planes"] = new(DType.Float32, [Count, .. columns[0].Shape], Memory.Planes),
@@ -94,5 +97,6 @@ public sealed class Batch
     }
 
     private sealed record Arrays(
-        float[] Planes, float[] Policy, float[] Outcome, float[] OutcomeMask, long[] Index, Symmetry[] Symmetries, byte[]?[][] Extras);
+        float[] Planes, float[] Policy, float[] Outcome, float[] OutcomeMask,
+        long[] Index, Symmetry[] Symmetries, byte[]?[][] Extras);
 }

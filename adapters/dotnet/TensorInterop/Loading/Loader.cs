@@ -20,7 +20,8 @@ public sealed class Loader : IEnumerable<Batch>
         (this.records, this.options) = (records, options ??= new());
         options.Validate();
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(batchSize);
-        var fitting = (Array.MaxLength - Turn.Slack) / sizeof(float) / Math.Max(records.Columns[0].Size, records.Columns[1].Size);
+        var widest = sizeof(float) * Math.Max(records.Columns[0].Size, records.Columns[1].Size);
+        var fitting = (Array.MaxLength - Turn.Slack) / widest;
         ArgumentOutOfRangeException.ThrowIfGreaterThan(Math.Min(batchSize, records.Count), fitting, nameof(batchSize));
         this.batchSize = batchSize;
         extras = [.. options.Columns.Distinct().Select(IndexOfExtra)];
@@ -71,6 +72,7 @@ public sealed class Loader : IEnumerable<Batch>
                     {
                         batch = new Batch(records.Columns, columns, (int)Math.Min(batchSize, left), batch);
                     }
+                    window[picked[Math.Min(i + 1, picked.Length - 1)]].Prefetch();
                     batch.Add(picked[i], window[picked[i]], turns[order.Choose(picked[i], turns.Length)]);
                     if (--left == 0 || batch.Count == batchSize)
                     {
@@ -91,6 +93,7 @@ public sealed class Loader : IEnumerable<Batch>
         List<string> names = [.. records.Columns.Skip(Column.Core).Select(column => column.Name)];
         return names.Contains(name)
             ? Column.Core + names.IndexOf(name)
-            : throw new ArgumentException($"unknown extra column '{name}'; the records have [{string.Join(", ", names)}]");
+            : throw new ArgumentException(
+                $"unknown extra column '{name}'; the records have [{string.Join(", ", names)}]");
     }
 }

@@ -1,11 +1,15 @@
 namespace TensorInterop;
 
-/// <summary>How a <see cref="Loader"/> orders an epoch. The defaults are those of Python's <c>interop.Loader</c>.</summary>
+/// <summary>
+/// How a <see cref="Loader"/> orders an epoch. The defaults are those of Python's <c>interop.Loader</c>.
+/// </summary>
 public sealed record LoaderOptions
 {
     public bool Shuffle { get; init; } = true;
 
-    /// <summary>Those to draw from. Null means all eight if the encoding says that they hold, and otherwise none.</summary>
+    /// <summary>
+    /// Those to draw from. Null means all eight if the encoding says that they hold, and otherwise none.
+    /// </summary>
     public IReadOnlyList<Symmetry>? Symmetries { get; init; }
 
     public long Seed { get; init; }

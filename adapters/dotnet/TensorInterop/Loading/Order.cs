@@ -19,7 +19,8 @@ internal sealed class Order
         long[] blocks = [.. Enumerable.Range(0, checked((int)BlocksFor(records))).Select(block => (long)block)];
         // Unshuffled, the windows do not show in the order, so the smallest will do.
         var perWindow = options.Shuffle ? Math.Max(1, BlocksFor(Math.Min(records, options.Window ?? records))) : 1;
-        windows = [.. Shuffled(blocks, Draw(key, 0)).Chunk((int)perWindow).Select(x => (x.Order().ToArray(), x.Sum(Kept)))];
+        windows =
+            [.. Shuffled(blocks, Draw(key, 0)).Chunk((int)perWindow).Select(x => (x.Order().ToArray(), x.Sum(Kept)))];
         Share = windows.Sum(window => window.Kept) / options.WorldSize;
     }
 
@@ -63,7 +64,8 @@ internal sealed class Order
         return indices;
     }
 
-    private long Kept(long block) => options.Sample == 1 ? Math.Min(Block, records - block * Block) : Sampled(block).Count();
+    private long Kept(long block) =>
+        options.Sample == 1 ? Math.Min(Block, records - block * Block) : Sampled(block).Count();
 
     private IEnumerable<long> Sampled(long block)
     {

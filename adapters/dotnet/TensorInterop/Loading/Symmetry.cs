@@ -25,10 +25,13 @@ internal static class Board
             _ when !wanted.All(Enum.IsDefined) => "symmetries are numbered from 0 to 7",
             not (null or "dihedral") => $"symmetries do not hold in the {records.Encoding.Name} encoding",
             _ when !IsSquare(records.Columns) =>
-                $"symmetries need planes [C,N,N] and a policy [N*N+1], found {records.Columns[0]}, {records.Columns[1]}",
+                $"symmetries need planes [C,N,N] and a policy [N*N+1], "
+                + $"found {records.Columns[0]}, {records.Columns[1]}",
             _ => null,
         };
-        return fault == null ? [.. wanted.Distinct().Order()] : throw new ArgumentException($"{fault}; set Symmetries = []");
+        return fault == null
+            ? [.. wanted.Distinct().Order()]
+            : throw new ArgumentException($"{fault}; set Symmetries = []");
     }
 
     /// <summary>The row and column that a point of the turned board comes from.</summary>

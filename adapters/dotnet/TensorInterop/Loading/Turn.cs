@@ -8,7 +8,9 @@ namespace TensorInterop;
 /// <summary>Applies one symmetry to the records of one dataset, while it widens them to floats.</summary>
 internal sealed unsafe class Turn
 {
-    /// <summary>The bytes that may be read past a record's planes, and the floats that may be written past them.</summary>
+    /// <summary>
+    /// The bytes that may be read past a record's planes, and the floats that may be written past them.
+    /// </summary>
     public const int Slack = 8;
 
     private const int WordBits = 32;
@@ -75,7 +77,9 @@ internal sealed unsafe class Turn
         }
     }
 
-    /// <summary>A value whose shape ends in the policy's or the board's turns with them. Others are returned as they are.</summary>
+    /// <summary>
+    /// A value whose shape ends in the policy's or the board's turns with them. Others stay as they are.
+    /// </summary>
     public byte[]? Extra(Column column, byte[]? value)
     {
         var sources = column.Shape switch
@@ -145,7 +149,8 @@ internal sealed unsafe class Turn
                     var bit = start + starts[i];
                     words[i] = (uint)(Unsafe.ReadUnaligned<ulong>(bits + (bit >> 3)) >> (bit & 7));
                 }
-                var (a, b, c, d) = (Vector256.Load(across), Vector256.Load(across + 8), Vector256.Load(across + 16), Vector256.Load(across + 24));
+                var (a, b) = (Vector256.Load(across), Vector256.Load(across + 8));
+                var (c, d) = (Vector256.Load(across + 16), Vector256.Load(across + 24));
                 for (var row = 0; row < n; row++, to += n)
                 {
                     var word = Vector256.Create(down[row]);

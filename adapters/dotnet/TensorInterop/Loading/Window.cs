@@ -1,4 +1,6 @@
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Runtime.Intrinsics.X86;
 
 namespace TensorInterop;
 
@@ -74,5 +76,21 @@ internal sealed class Window(RecordDataset dataset, int[] extras)
         public float? Outcome { get; set; }
 
         public byte[]?[] Extras { get; } = extras == 0 ? [] : new byte[]?[extras];
+
+        /// <summary>Records are picked at random from a window that is far larger than the cache.</summary>
+        public void Prefetch()
+        {
+            Prefetch(Planes);
+            Prefetch(MemoryMarshal.AsBytes(Policy.AsSpan()));
+        }
+
+        private static unsafe void Prefetch(Span<byte> bytes)
+        {
+            const int Line = 64, Most = 2048;
+            for (var at = 0; Sse.IsSupported && at < Math.Min(bytes.Length, Most); at += Line)
+            {
+                Sse.Prefetch0(Unsafe.AsPointer(ref bytes[at]));
+            }
+        }
     }
 }

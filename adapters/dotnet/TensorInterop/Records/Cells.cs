@@ -13,7 +13,9 @@ internal static class Cells
     private const byte Absent = 0, Present = 1;
     private const int One = 0x3F800000;
 
-    /// <summary>Gives a record's value in one column, unless it is null. <paramref name="record"/> is for errors.</summary>
+    /// <summary>
+    /// Gives a record's value in one column, unless it is null. <paramref name="record"/> is for errors.
+    /// </summary>
     public static bool TryNarrow(
         RecordBatch batch, int row, int index, Column column, long record, out ReadOnlySpan<byte> value)
     {

@@ -28,7 +28,8 @@ public sealed class Digest
             {
                 for (var index = 0; index < columns.Count; index++)
                 {
-                    digester.Add(index, Cells.TryNarrow(batch, row, index, columns[index], records, out var value), value);
+                    var known = Cells.TryNarrow(batch, row, index, columns[index], records, out var value);
+                    digester.Add(index, known, value);
                 }
             }
         }

@@ -56,7 +56,8 @@ public abstract class RecordWriter : IDisposable
     {
         if (!source.Columns.SequenceEqual(Columns))
         {
-            throw new ArgumentException($"expected {string.Join(", ", Columns)}, found {string.Join(", ", source.Columns)}");
+            throw new ArgumentException(
+                $"expected {string.Join(", ", Columns)}, found {string.Join(", ", source.Columns)}");
         }
         foreach (var batch in source.ReadBatches())
         {
@@ -73,6 +74,7 @@ public abstract class RecordWriter : IDisposable
     {
         ObjectDisposedException.ThrowIf(closed, this);
         Flush();
+        closed = true;
         Finish();
         Dispose();
     }

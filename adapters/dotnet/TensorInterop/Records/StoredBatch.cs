@@ -3,7 +3,9 @@ namespace TensorInterop;
 /// <summary>One column of a <see cref="StoredBatch"/>.</summary>
 internal interface IColumnReader
 {
-    /// <summary>Gives a row's value (see <see cref="Cells"/>) unless it is null. It is valid until the next call.</summary>
+    /// <summary>
+    /// Gives a row's value (see <see cref="Cells"/>) unless it is null. It is valid until the next call.
+    /// </summary>
     bool TryRead(int row, out ReadOnlySpan<byte> value);
 }
 

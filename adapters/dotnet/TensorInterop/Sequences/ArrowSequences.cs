@@ -44,10 +44,14 @@ public sealed class ArrowSequences
         {
             throw new InvalidDataException($"expected ALIGN_START, ALIGN_END or EQUAL_LENGTH, found '{alignment}'");
         }
-        var fields = schema.Children.Where(x => Regex.IsMatch(x.Name, @"^(features|labels)(_masks)?_[0-9]+\z")).ToList();
+        var fields =
+            schema.Children.Where(x => Regex.IsMatch(x.Name, @"^(features|labels)(_masks)?_[0-9]+\z")).ToList();
         var found = fields.DistinctBy(field => field.Name).ToDictionary(field => field.Name, SequenceColumn.Of);
         (string Name, string Mask)[] named =
-            [.. SequenceBatch.Streams("features", found.ContainsKey), .. SequenceBatch.Streams("labels", found.ContainsKey)];
+        [
+            .. SequenceBatch.Streams("features", found.ContainsKey),
+            .. SequenceBatch.Streams("labels", found.ContainsKey),
+        ];
         var masked = named.Where(x => found.GetValueOrDefault(x.Mask)?.IsTimed == found[x.Name].IsTimed);
         return found.ContainsKey("features_0") && named.Length + masked.Count() == fields.Count
             ? (found, named)
@@ -72,9 +76,10 @@ public sealed class ArrowSequences
         using var batch = new ArrowBatch(schema, array => file.ExportBatch(index, array));
         var values = columns.ToDictionary(x => x.Key, x => x.Value.Read(batch));
         uint Checksum(int row) => values.Values.Aggregate(0u, (sum, rows) => sum + Hashes.Crc32C(rows[row]));
+        Row Take(int row) => new(first + row, values.ToDictionary(x => x.Key, x => x.Value[row]));
         return Checksums && batch.FirstChanged(Checksum) is >= 0 and var changed
             ? throw ArrowBatch.Changed("sequence", first + changed)
-            : [.. Enumerable.Range(0, batch.Rows).Select(row => new Row(first + row, values.ToDictionary(x => x.Key, x => x.Value[row])))];
+            : [.. Enumerable.Range(0, batch.Rows).Select(Take)];
     }
 
     private SequenceBatch Pad(Row[] rows)
@@ -98,7 +103,8 @@ public sealed class ArrowSequences
             {
                 if (start + length > time || (alignment == "EQUAL_LENGTH" && length != time))
                 {
-                    throw row.Fault($"under {alignment}, {name} has {time} steps, but this one ends at {start + length}");
+                    throw row.Fault(
+                        $"under {alignment}, {name} has {time} steps, but this one ends at {start + length}");
                 }
                 if (columns.ContainsKey(mask) && Steps(row, mask) != length)
                 {

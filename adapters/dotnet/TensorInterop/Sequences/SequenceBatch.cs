@@ -7,7 +7,8 @@ public sealed record SequenceBatch(IReadOnlyDictionary<string, TensorData> Tenso
     /// <summary>The number of sequences.</summary>
     public int Count => Features[0].Shape[0];
 
-    public IReadOnlyList<TensorData> Features => [.. Streams("features", Tensors.ContainsKey).Select(x => Tensors[x.Name])];
+    public IReadOnlyList<TensorData> Features =>
+        [.. Streams("features", Tensors.ContainsKey).Select(x => Tensors[x.Name])];
 
     public IReadOnlyList<TensorData> Labels => [.. Streams("labels", Tensors.ContainsKey).Select(x => Tensors[x.Name])];
 
@@ -19,7 +20,8 @@ public sealed record SequenceBatch(IReadOnlyDictionary<string, TensorData> Tenso
 
     /// <summary>The names of the inputs or the outputs that exist, each with that of its mask.</summary>
     internal static IEnumerable<(string Name, string Mask)> Streams(string kind, Func<string, bool> exists) =>
-        Enumerable.Range(0, int.MaxValue).Select(i => ($"{kind}_{i}", $"{kind}_masks_{i}")).TakeWhile(x => exists(x.Item1));
+        Enumerable.Range(0, int.MaxValue).Select(i => ($"{kind}_{i}", $"{kind}_masks_{i}"))
+            .TakeWhile(x => exists(x.Item1));
 
     private TensorData?[] Masks(string kind) =>
         [.. Streams(kind, Tensors.ContainsKey).Select(x => Tensors.GetValueOrDefault(x.Mask))];

@@ -27,9 +27,11 @@ internal sealed record SequenceColumn(Column Item, bool IsTimed, int? Time)
     /// <summary>Each row's numbers step by step, with a byte for each boolean.</summary>
     public byte[][] Read(ArrowBatch batch)
     {
-        var (items, offsets) = IsTimed ? batch.Lists(Item) : (batch.Vector(Item), [.. Enumerable.Range(0, batch.Rows + 1)]);
+        var (items, offsets) = IsTimed
+            ? batch.Lists(Item)
+            : (batch.Vector(Item), [.. Enumerable.Range(0, batch.Rows + 1)]);
         return items.IsComplete
-            ? [.. Enumerable.Range(0, batch.Rows).Select(row => items.Copy(offsets[row], offsets[row + 1] - offsets[row]))]
+            ? [.. offsets.Zip(offsets.Skip(1), (start, end) => items.Copy(start, end - start))]
             : throw new InvalidDataException($"the column {Item.Name} has nulls");
     }
 
@@ -37,7 +39,8 @@ internal sealed record SequenceColumn(Column Item, bool IsTimed, int? Time)
     public TensorData Pad(byte[][] rows, int[] starts, int time)
     {
         var (size, width) = (Item.Size, Item.DType.Width());
-        long[] shape = !IsTimed ? [rows.Length, .. Item.Shape] : Item.IsScalar ? [rows.Length, time] : [rows.Length, size, time];
+        long[] shape =
+            !IsTimed ? [rows.Length, .. Item.Shape] : Item.IsScalar ? [rows.Length, time] : [rows.Length, size, time];
         TensorData.DeclaredSize(Item.DType, shape);
         var tensor = new TensorData(Item.DType, Array.ConvertAll(shape, n => (int)n));
         for (var row = 0; row < rows.Length; row++)
@@ -54,7 +57,8 @@ internal sealed record SequenceColumn(Column Item, bool IsTimed, int? Time)
         return tensor;
     }
 
-    private static void Transpose<T>(ReadOnlySpan<byte> steps, Span<byte> padded, int size, int time) where T : unmanaged
+    private static void Transpose<T>(
+        ReadOnlySpan<byte> steps, Span<byte> padded, int size, int time) where T : unmanaged
     {
         var source = MemoryMarshal.Cast<byte, T>(steps);
         var target = MemoryMarshal.Cast<byte, T>(padded);

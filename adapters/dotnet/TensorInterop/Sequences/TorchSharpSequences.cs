@@ -16,14 +16,15 @@ public sealed class TorchSharpSequences
     public bool Checksums { get; set; } = true;
 
     /// <summary>The batches in order, as they were exported.</summary>
-    public IEnumerable<SequenceBatch> ReadBatches() => batches.Select(batch =>
-        new SequenceBatch(batch.Paths(folder).ToDictionary(x => x.Key, x => Read(x.Value, batch.Sha256?.GetValueOrDefault(x.Key)))));
+    public IEnumerable<SequenceBatch> ReadBatches() => batches.Select(batch => new SequenceBatch(
+        batch.Paths(folder).ToDictionary(x => x.Key, x => Read(x.Value, batch.Sha256?.GetValueOrDefault(x.Key)))));
 
     private TensorData Read(string path, string? sha256)
     {
         var tensor = TorchSharpFile.ReadTensor(path);
         return !Checksums || Hashes.Sha256(tensor.Bytes) == sha256
             ? tensor
-            : throw new InvalidDataException($"{path}: its values do not match the manifest; restore it or export again");
+            : throw new InvalidDataException(
+                $"{path}: its values do not match the manifest; restore it or export again");
     }
 }

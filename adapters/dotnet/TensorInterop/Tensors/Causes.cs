@@ -16,10 +16,12 @@ internal static class Causes
 
         return axes switch
         {
-            [.. var outer, var rows, var columns] when Explains([.. outer, columns, rows]) || Explains(reversed) => "transposed",
+            [.. var outer, var rows, var columns] when Explains([.. outer, columns, rows]) || Explains(reversed) =>
+                "transposed",
             { Length: 4 } when Explains(0, 2, 3, 1) || Explains(0, 3, 1, 2) => "NCHW against NHWC",
             _ when !a.Shape.SequenceEqual(b.Shape) => null,
-            { Length: > 1 } when tolerance.Accepts(a, ColumnMajor(b)) || tolerance.Accepts(ColumnMajor(a), b) => "C against F order",
+            { Length: > 1 } when tolerance.Accepts(a, ColumnMajor(b)) || tolerance.Accepts(ColumnMajor(a), b) =>
+                "C against F order",
             _ when a.DType == b.DType && IsSwapped(a, b) => "byte-swapped",
             _ when a.DType.IsFloat() && b.DType.IsFloat() && (RoundsTo(a, b) || RoundsTo(b, a)) => "rounded to float16",
             _ => null,
@@ -30,7 +32,8 @@ internal static class Causes
     {
         var width = tensor.DType.Width();
         var result = new TensorData(tensor.DType, [.. order.Select(axis => tensor.Shape[axis])]);
-        var strides = Array.ConvertAll(order, axis => tensor.Shape.Skip(axis + 1).Aggregate(width, (size, n) => size * n));
+        var strides =
+            Array.ConvertAll(order, axis => tensor.Shape.Skip(axis + 1).Aggregate(width, (size, n) => size * n));
         for (var at = 0; at < tensor.Length; at++)
         {
             var (rest, from) = (at, 0);
@@ -53,5 +56,6 @@ internal static class Causes
 
     private static bool RoundsTo(TensorData fine, TensorData coarse) => Enumerable.Range(0, fine.Length).All(at =>
         default(Tolerance).Accepts(
-            new Number(DType.Float16, BitConverter.HalfToUInt16Bits((Half)Number.Of(fine, at).Value)), Number.Of(coarse, at)));
+            new Number(DType.Float16, BitConverter.HalfToUInt16Bits((Half)Number.Of(fine, at).Value)),
+            Number.Of(coarse, at)));
 }

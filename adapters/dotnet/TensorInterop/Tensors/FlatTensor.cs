@@ -17,31 +17,6 @@ public abstract class FlatTensor<T> where T : unmanaged
         set => Data[Offset(index)] = value;
     }
 
-    // These allocate no index, and pythonnet can assign through them.
-    public T this[int i]
-    {
-        get => Data[Offset([i])];
-        set => Data[Offset([i])] = value;
-    }
-
-    public T this[int i, int j]
-    {
-        get => Data[Offset([i, j])];
-        set => Data[Offset([i, j])] = value;
-    }
-
-    public T this[int i, int j, int k]
-    {
-        get => Data[Offset([i, j, k])];
-        set => Data[Offset([i, j, k])] = value;
-    }
-
-    public T this[int i, int j, int k, int l]
-    {
-        get => Data[Offset([i, j, k, l])];
-        set => Data[Offset([i, j, k, l])] = value;
-    }
-
     /// <summary>A view.</summary>
     public static implicit operator TensorData(FlatTensor<T> tensor) => TensorData.Of(tensor.Data, tensor.Shape);
 
@@ -55,7 +30,7 @@ public abstract class FlatTensor<T> where T : unmanaged
         return data;
     }
 
-    private int Offset(ReadOnlySpan<int> index)
+    private int Offset(int[] index)
     {
         var (offset, inside) = (0, index.Length == Shape.Count);
         for (var axis = 0; inside && axis < index.Length; axis++)
@@ -63,7 +38,9 @@ public abstract class FlatTensor<T> where T : unmanaged
             inside = (uint)index[axis] < Shape[axis];
             offset = offset * Shape[axis] + index[axis];
         }
-        return inside ? offset : throw new IndexOutOfRangeException($"[{string.Join(',', index.ToArray())}] is not an index of {this}");
+        return inside
+            ? offset
+            : throw new IndexOutOfRangeException($"[{string.Join(',', index)}] is not an index of {this}");
     }
 }
 

@@ -43,7 +43,8 @@ internal readonly record struct Number(DType DType, ulong Bits)
             var other => other,
         };
         ulong bits = 0;
-        tensor.Bytes.Slice(part * dtype.Width(), dtype.Width()).CopyTo(MemoryMarshal.AsBytes(new Span<ulong>(ref bits)));
+        tensor.Bytes.Slice(part * dtype.Width(), dtype.Width())
+            .CopyTo(MemoryMarshal.AsBytes(new Span<ulong>(ref bits)));
         return new(dtype, bits);
     }
 

@@ -29,16 +29,17 @@ public static class Safetensors
     private static readonly Dictionary<string, DType> BySpelling = Spellings.ToDictionary(x => x.Value, x => x.Key);
 
     /// <summary>Every tensor, in the order of the file.</summary>
-    public static Dictionary<string, TensorData> Read(string path) => Reading(path, _ => true).Tensors;
+    public static Dictionary<string, TensorData> Read(string path) => Reading(path, (_, _) => true).Tensors;
 
     /// <summary>One tensor, without reading the others.</summary>
     /// <param name="name">It may be left out if the file has only one.</param>
     public static TensorData Read(string path, string? name)
     {
-        var (names, tensors) = Reading(path, each => each == (name ?? each) || each == "");
-        return (names.Count == 1 ? tensors.Values.SingleOrDefault() : name == null ? null : tensors.GetValueOrDefault(name))
-            ?? throw new KeyNotFoundException(
-                $"{path}: expected {(name == null ? "one tensor" : $"the tensor '{name}'")}, found [{string.Join(", ", names)}]");
+        var (names, tensors) =
+            Reading(path, (each, count) => each == name || (count == 1 && (name == null || each == "")));
+        var wanted = name == null ? "one tensor" : $"the tensor '{name}'";
+        return tensors.Values.SingleOrDefault()
+            ?? throw new KeyNotFoundException($"{path}: expected {wanted}, found [{string.Join(", ", names)}]");
     }
 
     /// <summary>Writes the tensors in their order, in place of any file that is there.</summary>
@@ -65,9 +66,12 @@ public static class Safetensors
     }
 
     /// <summary>Writes one tensor without a name.</summary>
-    public static void Write(string path, TensorData tensor) => Write(path, new Dictionary<string, TensorData> { [""] = tensor });
+    public static void Write(string path, TensorData tensor) =>
+        Write(path, new Dictionary<string, TensorData> { [""] = tensor });
 
-    private static (List<string> Names, Dictionary<string, TensorData> Tensors) Reading(string path, Predicate<string> wanted) =>
+    /// <param name="wanted">Is given a name and the number of tensors in the file.</param>
+    private static (List<string> Names, Dictionary<string, TensorData> Tensors) Reading(
+        string path, Func<string, int, bool> wanted) =>
         Files.Blaming(path, () =>
         {
             using var file = File.OpenRead(path);
@@ -77,16 +81,18 @@ public static class Safetensors
             {
                 if (!BySpelling.TryGetValue(entry.Dtype, out var dtype))
                 {
-                    throw new InvalidDataException($"tensor '{name}': expected one of {string.Join(", ", BySpelling.Keys)}, found {entry.Dtype}");
+                    throw new InvalidDataException(
+                        $"tensor '{name}': expected one of {string.Join(", ", BySpelling.Keys)}, found {entry.Dtype}");
                 }
                 var (from, size) = (file.Position - start, TensorData.DeclaredSize(dtype, entry.Shape));
-                if (entry.DataOffsets[0] != from || entry.DataOffsets[1] != from + size || size > file.Length - file.Position)
+                if (entry.DataOffsets[0] != from || entry.DataOffsets[1] != from + size
+                    || size > file.Length - file.Position)
                 {
                     throw new InvalidDataException(
-                        $"tensor '{name}': expected bytes {from} to {from + size}, found [{string.Join(',', entry.DataOffsets)}] "
-                        + $"among {file.Length - start}; the file is damaged or cut short");
+                        $"tensor '{name}': expected bytes {from} to {from + size}, found {entry.DataOffsets[0]} to "
+                        + $"{entry.DataOffsets[1]} among {file.Length - start}; the file is damaged or cut short");
                 }
-                if (wanted(name))
+                if (wanted(name, entries.Count))
                 {
                     tensors[name] = TensorData.Read(file, dtype, Array.ConvertAll(entry.Shape, n => (int)n), size);
                 }
@@ -104,7 +110,8 @@ public static class Safetensors
         var length = reader.ReadInt64();
         if (length < 0 || length > Math.Min(MaxHeader, file.Length - file.Position))
         {
-            throw new InvalidDataException($"expected a safetensors file, found a header of {(ulong)length} bytes in {file.Length}");
+            throw new InvalidDataException(
+                $"expected a safetensors file, found a header of {(ulong)length} bytes in {file.Length}");
         }
         var text = Files.Utf8.GetString(reader.ReadBytes((int)length));
         using var header = JsonDocument.Parse(text);
@@ -115,10 +122,12 @@ public static class Safetensors
         var entries = new Dictionary<string, Entry>();
         foreach (var property in header.RootElement.EnumerateObject().Where(x => x.Name != MetadataKey))
         {
-            if (property.Value.Deserialize<Entry>(Files.Json) is not { Dtype: not null, Shape: not null, DataOffsets: [_, _] } entry
+            var entry = property.Value.Deserialize<Entry>(Files.Json);
+            if (entry is not { Dtype: not null, Shape: not null, DataOffsets: [_, _] }
                 || !entries.TryAdd(property.Name, entry))
             {
-                throw new InvalidDataException($"tensor '{property.Name}': expected it once, with dtype, shape and data_offsets");
+                throw new InvalidDataException(
+                    $"tensor '{property.Name}': expected it once, with dtype, shape and data_offsets");
             }
         }
         return [.. entries.OrderBy(entry => (entry.Value.DataOffsets[0], entry.Value.DataOffsets[1]))];

@@ -20,7 +20,8 @@ public static class TensorAssert
 
     /// <summary>Compares named tensors with all those of a safetensors file.</summary>
     /// <exception cref="TensorsDifferException">They are not equal.</exception>
-    public static void Equal(string fixture, IReadOnlyDictionary<string, TensorData> actual, double atol = 0, double rtol = 0)
+    public static void Equal(
+        string fixture, IReadOnlyDictionary<string, TensorData> actual, double atol = 0, double rtol = 0)
     {
         if (TensorDifference.Of(actual, Safetensors.Read(fixture), atol, rtol) is [_, ..] differences)
         {

@@ -2,7 +2,9 @@ using System.Runtime.InteropServices;
 
 namespace TensorInterop;
 
-/// <summary>A tensor of any type, as files hold it: a shape and up to 2 GiB of row-major, little-endian values.</summary>
+/// <summary>
+/// A tensor of any type, as files hold it: a shape and up to 2 GiB of row-major, little-endian values.
+/// </summary>
 public sealed class TensorData
 {
     internal const int MaxRank = 32;
@@ -36,7 +38,9 @@ public sealed class TensorData
 
     public static implicit operator TensorData(Array values) => Of(values);
 
-    /// <summary>A view of an array of any rank, or of one of this library's tensors; or a scalar from a number.</summary>
+    /// <summary>
+    /// A view of an array of any rank, or of one of this library's tensors; or a scalar from a number.
+    /// </summary>
     public static TensorData Of(object values)
     {
         switch (values)

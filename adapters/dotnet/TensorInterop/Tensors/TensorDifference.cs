@@ -19,10 +19,12 @@ public sealed record TensorDifference(
         var tolerance = new Tolerance(atol, rtol);
         if (actual.ToString() != expected.ToString())
         {
-            var onlyTheType = actual.DType.IsComplex() == expected.DType.IsComplex() && tolerance.Accepts(actual, expected);
+            var onlyTheType = actual.DType.IsComplex() == expected.DType.IsComplex()
+                && tolerance.Accepts(actual, expected);
             return new("", actual, expected, null, onlyTheType ? null : Causes.Likely(actual, expected, tolerance));
         }
-        return !actual.Bytes.SequenceEqual(expected.Bytes) && ValueDifference.Of(actual, expected, tolerance) is { } values
+        return !actual.Bytes.SequenceEqual(expected.Bytes)
+            && ValueDifference.Of(actual, expected, tolerance) is { } values
             ? new("", actual, expected, values, Causes.Likely(actual, expected, tolerance))
             : null;
     }
@@ -37,7 +39,7 @@ public sealed record TensorDifference(
         var names = actual.Keys.Union(expected.Keys).ToList();
         var pairs = actual.Count == 1 && expected.Count == 1 && names.Contains("")
             ? [(string.Concat(names), actual.Values.Single(), expected.Values.Single())]
-            : names.ConvertAll(name => (Name: name, A: actual.GetValueOrDefault(name), B: expected.GetValueOrDefault(name)));
+            : names.ConvertAll(x => (Name: x, A: actual.GetValueOrDefault(x), B: expected.GetValueOrDefault(x)));
         return [.. pairs
             .Select(x => x.A == null || x.B == null ? new(x.Name, x.A, x.B) : Of(x.A, x.B, atol, rtol)?.Named(x.Name))
             .OfType<TensorDifference>()];
@@ -45,13 +47,14 @@ public sealed record TensorDifference(
 
     public override string ToString()
     {
-        string?[] facts = (Actual, Expected) switch
+        var facts = (Actual, Expected) switch
         {
-            (null, _) => [$"expected {Expected}, but it is missing"],
-            (_, null) => [$"found {Actual}, but it is not expected"],
-            _ => [Values?.ToString() ?? $"found {Actual}, expected {Expected}", Cause == null ? null : $"likely cause: {Cause}"],
+            (null, _) => $"expected {Expected}, but it is missing",
+            (_, null) => $"found {Actual}, but it is not expected",
+            _ => Values?.ToString() ?? $"found {Actual}, expected {Expected}",
         };
-        return $"{(Name == "" ? "the tensor" : $"tensor '{Name}'")}: {string.Join("; ", facts.OfType<string>())}";
+        var label = Name == "" ? "the tensor" : $"tensor '{Name}'";
+        return Cause == null ? $"{label}: {facts}" : $"{label}: {facts}; likely cause: {Cause}";
     }
 
     internal TensorDifference Named(string name) => this with { Name = name };
@@ -59,7 +62,7 @@ public sealed record TensorDifference(
 
 /// <summary>The differing values of two tensors of one type and shape.</summary>
 /// <param name="Index">The first in row-major order, with both values there.</param>
-/// <param name="Absolute">The largest error among pairs that are finite, or null if none is. Likewise the other two.</param>
+/// <param name="Absolute">The largest error among finite pairs, or null. Likewise the other two.</param>
 public sealed record ValueDifference(
     int Count,
     int Length,
@@ -71,7 +74,8 @@ public sealed record ValueDifference(
     ulong? Ulp)
 {
     public override string ToString() =>
-        Invariant($"{Count:N0} of {Length:N0} values differ, first at [{string.Join(", ", Index)}]: found {Actual}, expected {Expected}")
+        Invariant($"{Count:N0} of {Length:N0} values differ, first at [{string.Join(", ", Index)}]: ")
+        + $"found {Actual}, expected {Expected}"
         + (Absolute == null ? "" : Invariant($"; largest errors: absolute {Absolute:G3}, relative {Relative:G3}"))
         + (Ulp == null ? "" : Invariant($", ULP {Ulp:N0}"));
 
@@ -96,7 +100,8 @@ public sealed record ValueDifference(
             }
         }
         return count == 0 ? null : new(
-            count, actual.Length, Unravel(first, actual.Shape), Spell(actual, first), Spell(expected, first), most.Absolute, most.Relative, most.Ulp);
+            count, actual.Length, Unravel(first, actual.Shape), Spell(actual, first), Spell(expected, first),
+            most.Absolute, most.Relative, most.Ulp);
     }
 
     private static int[] Unravel(int at, IReadOnlyList<int> shape)

@@ -33,7 +33,8 @@ public static class TorchSharpFile
         var tensors = new Dictionary<string, TensorData>();
         for (var left = (ulong)reader.Read7BitEncodedInt64(); left > 0; left--)
         {
-            var name = Files.Utf8.GetString(reader.ReadBytes(Available(reader, reader.Read7BitEncodedInt64(), "a name")));
+            var name =
+                Files.Utf8.GetString(reader.ReadBytes(Available(reader, reader.Read7BitEncodedInt64(), "a name")));
             if (!tensors.TryAdd(name, Read(reader)))
             {
                 throw new InvalidDataException($"it has the tensor '{name}' twice");
@@ -43,7 +44,8 @@ public static class TorchSharpFile
     });
 
     /// <summary>Writes a file for <c>Module.load</c>, in place of any that is there.</summary>
-    public static void WriteStateDict(string path, IReadOnlyDictionary<string, TensorData> tensors) => Writing(path, writer =>
+    public static void WriteStateDict(
+        string path, IReadOnlyDictionary<string, TensorData> tensors) => Writing(path, writer =>
     {
         writer.Write7BitEncodedInt(tensors.Count);
         foreach (var (name, tensor) in tensors)
@@ -58,7 +60,8 @@ public static class TorchSharpFile
     /// <summary>TorchSharp's <c>ScalarType</c>. It must never see an unknown one, which aborts its process.</summary>
     internal static long CodeOf(TensorData tensor, string name = "the tensor") => Holds(tensor.DType)
         ? Codes[tensor.DType]
-        : throw new ArgumentException($"{name} is {tensor}, and TorchSharp has no {tensor.DType.Name()}; use a signed type");
+        : throw new ArgumentException(
+            $"{name} is {tensor}, and TorchSharp has no {tensor.DType.Name()}; use a signed type");
 
     internal static DType? TypeOf(long code) => ByCode.TryGetValue(code, out var dtype) ? dtype : null;
 
@@ -78,10 +81,12 @@ public static class TorchSharpFile
         if (TypeOf(code) is not { } dtype || rank is < 0 or > TensorData.MaxRank)
         {
             throw new InvalidDataException(
-                $"expected a tensor from Tensor.Save (with a capital S) or Module.save, found type code {code} and rank {rank}");
+                $"expected a tensor from Tensor.Save (with a capital S) or Module.save, "
+                + $"found type code {code} and rank {rank}");
         }
         long[] shape = [.. Enumerable.Range(0, (int)rank).Select(_ => reader.Read7BitEncodedInt64())];
-        return (dtype, Array.ConvertAll(shape, n => (int)n), Available(reader, TensorData.DeclaredSize(dtype, shape), "values"));
+        var size = Available(reader, TensorData.DeclaredSize(dtype, shape), "values");
+        return (dtype, Array.ConvertAll(shape, n => (int)n), size);
     }
 
     internal static void Write(BinaryWriter writer, TensorData tensor, string name = "the tensor")

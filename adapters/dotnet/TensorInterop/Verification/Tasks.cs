@@ -10,14 +10,15 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
     {
         "tensors" => [("tensors", Describe(Tensors()))],
         "sequences" => [("batches", Sequences().Select(batch => Describe(batch.Tensors)).ToList())],
-        "batches" => [("batches", Loader().Take(request.Count ?? int.MaxValue).Select(x => Describe(x.AsTensors())).ToList())],
+        "batches" => [("batches", Batches().Select(batch => Describe(batch.AsTensors())).ToList())],
         "rewrite" => [("records", Rewrite())],
         "time" => Time(),
         _ => throw new ArgumentException($"unknown task '{request.Task}'"),
     };
 
     private static object[] Describe(IReadOnlyDictionary<string, TensorData> tensors) =>
-        [.. tensors.Select(x => new { Name = x.Key, Dtype = x.Value.DType, x.Value.Shape, Sha256 = Hashes.Sha256(x.Value.Bytes) })];
+        [.. tensors.Select(x =>
+            new { Name = x.Key, Dtype = x.Value.DType, x.Value.Shape, Sha256 = Hashes.Sha256(x.Value.Bytes) })];
 
     private static bool IsTorchSharp(string? route, string other) => route == "torchsharp" || route == other
         ? route != other
@@ -30,9 +31,9 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
             : Safetensors.Read(request.Path);
         if (request.Output != null)
         {
-            Action<string, Dictionary<string, TensorData>> write = IsTorchSharp(request.OutputRoute ?? request.Route, "safetensors")
-                ? TorchSharpFile.WriteStateDict
-                : Safetensors.Write;
+            var route = request.OutputRoute ?? request.Route;
+            Action<string, Dictionary<string, TensorData>> write =
+                IsTorchSharp(route, "safetensors") ? TorchSharpFile.WriteStateDict : Safetensors.Write;
             write(request.Output, tensors);
         }
         return tensors;
@@ -47,6 +48,8 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
         : new ArrowDataset(request.Path, open);
 
     private Loader Loader() => new(Records(), request.BatchSize, request.Options) { Epoch = request.Epoch };
+
+    private IEnumerable<Batch> Batches() => Loader().Take(request.Count ?? int.MaxValue);
 
     private long Rewrite()
     {
@@ -68,13 +71,16 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
 }
 
 internal sealed record Request(
-    string Task, string Route, string Path, string? OutputRoute, string? Output, int BatchSize, long Epoch, int? Count, int Epochs = 1)
+    string Task, string Route, string Path, string? OutputRoute, string? Output,
+    int BatchSize, long Epoch, int? Count, int Epochs = 1)
 {
-    private static readonly JsonSerializerOptions Json = new() { PropertyNamingPolicy = JsonNamingPolicy.SnakeCaseLower };
+    private static readonly JsonSerializerOptions Json =
+        new() { PropertyNamingPolicy = JsonNamingPolicy.SnakeCaseLower };
 
     public LoaderOptions? Options { get; private init; }
 
     /// <summary>The loader's settings stand among the other keys.</summary>
     public static Request Parse(string json) =>
-        JsonSerializer.Deserialize<Request>(json, Json)! with { Options = JsonSerializer.Deserialize<LoaderOptions>(json, Json) };
+        JsonSerializer.Deserialize<Request>(json, Json)!
+            with { Options = JsonSerializer.Deserialize<LoaderOptions>(json, Json) };
 }
