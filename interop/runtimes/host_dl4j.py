@@ -8,14 +8,15 @@ from typing import Any
 
 import jpype
 
+from interop.runtimes.host_jvm import OPTIONS
+
 
 def main(classpath: str, folder: str) -> None:
     jars = classpath.split(os.pathsep)
     jpype.startJVM(
-        "--enable-native-access=ALL-UNNAMED",
-        "-Dslf4j.internal.verbosity=ERROR",
+        *OPTIONS,
         "-XX:+UseSerialGC",
-        "-XX:TieredStopAtLevel=1",  # The arithmetic is native, so compiling further only costs time.
+        "-XX:TieredStopAtLevel=1",  # The arithmetic is native; more compiling only costs time.
         classpath=jars,
     )
     for case in sorted(Path(folder).glob("case*")):

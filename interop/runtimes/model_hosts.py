@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from interop.models.graph import Model
 from interop.runtimes import gotch
@@ -24,7 +25,7 @@ class Host(ABC):
     def run(self, models: Sequence[Model], folder: Path) -> None:
         """Work through the cases in `folder`, and name the library in the file `library`."""
 
-    def options(self, case: str) -> dict[str, str]:
+    def options(self, case: str) -> dict[str, Any]:
         """Those for writing a model, so that several can share a program."""
         return {}
 
@@ -52,7 +53,7 @@ class Gotch(Host):
         )
         _place(folder, "main.go", "go.mod", "go.sum")
         (folder / "cases.go").write_text(
-            f'package main\n\nimport (\n{imports}\t"{gotch.MODULE}/nn"\n)\n\n'
+            f'package main\n\nimport (\n{imports}\n\t"{gotch.MODULE}/nn"\n)\n\n'
             f"var cases = []func(*nn.Path) any{{\n{builders}}}\n"
         )
         environment = gotch.environment()
@@ -61,7 +62,7 @@ class Gotch(Host):
 
 
 class TorchSharp(Host):
-    """It comes from NuGet's folder of the packages that the user has restored, never from a feed."""
+    """It comes from the packages that NuGet has already restored, never from a feed."""
 
     _PACKAGE = "TorchSharp-cpu"
 
@@ -80,7 +81,7 @@ class TorchSharp(Host):
             )
         return lacking
 
-    def options(self, case: str) -> dict[str, str]:
+    def options(self, case: str) -> dict[str, Any]:
         return {"namespace": case.capitalize()}
 
     def run(self, models: Sequence[Model], folder: Path) -> None:
@@ -88,9 +89,9 @@ class TorchSharp(Host):
         program = dotnet.tools[DOTNET].program
         newest = max(self._versions, key=lambda text: list(map(int, re.findall(r"\d+", text))))
         _place(folder, "Program.cs", "Host.csproj")
-        build = ["build", "--source", self._packages, "--output=bin", "--disable-build-servers"]
+        build = ["build", f"--source={self._packages}", "--output=bin", "--disable-build-servers"]
         environment = dotnet.environment() | {"NUGET_PACKAGES": str(self._packages)}
-        run([program, *build, f"-p:TorchSharpVersion={newest}"], environment, folder)  # type: ignore[list-item]
+        run([program, *build, f"-p:TorchSharpVersion={newest}"], environment, folder)
         run([program, "bin/Host.dll"], environment, folder)
 
 

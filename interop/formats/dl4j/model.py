@@ -18,7 +18,6 @@ from interop.formats.dl4j.network import coefficients, parsing, printing
 from interop.formats.dl4j.network.building import model_of
 from interop.formats.dl4j.network.normalizers import Normalizer, read_normalizer
 from interop.formats.dl4j.network.writing import network_of
-from interop.formats.options import spelled
 from interop.formats.target import Target
 from interop.models.builder import Builder, input_shapes
 from interop.models.graph import Model
@@ -46,7 +45,7 @@ def read(path: Path, *, input_shape: Sequence[Any] | None = None, normalizer: bo
             ) from error
 
 
-def write(model: Model, target: Target) -> None:
+def write(model: Model, target: Target) -> list[str]:
     network = network_of(model)
     values, stored = coefficients.joined(network), io.BytesIO()
     with zipfile.ZipFile(target.path, "w") as archive:
@@ -57,6 +56,12 @@ def write(model: Model, target: Target) -> None:
         else:
             zips.add_member(archive, _NO_WEIGHTS, b"")
         zips.add_member(archive, _COEFFICIENTS, stored.getbuffer())
+    ends = map(network.by_name().__getitem__, network.outputs)
+    return [
+        f"DL4J will train {end.name!r} by squared error; if it gives logits, call setLossFn there."
+        for end in ends
+        if end.options["lossFn"]["@class"].endswith("MSE") and end.options["nout"] > 1
+    ]
 
 
 @contextmanager
@@ -76,7 +81,7 @@ def _read_coefficients(archive: zipfile.ZipFile) -> Array:
 
 
 def _read_normalizer(archive: zipfile.ZipFile, builder: Builder) -> Normalizer:
-    way_out = f"to read the network alone, turn off {spelled('normalizer')}"
+    way_out = "--no-normalizer (normalizer=False) reads the network alone"
     try:
         if _PREPROCESSOR in archive.NameToInfo:
             raise InteropError(f"{_PREPROCESSOR}: it is serialised Java, which is never read")

@@ -47,7 +47,8 @@ _HEAD = """\
 //	net := {package}.New(vs.Root())
 //	err := vs.Load("weights.gt")
 //
-// After training, vs.Save("trained.gt") writes a file that this folder takes back:
+// To train, call runtime.LockOSThread first: libtorch switches gradients for each thread.
+// Afterwards, vs.Save("trained.gt") writes a file that this folder takes back:
 //
 //	interop convert FOLDER --weights trained.gt -o trained.onnx
 package {package}

@@ -65,7 +65,7 @@ public sealed class Net : Module<{types}>
 {statements}        return {outputs};
     }}
 
-    /// <summary>Does nothing, or the layers would be saved again under their fields' names.</summary>
+    /// <summary>Does nothing, or layers would also be saved under their fields' names.</summary>
     protected override void RegisterComponents()
     {{
     }}

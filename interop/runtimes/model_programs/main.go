@@ -19,6 +19,7 @@ import (
 const learningRate = 0.01
 
 func main() {
+	runtime.LockOSThread() // libtorch keeps a switch for gradients in each thread.
 	for i, build := range cases {
 		if err := run(fmt.Sprintf("case%d", i), build); err != nil {
 			log.Fatalf("case%d: %v", i, err)
@@ -68,7 +69,7 @@ func step(vs *nn.VarStore, outputs, labels []*ts.Tensor) error {
 	if err != nil {
 		return err
 	}
-	loss := ts.MustZeros(nil, gotch.Float, gotch.CPU)
+	loss := ts.MustZeros([]int64{1}, gotch.Float, gotch.CPU)
 	for i, output := range outputs {
 		part := output.MustMseLoss(labels[i], 1, true)
 		loss = loss.MustAdd(part, true)

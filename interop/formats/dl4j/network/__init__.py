@@ -1,5 +1,5 @@
 """DL4J's networks, as a flat list of vertices between its JSON and the model graph.
 
-JSON -> parsing -> Network -> folding -> reading -> Model
-Model -> writing -> Network -> wiring -> printing -> JSON
+In: `parsing`, then `building`, which calls `folding` and has `reading` translate each vertex.
+Out: `writing` translates each layer into a `draft`, `wiring` completes it, and `printing` follows.
 """

@@ -8,7 +8,8 @@ from interop.formats.dl4j.network.coefficients import hand_out
 from interop.formats.dl4j.network.folding import fold
 from interop.formats.dl4j.network.input_shapes import fitting_shapes
 from interop.formats.dl4j.network.normalizers import Normalizer, Scaling
-from interop.formats.dl4j.network.reading import KNOWN, Reading
+from interop.formats.dl4j.network.reading import KNOWN, read_vertex
+from interop.formats.dl4j.network.step import Step
 from interop.formats.dl4j.network.vertices import Network
 from interop.formats.options import spelled
 from interop.models.builder import Builder
@@ -30,8 +31,8 @@ def model_of(
     if not unknown:
         hand_out(coefficients, network)
     inputs = {
-        name: builder.attempt(name, "input", partial(_input, builder, network, name, shape), "the")
-        for name, shape in zip(network.inputs, shapes, strict=True)
+        name: builder.attempt(name, "float32", partial(_input, builder, network, name, x), "input")
+        for name, x in zip(network.inputs, shapes, strict=True)
     }
     values = _scaled(builder, inputs, normalizer.inputs, "normalized")
     every = network.vertices
@@ -41,12 +42,12 @@ def model_of(
         if vertex.name not in kept:
             with builder.refusals.about(vertex.name, vertex.kind):
                 raise InteropError("it is not supported")
-    in_rows = set()
+    in_rows: set[str] = set()
     for vertex in network.vertices:
-        reading = Reading(builder, vertex, not in_rows.isdisjoint(vertex.inputs))
-        read = partial(reading.value, [values[name] for name in vertex.inputs])
+        step = Step(builder, vertex, not in_rows.isdisjoint(vertex.inputs))
+        read = partial(read_vertex, step, [values[name] for name in vertex.inputs])
         values[vertex.name] = builder.attempt(vertex.name, vertex.kind, read)
-        if reading.in_rows:
+        if step.in_rows:
             in_rows.add(vertex.name)
     for name in in_rows.intersection(network.outputs):
         with builder.refusals.about(name, kept[name].kind):

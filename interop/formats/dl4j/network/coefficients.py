@@ -30,6 +30,12 @@ def joined(network: Network) -> Array:
 def hand_out(coefficients: Array, network: Network) -> None:
     """Give every vertex its weights."""
     layout = [(vertex, _stored_shapes(vertex)) for vertex in network.vertices]
+    for vertex, shapes in layout:
+        sizes = [size for shape in shapes.values() for size in shape]
+        require(
+            all(type(size) is int and size > 0 for size in sizes),
+            f"layer {vertex.name!r}: expected sizes from 1, found {sizes}",
+        )
     count = sum(math.prod(shape) for _, shapes in layout for shape in shapes.values())
     require(
         coefficients.size == count,
@@ -57,7 +63,10 @@ def _stored_shapes(vertex: Vertex) -> dict[str, Shape]:
     if vertex.kind == "ConvolutionLayer":
         return {**bias, "weight": (size, sources, *options["kernelSize"])}
     if vertex.kind == "DepthwiseConvolution2D":
-        return {**bias, "weight": (*options["kernelSize"], sources * options["depthMultiplier"], 1)}
+        return {
+            **bias,
+            "weight": (*options["kernelSize"], int(sources) * int(options["depthMultiplier"]), 1),
+        }
     return {"weight": (size, sources), **bias}
 
 
@@ -73,7 +82,9 @@ def _arranged(vertex: Vertex, stored: dict[str, Array]) -> Weights:
         for key, option in (("weight", "gamma"), ("bias", "beta")):
             if key not in stored:
                 stored[key] = np.full(options["nout"], options[option], np.float32)
-        if options["useLogStd"]:
+        if options["varianceHoldsEps"]:
+            stored["running_var"] = stored["running_var"] - options["eps"]
+        elif options["useLogStd"]:
             with np.errstate(over="ignore"):
                 variance = 100 ** stored["running_var"].astype(np.float64)
                 stored["running_var"] = variance.astype(np.float32)

@@ -9,7 +9,7 @@ from interop.formats.dl4j.network.vertices import CONVOLUTIONS, DENSE, WINDOWS, 
 from interop.formats.dl4j.network.windows import positions
 from interop.models.layers import Array, Shape
 
-_SIZES = np.arange(1, 8193)
+_SIZES = np.arange(1, 4097, dtype=np.int32)
 _KEEPS_SHAPE = ("ActivationLayer", "BatchNormalization", "DropoutLayer", "ElementWiseVertex")
 
 
@@ -94,7 +94,7 @@ def _fit(sizes: list[Array], flatten: Vertex, channels: int, channels_last: bool
     widths = _SIZES[sizes[1] == flatten.options["inputWidth"]].tolist()
     if not (heights and widths):
         return None
-    picks = [(pick(heights), pick(widths)) for pick in (_roundest, min, max)]  # type: ignore[operator]
+    picks = [(_roundest(heights), _roundest(widths)), *((heights[i], widths[i]) for i in (0, -1))]
     return Fit(*(_laid_out(channels, size, channels_last) for size in picks))
 
 

@@ -1,4 +1,4 @@
-"""`configuration.json` as vertices, from DL4J 0.7 on."""
+"""`configuration.json` as vertices, in DL4J's present dialect or its old one."""
 
 from collections import defaultdict
 from typing import Any
@@ -8,7 +8,7 @@ from interop.models.names import Names
 from interop.models.refusals import require
 
 _OWN_PACKAGES = ("org.deeplearning4j.", "org.nd4j.")
-_ALIASES = {  # Mostly the names that files before 1.0.0-beta3 use in place of classes.
+_ALIASES = {  # Mostly the names that files up to 1.0.0-alpha use in place of classes.
     "activation": "ActivationLayer",
     "batchNormalization": "BatchNormalization",
     "cnnToFeedForward": "CnnToFeedForwardPreProcessor",
@@ -43,6 +43,7 @@ def parse(configuration: Options) -> Network:
 
 def typed(node: Options) -> tuple[str, Options]:
     """The class and the options of an object, or of the one that it merely wraps."""
+    kind: str
     if "@class" in node:
         kind, options = node["@class"], node
         kind = kind.rpartition(".")[2] if kind.startswith(_OWN_PACKAGES) else kind
@@ -97,9 +98,9 @@ def _layer(conf: Options) -> tuple[str, Options]:
         # DL4J goes by this list when it loads a file, whatever the option says.
         variables = conf.get("variables")
         options["useLogStd"] = "var" not in variables if variables else options.get("useLogStd")
-    if keep := options.get("dropOut"):
-        if not conf.get("useDropConnect"):
-            options["idropout"] = {"Dropout": {"p": keep}}
+        options["varianceHoldsEps"] = "@class" not in conf["layer"]  # So up to 1.0.0-alpha.
+    if float(options.get("dropOut", 0)) > 0 and not conf.get("useDropConnect"):
+        options["idropout"] = {"Dropout": {"p": options["dropOut"]}}
     return kind, options
 
 
@@ -131,7 +132,8 @@ def _default_order(configuration: Options) -> list[str]:
         slots = 16
         while len(takers[done]) > slots * 3 // 4:
             slots *= 2
-        for name in sorted(takers[done], key=lambda name, n=slots: numbers[name] % n):  # type: ignore[misc]
+        slot = {name: numbers[name] % slots for name in takers[done]}
+        for name in sorted(slot, key=slot.__getitem__):
             waiting[name].remove(done)
             if not waiting[name]:
                 order.append(name)

@@ -18,7 +18,7 @@ DENSE = ("DenseLayer", "OutputLayer", "RnnOutputLayer")
 EMBEDDINGS = ("EmbeddingLayer", "EmbeddingSequenceLayer")
 CONVOLUTIONS = ("ConvolutionLayer", "DepthwiseConvolution2D")
 WINDOWS = (*CONVOLUTIONS, "SubsamplingLayer")
-IN_PLACE = ("ActivationLayer", "DropoutLayer")
+IN_PLACE = ("ActivationLayer", "DropoutLayer", "LossLayer", "CnnLossLayer", "RnnLossLayer")
 """The layers that may overwrite their input, or give it as their output."""
 _FORMAT_KEYS = ("cnn2dDataFormat", "cnn2DFormat", "format", "dataFormat")
 
