@@ -80,8 +80,9 @@ def test_the_examples_loss_falls(call, programs, tmp_path):
     printed = call(programs / "train", demo)
     losses = np.float64(re.findall(r"policy loss (\S+), value loss (\S+)", printed))
     assert losses.shape == (5, 2), printed
-    assert (losses[-1] < 0.9 * losses[0]).all(), printed
-    assert losses[-1, 0] < 0.8 * np.log(82), "no better than choosing any move"
+    assert losses[-1].sum() < losses[0].sum(), printed
+    # The weights are not seeded, but runs end near 2.7 and 0.65. Guessing scores 4.4 and 1.
+    assert (losses[-1] < [3.1, 0.8]).all(), printed
 
 
 def test_gotch_loads_a_lone_tensor_and_python_reads_one(by_gotch, tensors, tmp_path):
