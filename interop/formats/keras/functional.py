@@ -16,6 +16,7 @@ VERSION = "3.0.0"
 """Of the file format, which later releases have kept."""
 OPERATIONS = ("Log", "Pad")
 """Keras has no layers for these, but stores calls of `keras.ops` in the graph."""
+_CALL_OPTIONS = ("constant_values",)
 
 
 @dataclass(eq=False)
@@ -29,7 +30,6 @@ class KerasLayer:
     shape: Shape
     dtype: str
     weights: dict[str, Array] = field(default_factory=dict)
-    call_options: dict[str, Any] = field(default_factory=dict)
 
 
 class Network(NamedTuple):
@@ -104,8 +104,10 @@ def _in_keras_order(network: Network) -> list[KerasLayer]:
 def _entry(layer: KerasLayer) -> dict[str, Any]:
     module = "keras.src.ops.numpy" if layer.kind in OPERATIONS else "keras.layers"
     tensors = [_tensor(source) for source in layer.inputs]
-    calls = [{"args": [_one_or_list(tensors)], "kwargs": layer.call_options}] if tensors else []
-    entry = _object(module, layer.kind, {"name": layer.name, **layer.options})
+    options = {"name": layer.name, **layer.options}
+    arguments = {key: options.pop(key) for key in _CALL_OPTIONS if key in options}
+    calls = [{"args": [_one_or_list(tensors)], "kwargs": arguments}] if tensors else []
+    entry = _object(module, layer.kind, options)
     return entry | {"name": layer.name, "inbound_nodes": calls}
 
 

@@ -43,18 +43,25 @@ def children(group: Any) -> dict[str, Any]:
 
 def text(node: Any, attribute: str) -> str:
     """Empty if it is absent."""
-    return _decoded(node.attrs.get(attribute, ""))
+    return "".join(_strings(node, attribute)) if attribute in node.attrs else ""
 
 
 def names(group: h5py.Group, attribute: str) -> list[str]:
     """Keras splits a long list over numbered attributes."""
     numbered = takewhile(group.attrs.__contains__, (f"{attribute}{i}" for i in count()))
     parts = [attribute] if attribute in group.attrs else numbered
-    return [_decoded(name) for part in parts for name in np.ravel(group.attrs[part])]
+    return [name for part in parts for name in _strings(group, part)]
 
 
-def _decoded(value: Any) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)
+def _strings(node: Any, attribute: str) -> list[str]:
+    """The type is checked first, since reading one that is damaged can crash the HDF5 library."""
+    stored = node.attrs.get_id(attribute)
+    if not stored.get_space().get_simple_extent_npoints():
+        return []
+    if stored.get_type().get_class() != h5py.h5t.STRING:
+        raise TypeError(f"{attribute} of {node.name} is not text")
+    strings = np.array(node.attrs[attribute], object).ravel()
+    return [each.decode() if isinstance(each, bytes) else each for each in strings]
 
 
 def values(dataset: Any, role: str, shape: Shape) -> Array:

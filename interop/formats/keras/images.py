@@ -1,4 +1,4 @@
-"""The rules for convolutions, pooling and padding, in the manner of `layers`."""
+"""The rules for convolutions and pooling, in the manner of `layers`."""
 
 import math
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from interop.formats.keras.layers import bias, channel_axis
+from interop.formats.keras.padding import pair
 from interop.formats.keras.step import Padded, Slot, Step, shown
 from interop.models import layers
 from interop.models.graph import Value
@@ -24,7 +25,10 @@ class _Image:
         self.axis, self._is_same = channel_axis(data_format), padding == "same"
         self.before: Padded | None = None
         match step.arguments:
-            case [Padded() as padded] if padded.channels in (self.axis, None):
+            case [Padded(cropping=((0, 0), (0, 0))) as padded] if padded.channels in (
+                self.axis,
+                None,
+            ):
                 self.before, step = padded, step.on(padded.value)
         self.step, shape = step, step.x.shape
         require(len(shape) == 3, f"expected an image of three axes, found {shape_text(shape)}")
@@ -42,7 +46,7 @@ class _Image:
             return given
         size = [n + sum(sides) for n, sides in zip(self._size, given, strict=True)]
         rows, columns = np.add(given, same_padding(size, kernel, stride, dilation)).tolist()
-        return _pair(rows), _pair(columns)
+        return pair(rows), pair(columns)
 
     def refuse_foreign_same(self) -> None:
         backend = self.step.reading.backend
@@ -64,7 +68,7 @@ def conv(
 ) -> Value:
     image = _Image(step, data_format, padding)
     image.require_fill(0, "which is not zero")
-    kernel, stride, dilation = map(_pair, (kernel_size, strides, dilation_rate))
+    kernel, stride, dilation = map(pair, (kernel_size, strides, dilation_rate))
     if stride != (1, 1) or not all(size % 2 for size in kernel):
         image.refuse_foreign_same()
     sides = image.padding(kernel, stride, dilation)
@@ -128,15 +132,15 @@ def _pooling(kind: type[layers.MaxPool2d | layers.AvgPool2d]) -> Callable[..., V
     ) -> Value:
         image = _Image(step, data_format, padding)
         image.refuse_foreign_same()
-        kernel, stride = _pair(pool_size), _pair(pool_size if strides is None else strides)
+        kernel, stride = pair(pool_size), pair(pool_size if strides is None else strides)
         layer = kind(kernel, stride, image.padding(kernel, stride))
         if image.before and kind is layers.AvgPool2d:
             image.require_fill(0, "which is not zero")
             require(layer.padding == image.before.padding, 'padding="same" follows other padding')
             layer = layers.AvgPool2d(kernel, stride, layer.padding, count_include_pad=True)
         elif image.before:
-            after_relu = isinstance(step.reading.layers.get(image.step.x), layers.ReLU)
-            if not (after_relu and image.before.fill <= 0):
+            made = step.reading.made.get(image.step.x)
+            if not (made and isinstance(made.layer, layers.ReLU) and image.before.fill <= 0):
                 image.require_fill(-math.inf, "which could win; zeros are supported after a ReLU")
         return image.step.add(layer, channels=image.axis)
 
@@ -153,38 +157,7 @@ def _global_pooling(pool: layers.Layer, rank: int) -> Callable[..., Value]:
     return rule
 
 
-def zero_padding(step: Step, *, padding: Any = 1, data_format: str | None = None) -> Padded:
-    if isinstance(padding, list) and len(padding) == 4:  # Keras 1
-        padding = [padding[:2], padding[2:]]
-    rows, columns = padding if isinstance(padding, list) else (padding, padding)
-    return _padded(step, rows, columns, 0, channel_axis(data_format) if data_format else None)
-
-
-def pad(step: Step, *, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Padded:
-    """`keras.ops.pad`, on the rows and columns of channels-last images."""
-    require(mode == "constant", f"mode={shown(mode)} is not supported")
-    require(
-        len(pad_width) == 4 and pad_width[0] == pad_width[3] == [0, 0],
-        f"pad_width={shown(pad_width)} is not supported; only axes 1 and 2 of 4 may be padded",
-    )
-    return _padded(step, pad_width[1], pad_width[2], float(constant_values or 0), -1)
-
-
-def _padded(step: Step, rows: Any, columns: Any, fill: float, channels: int | None) -> Padded:
-    sides = _pair(rows), _pair(columns)
-    require(min(map(min, sides)) >= 0, f"expected padding from 0, found {shown(sides)}")
-    return Padded(step.x, sides, fill, channels, step.name)
-
-
-def _pair(value: Any) -> Pair:
-    pair = value if isinstance(value, list) else [value, value]
-    require(
-        list(map(type, pair)) == [int, int], f"expected two whole numbers, found {shown(value)}"
-    )
-    return pair[0], pair[1]
-
-
-RULES: dict[str, Callable[..., Value | Padded]] = {
+RULES: dict[str, Callable[..., Value]] = {
     "Conv2D": conv,
     "DepthwiseConv2D": depthwise_conv,
     "MaxPooling2D": _pooling(layers.MaxPool2d),
@@ -193,6 +166,4 @@ RULES: dict[str, Callable[..., Value | Padded]] = {
     "GlobalMaxPooling2D": _global_pooling(layers.GlobalMaxPool2d(), 2),
     "GlobalAveragePooling1D": _global_pooling(layers.GlobalAvgPool2d(), 1),
     "GlobalAveragePooling2D": _global_pooling(layers.GlobalAvgPool2d(), 2),
-    "ZeroPadding2D": zero_padding,
-    "Pad": pad,
 }

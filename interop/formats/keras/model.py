@@ -127,12 +127,17 @@ def write(model: Model, target: Target) -> list[str]:
 
 
 def _write_pair(network: functional.Network, path: Path) -> list[str]:
-    path.write_text(json.dumps(functional.config(network) | {_BESIDE: True}, indent=1) + "\n")
-    # `path` is being staged two folders below its destination, which by now may be replaced.
+    # `path` is staged two folders below its destination, which is free or may be replaced.
     final = path.parents[2] / path.name
-    with staged(_twin(final), False, overwrite=final.exists()) as twin:
-        functional.write_weights(network, twin.path)
-    return [f"the weights are in {_twin(final).name}, beside it"]
+    twin = _twin(final)
+    require(
+        final.exists() or not twin.exists(),
+        f"{twin.name} already exists, without this JSON; remove it or choose another name",
+    )
+    path.write_text(json.dumps(functional.config(network) | {_BESIDE: True}, indent=1) + "\n")
+    with staged(twin, is_folder=False, overwrite=True) as weights:
+        functional.write_weights(network, weights.path)
+    return [f"the weights are in {twin.name}, beside it"]
 
 
 def _write_archive(network: functional.Network, path: Path) -> None:

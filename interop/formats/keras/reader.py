@@ -38,7 +38,7 @@ class Reader:
             wanted = {name: links[name] for name in chosen}
         values = dict(zip(wanted, self._network(model, "", inputs, wanted.values()), strict=True))
         if chosen is not None:
-            known = {value.name: value for value in self._reading.layers} | self._results | values
+            known = {value.name: value for value in self._reading.made} | self._results | values
             self._builder.refusals.raise_any()
             require_outputs(chosen, known, model.outputs)
             values = {name: known[name] for name in chosen}
@@ -46,7 +46,7 @@ class Reader:
 
     def _output(self, name: str, value: Value | Padded) -> Value:
         step = Step(self._reading, Spec(name, "", {}), name, [value])
-        return self._builder.attempt(name, "Keras", lambda: step.x, "output")
+        return self._builder.attempt(name, "", lambda: step.x, "output")
 
     def _input(self, name: str, spec: Spec, given: Shape | None) -> Value:
         def make() -> Value:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from interop.errors import InteropError
-from interop.formats.keras import images, layers
+from interop.formats.keras import images, layers, padding
 from interop.formats.keras.config import MALFORMED, Spec, is_foreign, spec_of
 from interop.formats.keras.dialects import NEUTRAL, is_idle, translated
 from interop.formats.keras.step import Padded, Step, shown
@@ -16,7 +16,7 @@ from interop.models.builder import UNKNOWN
 from interop.models.graph import Value
 from interop.models.refusals import require
 
-RULES = {**layers.RULES, **images.RULES}
+RULES = {**layers.RULES, **images.RULES, **padding.RULES}
 _WITH_ACTIVATION = ("Dense", "SyftLinear", "Conv2D", "DepthwiseConv2D", "Activation")
 
 

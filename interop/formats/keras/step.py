@@ -9,7 +9,7 @@ from interop.errors import InteropError
 from interop.formats.keras.config import Spec
 from interop.models.builder import Builder
 from interop.models.graph import Value
-from interop.models.layers import Array, Layer, Padding, Shape
+from interop.models.layers import NO_PADDING, Array, Layer, Padding, Shape
 from interop.models.layout import add_along
 from interop.models.refusals import require
 
@@ -32,12 +32,22 @@ class Padded(NamedTuple):
     channels: int | None
     """The axis, 1 or -1. Keras 1 does not record it, and it is then that of the window."""
     name: str
+    cropping: Padding = NO_PADDING
+    """What was then cut off."""
 
     def refusal(self) -> InteropError:
+        if self.cropping != NO_PADDING:
+            return InteropError(f"it follows the Cropping2D {self.name!r}, which is not supported")
         return InteropError(
             f"it follows the padding {self.name!r}, which is supported only straight before a "
             "convolution or pooling of the same data_format"
         )
+
+
+class Made(NamedTuple):
+    layer: Layer
+    x: Value
+    channels: int | None
 
 
 @dataclass
@@ -46,10 +56,10 @@ class Reading:
     backend: str
     version: str
     """Of the Keras that wrote the weights; empty if there are none or it is not recorded."""
-    layers: dict[Value, Layer] = field(default_factory=dict)
+    made: dict[Value, Made] = field(default_factory=dict)
     slots: dict[Spec, Sequence[Slot]] = field(default_factory=dict)
     owners: dict[int, Spec] = field(default_factory=dict)
-    """By the `id` of one of `layers`, the Keras layer whose weights it takes."""
+    """By the `id` of a layer in `made`, the Keras layer whose weights it takes."""
 
 
 class Step(NamedTuple):
@@ -103,7 +113,7 @@ class Step(NamedTuple):
             output = builder.add(self.name, layer, *self.inputs, weights=weights)
         else:
             output = add_along(builder, channels, self.name, layer, self.x)
-        self.reading.layers[output] = layer
+        self.reading.made[output] = Made(layer, self.inputs[0], channels)
         if slots:
             known = self.reading.slots.setdefault(self.spec, slots)
             require(known[0].shape == slots[0].shape, "its calls need weights of different shapes")

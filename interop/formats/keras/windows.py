@@ -2,41 +2,35 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
-from interop.errors import InteropError
-from interop.models.layers import NO_PADDING, AvgPool2d, Conv2d, Pair, Window, same_padding
-from interop.models.refusals import require
+import numpy as np
+
+from interop.models.layers import NO_PADDING, Array, AvgPool2d, Conv2d, Pair, Window, same_padding
+
+_LAST = {"data_format": "channels_last"}
 
 
 class Part(NamedTuple):
-    """One of the Keras layers that together do a window's work."""
+    """One of the Keras layers that together do a window's work. Its own name has no suffix."""
 
     suffix: str
     kind: str
     options: dict[str, Any]
     size: Pair
     """Of its output."""
-    call_options: dict[str, Any] | None = None
+    sources: range = range(-1, 0)
+    """Its inputs, counted back among the parts before it and the image."""
 
 
-def parts(layer: Window, size: Pair) -> list[Part]:
-    """For an image of this height and width. The part without a suffix is the layer itself."""
+def parts(layer: Window, size: Pair) -> Iterator[Part]:
+    """For an image of this height and width."""
     if isinstance(layer, Conv2d):
-        return list(_conv(layer, size))
-    require(
-        layer.dilation == (1, 1) or layer.reach == layer.kernel_size,
-        f"dilation={layer.dilation} is not supported, since Keras's pooling has none",
-    )
-    is_average = isinstance(layer, AvgPool2d)
-    kind = "AveragePooling2D" if is_average else "MaxPooling2D"
-    mode = _mode(layer, size, layer.stride)
-    if isinstance(layer, AvgPool2d) and layer.count_include_pad and mode != "valid":
-        mode = None
-    elif is_average and not mode:
-        return list(_uneven_average(layer, size))
-    pool = _pool("", kind, layer.kernel_size, layer.stride, mode or "valid", _output(layer, size))
-    return [pool] if mode else [_padding(layer, size, 0 if is_average else -math.inf), pool]
+        return _conv(layer, size)
+    if isinstance(layer, AvgPool2d):
+        return _average(layer, size)
+    return _maximum(layer, size) if layer.reach == layer.kernel_size else _dilated(layer, size)
 
 
 def _conv(layer: Conv2d, size: Pair) -> Iterator[Part]:
@@ -50,59 +44,83 @@ def _conv(layer: Conv2d, size: Pair) -> Iterator[Part]:
         "kernel_size": layer.kernel_size,
         "strides": stride,
         "padding": mode or "valid",
-        "data_format": "channels_last",
         "dilation_rate": layer.dilation,
         "groups": layer.groups,
         "activation": "linear",
         "use_bias": layer.bias,
     }
-    yield Part("", "Conv2D", options, _output(layer, size, stride))
+    yield Part("", "Conv2D", options | _LAST, _output(layer, size, stride))
     if stride != layer.stride:
-        yield _thinning(layer.stride, _output(layer, size))
+        yield _thinning(layer, size)
 
 
-def _uneven_average(layer: Window, size: Pair) -> Iterator[Part]:
-    """Padding that is not counted, and is neither `valid` nor `same`: one axis at a time.
+def _average(layer: AvgPool2d, size: Pair) -> Iterator[Part]:
+    """`same` does not count its padding. Zeros that are put there beforehand are counted."""
+    mode = _mode(layer, size, layer.stride)
+    if mode == "valid" or (mode and not layer.count_include_pad):
+        yield _pool("AveragePooling2D", layer, size, mode)
+        return
+    yield _padding(layer, size, 0)
+    pool = _pool("AveragePooling2D", layer, size, "valid")
+    if layer.count_include_pad:
+        yield pool
+    else:
+        yield pool._replace(suffix="_with_zeros")
+        yield Part(
+            "", "Rescaling", {"scale": discount(layer, size).tolist(), "offset": 0.0}, pool.size
+        )
 
-    An axis may also be `same` at every position, of which only some are then kept.
-    """
-    out, later = _output(layer, size), [1, 1]
-    for axis, suffix in enumerate(("_rows", "")):
-        stride = layer.stride
-        if not _modes(layer, size, stride, axis):
-            stride, later[axis] = (1, 1), stride[axis]
-            before = (layer.kernel_size[axis] - 1) // 2
-            if (layer.padding[axis][0], out[axis]) != (before, -(-size[axis] // later[axis])):
-                raise InteropError(
-                    f"padding={layer.padding} with count_include_pad=False is not supported, "
-                    "since Keras leaves only `same` padding out of an average"
-                )
-        mode = "same" if later[axis] > 1 else _modes(layer, size, stride, axis)[0]
-        kernel, step = ((1, x[1]) if axis else (x[0], 1) for x in (layer.kernel_size, stride))
-        rows, columns = (size[i] if i > axis or later[i] > 1 else out[i] for i in (0, 1))
-        yield _pool(suffix, "AveragePooling2D", kernel, step, mode, (rows, columns))
-    if later != [1, 1]:
-        yield _thinning((later[0], later[1]), out)
+
+def discount(layer: AvgPool2d, size: Pair) -> Array:
+    """The factors, [rows, columns, 1], that take the padding out of an average that counted it."""
+    factors = []
+    for axis, count in enumerate(_output(layer, size, layer.stride)):
+        starts = np.arange(count) * layer.stride[axis] - layer.padding[axis][0]
+        ends = starts + layer.kernel_size[axis]
+        factors.append((ends - starts) / (ends.clip(max=size[axis]) - starts.clip(min=0)))
+    return np.outer(*factors)[..., None]
+
+
+def _maximum(layer: Window, size: Pair) -> Iterator[Part]:
+    mode = _mode(layer, size, layer.stride)
+    if not mode:
+        yield _padding(layer, size, -math.inf)
+    yield _pool("MaxPooling2D", layer, size, mode or "valid")
+
+
+def _dilated(layer: Window, size: Pair) -> Iterator[Part]:
+    """Keras's pools have no dilation: the maximum of one cropped copy for each kernel cell."""
+    if layer.padding != NO_PADDING:
+        yield _padding(layer, size, -math.inf)
+    dense = _output(layer, size, (1, 1))
+    crops = [
+        [(at, reach - 1 - at) for at in range(0, reach, dilation)]
+        for reach, dilation in zip(layer.reach, layer.dilation, strict=True)
+    ]
+    for i, crop in enumerate(product(*crops)):
+        yield Part(
+            f"_cell_{i}", "Cropping2D", {"cropping": crop, **_LAST}, dense, range(-1 - i, -i)
+        )
+    yield Part("", "Maximum", {}, dense, range(-math.prod(layer.kernel_size), 0))
+    if layer.stride != (1, 1):
+        yield _thinning(layer, size)
 
 
 def _mode(layer: Window, size: Pair, stride: Pair) -> str | None:
-    rows, columns = (_modes(layer, size, stride, axis) for axis in (0, 1))
-    return next((mode for mode in rows if mode in columns), None)
+    """One that puts the windows where the layer has them. Padding beyond the last is idle."""
 
+    def places(padding: tuple[Pair, Pair]) -> list[Pair]:
+        return [
+            (padding[i][0], (size[i] + sum(padding[i]) - layer.reach[i]) // stride[i])
+            for i in (0, 1)
+        ]
 
-def _modes(layer: Window, size: Pair, stride: Pair, axis: int) -> list[str]:
-    """Those that put the windows where the layer has them. Padding beyond the last is idle."""
     same = same_padding(size, layer.kernel_size, stride, layer.dilation)
-
-    def places(sides: Pair) -> Pair:
-        return sides[0], (size[axis] + sum(sides) - layer.reach[axis]) // stride[axis]
-
-    options = {"valid": NO_PADDING[axis], "same": same[axis]}
-    return [mode for mode, sides in options.items() if places(sides) == places(layer.padding[axis])]
+    modes = {"valid": NO_PADDING, "same": same}
+    return next((mode for mode in modes if places(modes[mode]) == places(layer.padding)), None)
 
 
-def _output(layer: Window, size: Pair, stride: Pair | None = None) -> Pair:
-    stride = stride or layer.stride
+def _output(layer: Window, size: Pair, stride: Pair) -> Pair:
     rows, columns = ((_padded(layer, size)[i] - layer.reach[i]) // stride[i] + 1 for i in (0, 1))
     return rows, columns
 
@@ -113,16 +131,18 @@ def _padded(layer: Window, size: Pair) -> Pair:
 
 def _padding(layer: Window, size: Pair, fill: float) -> Part:
     if fill:
-        widths = {"pad_width": ((0, 0), *layer.padding, (0, 0)), "mode": "constant"}
-        return Part("_padding", "Pad", widths, _padded(layer, size), {"constant_values": fill})
-    options = {"padding": layer.padding, "data_format": "channels_last"}
-    return Part("_padding", "ZeroPadding2D", options, _padded(layer, size))
+        options = {"pad_width": ((0, 0), *layer.padding, (0, 0)), "constant_values": fill}
+        return Part("_padding", "Pad", options, _padded(layer, size))
+    return Part(
+        "_padding", "ZeroPadding2D", {"padding": layer.padding, **_LAST}, _padded(layer, size)
+    )
 
 
-def _pool(suffix: str, kind: str, kernel: Pair, stride: Pair, mode: str, size: Pair) -> Part:
-    options = {"pool_size": kernel, "strides": stride, "padding": mode}
-    return Part(suffix, kind, options | {"data_format": "channels_last"}, size)
+def _pool(kind: str, layer: Window, size: Pair, mode: str) -> Part:
+    options = {"pool_size": layer.kernel_size, "strides": layer.stride, "padding": mode, **_LAST}
+    return Part("", kind, options, _output(layer, size, layer.stride))
 
 
-def _thinning(stride: Pair, size: Pair) -> Part:
-    return _pool("_stride", "MaxPooling2D", (1, 1), stride, "valid", size)
+def _thinning(layer: Window, size: Pair) -> Part:
+    options = {"pool_size": (1, 1), "strides": layer.stride, "padding": "valid", **_LAST}
+    return Part("_stride", "MaxPooling2D", options, _output(layer, size, layer.stride))

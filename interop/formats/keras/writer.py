@@ -18,7 +18,6 @@ from interop.models import layers
 from interop.models.graph import Model, Node, Value
 from interop.models.layers import Array, Shape
 from interop.models.names import Names
-from interop.models.refusals import Refusals
 
 Axes = tuple[int, ...]
 _CHANNELS_LAST = (0, 2, 3, 1)
@@ -60,12 +59,9 @@ class _Writer:
         for value in self._model.inputs:
             options = {"batch_shape": (None, *value.shape), "dtype": value.dtype}
             self._held[value] = self._add("InputLayer", value, _natural(value), [], options)
-        inputs, refusals = list(self._layers), Refusals()
+        inputs = list(self._layers)
         for node in self._model.nodes:
-            self._held[node.output] = _Held(inputs[0], _natural(node.output))  # If it is refused.
-            with refusals.about(node.name, node.layer.kind):
-                self._held[node.output] = self._convert(node)
-        refusals.raise_any("Keras cannot express the model exactly")
+            self._held[node.output] = self._convert(node)
         outputs = [self._output(name, value) for name, value in self._model.outputs.items()]
         names = Names()
         for layer in dict.fromkeys((*inputs, *outputs, *self._layers)):
@@ -121,19 +117,19 @@ class _Writer:
                 return self._reshaped("Reshape", node, {"target_shape": shape})
             case layers.Flatten():
                 return self._flatten(node, held)
-        raise InteropError("this kind of layer is not supported")
+        raise InteropError(f"layer {node.name!r} ({node.layer.kind}): Keras has no such layer")
 
     def _window(self, node: Node, window: layers.Window) -> _Held:
-        last = self._arranged(node.inputs[0], _CHANNELS_LAST)
+        made = [self._arranged(node.inputs[0], _CHANNELS_LAST)]
         channels, height, width = node.inputs[0].shape
         for part in windows.parts(window, (height, width)):
             channels = channels if part.suffix else node.output.shape[0]
             name, shape = node.name + part.suffix, (*part.size, channels)
-            last = self._append(part.kind, name, part.options, [last], shape, "float32")
-            last.call_options = part.call_options or {}
+            inputs = [made[i] for i in part.sources]
+            made.append(self._append(part.kind, name, part.options, inputs, shape, "float32"))
             if part.kind == "Conv2D":
-                last.weights = _with_bias(node.weights["weight"].transpose(2, 3, 1, 0), node)
-        return _Held(last, _CHANNELS_LAST)
+                made[-1].weights = _with_bias(node.weights["weight"].transpose(2, 3, 1, 0), node)
+        return _Held(made[-1], _CHANNELS_LAST)
 
     def _activation(self, node: Node, axes: Axes) -> _Held:
         """One that came out of a Dense or Conv2D, as its name shows, goes back in."""
