@@ -1,5 +1,8 @@
 """The commands on tensors and sequences."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import support
@@ -114,3 +117,11 @@ def test_records_stay_records_among_other_files(cli, tmp_path):
     assert cli("info", "run", "--json").json["records"] == 20
     interop.write_records(support.records(), "export", "dl4j")
     assert cli("info", "export/batch-000000.bin", "--from", "dl4j", "--json").json["records"] == 20
+
+
+def test_a_slow_import_waits_until_it_is_needed():
+    script = (
+        "import sys, interop; interop.write_tensors([1.5], 'x.dat'); interop.read_tensors('x.dat');"
+        "import interop.formats.dl4j.records; sys.exit('ml_dtypes' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

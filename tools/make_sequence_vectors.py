@@ -22,7 +22,7 @@ def ramps(lengths: tuple[int, ...], size: int, dtype: str = "float32") -> list[A
 
 def cases() -> dict[str, Sequences]:
     features, one_label = ramps(_LENGTHS, 2), ramps((1, 1, 1), 3)
-    gaps = [np.float32(mask) for mask in ([1, 0, 1, 1, 0], [0, 1, 1], [1, 0.5, 0, 1])]
+    gaps = [np.array(mask, np.float32) for mask in ([1, 0, 1, 1, 0], [0, 1, 1], [1, 0.5, 0, 1])]
     per_output = [(labels % 3 > 0).astype(np.float64) for labels in ramps(_LENGTHS, 3)]
     stated: dict[str, Any] = Sequences.from_ragged(features, one_label).to_numpy()
     longer: dict[str, Any] = {
@@ -44,7 +44,7 @@ def cases() -> dict[str, Sequences]:
         "several": Sequences.from_ragged(
             (ramps((5, 0, 2), 2, "int64"), ramps((5, 5, 5), 1, "uint8"), list(ramps((3,), 4)[0])),
             ([row[0] for row in one_label], ramps((1, 1, 1), 2)),
-            labels_masks=([np.float32([1]), np.float32([0]), np.float32([1])], None),
+            labels_masks=(list(np.array([[1], [0], [1]], np.float32)), None),
         ),
         "stated_time": Sequences.from_padded(**longer),
         "games": Sequences.from_records(records),

@@ -74,6 +74,15 @@ def convert(
         str | None,
         Option(metavar="TYPE|OLD=NEW,...", help="Tensors, sequences: write other types."),
     ] = None,
+    dropout: Annotated[
+        bool, Option("--dropout", help="syft: keep Dropout, which there is always on.")
+    ] = False,
+    package: Annotated[
+        str | None, Option(metavar="NAME", help="gotch: that of a model's source.")
+    ] = None,
+    namespace: Annotated[
+        str | None, Option(metavar="NAME", help="torchsharp: that of a model's source.")
+    ] = None,
     drop: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave out an extra column. Repeatable.")
     ] = None,
@@ -119,6 +128,9 @@ def convert(
         unknown_outcome=unknown_outcome,
         batch_size=batch_size,
         cast=cast,
+        dropout=dropout,
+        package=package,
+        namespace=namespace,
         drop=drop,
         sample=sample,
         split=split,

@@ -79,6 +79,18 @@ _READING = {
     "header": _option(bool, None, "csv: whether a row names the columns.", "--header/--no-header"),
     "skip_rows": _option(int, "N", "csv: lines to pass over at the top of each file."),
     "weights": _option(str, "FILE", "Models: put these weights onto the architecture."),
+    "input_shape": _option(
+        list[object],
+        "3,19,19",
+        "Models: an input's shape without the batch, if the file has none. Repeatable.",
+        parser=_integers,
+    ),
+    "normalizer": _option(
+        bool,
+        None,
+        "dl4j: whether a stored normaliser becomes part of the model.",
+        "--normalizer/--no-normalizer",
+    ),
     "outputs": _option(list[str], "NAME", "Models: keep only this output or layer. Repeatable."),
 }
 _WRITING = {"batch_size", "binary", "compression", "multi", "shard_size", "unknown_outcome"}

@@ -14,6 +14,7 @@ from interop.errors import InteropError, blaming
 MANIFEST, TRACE, SIDE_COLUMNS = ".manifest.json", ".checksums", ".extras.arrow"
 _COMPANIONS = (TRACE, SIDE_COLUMNS, MANIFEST)
 _OUR_FILE = re.compile(r"(batch|chunk|shard)-\d{6,}(\..+)?")
+_OUR_MODEL_FILE = re.compile(r"architecture\.json|model\.py|Net\.cs|net\.go|weights\.(pt|dat|gt)")
 
 
 class Target(NamedTuple):
@@ -88,7 +89,8 @@ def _is_taken(place: Path) -> bool:
             raise InteropError("it is a device or a pipe; write to a file or a folder")
         return place.exists()
     inside = sorted(path.name for path in place.iterdir())
-    if foreign := [name for name in inside if not _OUR_FILE.fullmatch(name)]:
+    ours = _OUR_MODEL_FILE if "architecture.json" in inside else _OUR_FILE
+    if foreign := [name for name in inside if not ours.fullmatch(name)]:
         raise InteropError(
             f"the folder holds {foreign[0]}, which replacing it would delete; "
             "choose a new folder, or empty this one yourself"

@@ -28,7 +28,7 @@ from interop.tensors.dtypes import FLOAT8, Tensors
 Status = Callable[[str], None]
 Described = list[dict[str, Any]]
 
-_LOADER_SETTINGS = {"batch_size": 64, "seed": 1, "window": 8192}
+_LOADER_SETTINGS: dict[str, Any] = {"batch_size": 64, "seed": 1, "window": 8192}
 _LOADER_BATCHES = 8
 
 
@@ -38,8 +38,8 @@ class Trial(NamedTuple):
     route: str
     task: dict[str, Any]
     expected: list[Described]
-    count: int
-    """Of records, sequences or tensors."""
+    size: int
+    """The number of records, sequences or tensors."""
     remark: str | None = None
 
 
@@ -143,7 +143,7 @@ def _each_runtime(
 
 def judge(runtime: Runtime, trials: list[Trial]) -> list[Verdict]:
     """A trial that has nothing to show, and a remark to say why, is skipped."""
-    real = [trial for trial in trials if trial.count or not trial.remark]
+    real = [trial for trial in trials if trial.size or not trial.remark]
     try:
         results = iter(runtime.perform([trial.task for trial in real]))
     except ProgramError as error:
@@ -165,13 +165,14 @@ def _verdict(runtime: Runtime, trial: Trial, result: dict[str, Any]) -> Verdict:
         if detail := _first_difference(ours, theirs):
             detail = f"batch {number}, {detail}" if "batches" in result else detail
             return Verdict(
-                runtime.name, trial.route, "different", library, trial.count, detail=detail
+                runtime.name, trial.route, "different", library, trial.size, detail=detail
             )
-    return Verdict(runtime.name, trial.route, "equal", library, trial.count, detail=trial.remark)
+    return Verdict(runtime.name, trial.route, "equal", library, trial.size, detail=trial.remark)
 
 
 def _first_difference(expected: Described, found: Described) -> str | None:
-    ours, theirs = ({each["name"]: each for each in side} for side in (expected, found))
+    ours = {each["name"]: each for each in expected}
+    theirs = {each["name"]: each for each in found}
     for name in ours | theirs:
         a, b = (signature_of(side[name]) if name in side else "nothing" for side in (ours, theirs))
         label = ours.get(name, {}).get("label", name) or "the tensor"

@@ -1,9 +1,10 @@
 """The types that a tensor can have, and arrays in the one form that every format is given."""
 
 import hashlib
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,16 +19,39 @@ INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32
 FLOATS = ("float16", "bfloat16", "float32", "float64")
 COMPLEX = ("complex64", "complex128")
 FLOAT8 = ("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu")
-DTYPES: dict[str, DType] = {
-    name: np.dtype(getattr(ml_dtypes, name, name))
-    for name in ("bool", *INTEGERS, *FLOATS, *COMPLEX, *FLOAT8)
-}
+_NAMES = ("bool", *INTEGERS, *FLOATS, *COMPLEX, *FLOAT8)
+
+
+def is_numpys(name: str) -> bool:
+    """False for the types that `ml_dtypes` adds, which other libraries take for raw bytes."""
+    return name != "bfloat16" and name not in FLOAT8
+
+
+class _DTypes(Mapping[str, DType]):
+    """`ml_dtypes` takes a second to import, so that waits until one of its types is needed."""
+
+    def __getitem__(self, name: str) -> DType:
+        if name not in self:
+            raise KeyError(name)
+        return np.dtype(name if is_numpys(name) else getattr(import_module("ml_dtypes"), name))
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in _NAMES
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_NAMES)
+
+    def __len__(self) -> int:
+        return len(_NAMES)
+
+
+DTYPES = _DTypes()
 
 
 def dtype_named(name: object) -> DType:
     """From a name, or anything else that NumPy takes for a type."""
     try:
-        return DTYPES[name if name in DTYPES else np.dtype(name).name]  # type: ignore[call-overload]
+        return DTYPES[name if name in DTYPES else np.dtype(name).name]  # type: ignore[call-overload,index]
     except (KeyError, TypeError):
         raise InteropError(f"unknown dtype {name!r}; choose from {', '.join(DTYPES)}") from None
 
@@ -51,11 +75,6 @@ def bytes_of(array: Array) -> NDArray[np.uint8]:
 def signature(array: Array) -> str:
     """Such as `float32[2,3]`."""
     return f"{array.dtype.name}[{','.join(map(str, array.shape))}]"
-
-
-def is_numpys(dtype: DType) -> bool:
-    """False for the types that `ml_dtypes` adds, which other libraries take for raw bytes."""
-    return dtype.name != "bfloat16" and dtype.name not in FLOAT8
 
 
 def sha256(array: Array) -> str:

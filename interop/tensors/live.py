@@ -85,6 +85,6 @@ def _of_torch(tensor: Any) -> Array:
     if name not in DTYPES or tensor.layout != torch.strided or tensor.is_meta:
         raise InteropError(f"expected a dense tensor with values, found {tensor!r:.80}")
     tensor = tensor.detach().cpu().resolve_conj().resolve_neg()
-    if is_numpys(DTYPES[name]):
+    if is_numpys(name):
         return tensor.numpy()
     return tensor.view(getattr(torch, f"int{8 * tensor.itemsize}")).numpy().view(DTYPES[name])

@@ -72,7 +72,7 @@ def _column(name: str, array: Array) -> tuple[pa.Field, pa.Array]:
     values = array.reshape(-1)
     if array.dtype.kind == "c":
         stated[_DTYPE], values, shape = array.dtype.name, values.view(array.real.dtype), (*shape, 2)
-    elif not is_numpys(array.dtype):
+    elif not is_numpys(array.dtype.name):
         stated[_DTYPE], values = array.dtype.name, values.view(f"u{array.itemsize}")
     if math.prod(shape) >= 2**31:
         raise InteropError(f"{label(name)} has over 2^31 values; split it, or write safetensors")

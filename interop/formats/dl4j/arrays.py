@@ -33,7 +33,7 @@ TYPES = {  # NumPy's name: ND4J's name, and its flags in the shape information.
     "float32": ("FLOAT", 1 << 13),
     "float64": ("DOUBLE", 1 << 14),
 }
-_DTYPES = {name: DTYPES[dtype] for dtype, (name, _) in TYPES.items()}
+_NAMES = {name: dtype for dtype, (name, _) in TYPES.items()}
 _MODE = "MIXED_DATA_TYPES"
 _COUNT_BYTES = {_MODE: 8, "LONG_SHAPE": 8, "JAVACPP": 4, "HEAP": 4, "DIRECT": 4}
 
@@ -79,4 +79,5 @@ def _read_word(file: BinaryIO, known: Mapping[str, object], what: str) -> str:
 def _read_buffer(file: BinaryIO) -> Array:
     mode = _read_word(file, _COUNT_BYTES, "allocation mode")
     count = int.from_bytes(read_exactly(file, _COUNT_BYTES[mode]), signed=True)
-    return read_values(file, _DTYPES[_read_word(file, _DTYPES, "data type")], [count], swapped=True)
+    dtype = DTYPES[_NAMES[_read_word(file, _NAMES, "data type")]]
+    return read_values(file, dtype, [count], swapped=True)

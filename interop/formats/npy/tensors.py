@@ -13,7 +13,7 @@ from interop.formats.binary import read_values, require_end, write_values
 from interop.tensors.dtypes import DTYPES as ALL
 from interop.tensors.dtypes import Array, DType, Tensors, is_numpys
 
-DTYPES = [name for name, dtype in ALL.items() if is_numpys(dtype)]
+DTYPES = list(filter(is_numpys, ALL))
 LONE = True
 
 

@@ -28,7 +28,7 @@ DTYPES = {
     "float8_e5m2fnuz": "F8_E5M2FNUZ",
     "float8_e8m0fnu": "F8_E8M0",
 }
-_NAMED = {spelling: dtype_named(name) for name, spelling in DTYPES.items()}
+_NAMED = {spelling: name for name, spelling in DTYPES.items()}
 _METADATA = "__metadata__"
 _MAX_HEADER_BYTES = 100_000_000
 
@@ -76,7 +76,7 @@ def _entry(name: str, stated: Any) -> _Entry:
         } if all(type(size) is int for size in shape):
             if dtype not in _NAMED:
                 raise InteropError(f"{label(name)} is {dtype}; expected {', '.join(_NAMED)}")
-            return _Entry(start, end, name, _NAMED[dtype], shape)
+            return _Entry(start, end, name, dtype_named(_NAMED[dtype]), shape)
     raise ValueError(f"{label(name)} is described as {json.dumps(stated):.80}")
 
 

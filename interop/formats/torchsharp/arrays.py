@@ -21,7 +21,7 @@ CODES = {
     "bool": 11,
     "bfloat16": 15,
 }
-_DTYPES = {code: DTYPES[name] for name, code in CODES.items()}
+_NAMES = {code: name for name, code in CODES.items()}
 
 
 def write_tensor(file: BinaryIO, array: Array) -> None:
@@ -35,9 +35,9 @@ def read_tensor(file: BinaryIO) -> Array:
 
 def read_header(file: BinaryIO) -> tuple[DType, list[int]]:
     code, rank = read_varint(file), read_varint(file)
-    if code not in _DTYPES or rank > MAX_RANK:
+    if code not in _NAMES or rank > MAX_RANK:
         raise InteropError(
             f"expected a tensor of {', '.join(CODES)} from Tensor.Save (with a capital S), "
             f"found type code {code} and rank {rank}"
         )
-    return _DTYPES[code], [read_varint(file) for _ in range(rank)]
+    return DTYPES[_NAMES[code]], [read_varint(file) for _ in range(rank)]
