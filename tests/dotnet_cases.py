@@ -63,7 +63,7 @@ def tensors_index_and_sum():
     from TensorInterop import FloatTensor
 
     ints = dotnet.to_tensor(np.arange(6).reshape(3, 2).T)
-    ints[1, 2] = 50
+    ints[[1, 2]] = 50
     assert (str(ints), ints[0, 1], ints.Sum()) == ("int32[2,3]", 2, 60)
     assert_same(dotnet.to_numpy(ints), np.int32([[0, 2, 4], [1, 3, 50]]))
     assert_same(dotnet.to_numpy(FloatTensor.Ones(2, 0, 3)), np.ones((2, 0, 3), "float32"))

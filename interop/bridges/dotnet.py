@@ -57,14 +57,12 @@ def load(assembly: Path, dotnet_root: str) -> None:
 
     try:
         clr.AddReference(str(assembly))
-        from TensorInterop import FloatTensor, IntTensor
+        import TensorInterop  # noqa: F401
     except (System.Exception, ImportError) as error:
         raise InteropError(
             f"the running CLR ({System.Environment.Version}) cannot load the core, which the SDK "
             f"in {dotnet_root} built; set DOTNET_ROOT to the SDK of that CLR"
         ) from error
-    # pythonnet reads through an indexer with `params`, but does not assign through one.
-    IntTensor.__setitem__ = FloatTensor.__setitem__ = _assign
 
 
 def to_array(array: Any) -> Any:
@@ -82,7 +80,8 @@ def to_tensor(array: Any) -> Any:
     """A copy as an `IntTensor` or a `FloatTensor`, which .NET's collector owns.
 
     `int32` and `float32` take one bulk copy. Other integers, booleans and floats are first
-    converted to those, and refused if that would change a value.
+    converted to those, and refused if that would change a value. In Python, read `t[i, j]` and
+    assign to `t[[i, j]]`.
     """
     source = as_array(array)
     _require_room(source, 4)
@@ -136,10 +135,6 @@ class _Pinned:
             "shape": (math.prod(self.shape) * self.dtype.itemsize,),
             "data": (pinned.Address, False),
         }
-
-
-def _assign(tensor: Any, index: int | tuple[int, ...], value: float) -> None:
-    tensor.set_Item(np.atleast_1d(index).tolist(), value)
 
 
 def _require_room(source: Array, itemsize: int) -> None:
