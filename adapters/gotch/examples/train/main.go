@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"runtime"
 
 	"github.com/sugarme/gotch"
 	"github.com/sugarme/gotch/nn"
@@ -81,6 +82,11 @@ func (n *network) step(batch *gotchinterop.Batch, optimizer *nn.Optimizer) (poli
 }
 
 func train(path string, epochs int, device gotch.Device) error {
+	// libtorch turns gradients off per thread. A goroutine that moved within ts.NoGrad,
+	// which every layer's constructor calls, would leave them off on the first.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
 	records, err := tensorinterop.OpenArrow(path)
 	if err != nil {
 		return err
