@@ -113,7 +113,8 @@
         <version>3.5.4</version>
         <configuration>
           <!-- A fixed heap lets a test see the growth of what lies off it. -->
-          <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED -XX:+UseSerialGC -Xms256m -Xmx256m</argLine>
+          <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED -Xms256m -Xmx256m
+            -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
           <environmentVariables>
             <!-- ND4J's threads spin while they wait, which is ruinous beside other tests. -->
             <OMP_NUM_THREADS>1</OMP_NUM_THREADS>
