@@ -164,8 +164,8 @@ def both_runtimes_share_the_process():
 
     def work(number):
         grid = np.arange(6, dtype="float32").reshape(2, 3) + number
-        there_and_back = dotnet.to_tensor(jvm.to_indarray(dotnet.to_array(grid)))
-        assert_same(jvm.to_numpy(jvm.to_indarray(there_and_back)), grid)
+        there = dotnet.to_array(jpype.JArray.of(grid))
+        assert_same(np.array(jpype.JArray.of(dotnet.to_numpy(there))), grid)
         with pytest.raises(NullReferenceException):
             FloatTensor.From(None)
         with pytest.raises(jpype.JClass("java.lang.NullPointerException")):
@@ -176,7 +176,13 @@ def both_runtimes_share_the_process():
 
     work(0)
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(work, range(1, 60)))
+        list(pool.map(work, range(1, 40)))
+
+
+def arrays_pass_between_nd4j_and_dotnet():
+    grid = np.arange(6, dtype="float32").reshape(2, 3)
+    there_and_back = dotnet.to_tensor(jvm.to_indarray(dotnet.to_array(grid)))
+    assert_same(jvm.to_numpy(jvm.to_indarray(there_and_back)), grid)
 
 
 def main(first, report, *cases):

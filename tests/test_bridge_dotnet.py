@@ -12,6 +12,7 @@ from support import CASES, ROOT, SAMPLES, VECTORS, arrays, read_table, records, 
 
 import interop
 from interop.records.digest import digest_of
+from interop.runtimes.languages import Jvm
 from interop.runtimes.process import run
 
 BRIDGE = [
@@ -35,15 +36,15 @@ def run_cases(folder, first, cases):
         pytest.fail("\n".join(failures), pytrace=False)
 
 
-def test_the_bridge(tmp_path):
+def test_the_bridge_and_then_the_jvm(tmp_path):
     real = ["files_of_real_torchsharp_are_read_and_rewritten"] if SAMPLES.is_dir() else []
-    run_cases(tmp_path, "dotnet", BRIDGE + real)
+    java = [] if Jvm().missing() else [SHARING, "arrays_pass_between_nd4j_and_dotnet"]
+    run_cases(tmp_path, "dotnet", BRIDGE + real + java)
 
 
-@pytest.mark.parametrize("first", ["dotnet", "jvm"])
-def test_the_jvm_and_the_clr_start_in_either_order(tmp_path, first):
+def test_the_jvm_and_then_a_clr_that_the_user_loaded(tmp_path):
     ready("jvm")
-    run_cases(tmp_path, first, [SHARING])
+    run_cases(tmp_path, "jvm", [SHARING])
 
 
 def fingerprint(path):
