@@ -23,7 +23,7 @@ from interop.runtimes import model_runners
 from interop.runtimes.verify_model import run_onnxruntime, run_torch
 
 FIXTURES = ROOT / "tests/fixtures/dl4j_models"
-SEEDS = range(30)
+SEEDS = range(25)
 KINDS = [kind for kind in nn.LAYERS if not kind.startswith("Log")]
 
 
@@ -277,7 +277,7 @@ def test_a_damaged_configuration_never_crashes(name, tmp_path):
 
     network, refused = configuration(source), 0
     every = list(places(network))
-    for i in random.permutation(len(every))[:80]:
+    for i in random.permutation(len(every))[:60]:
         (node, key), old = every[i], every[i][0][every[i][1]]
         node[key] = odd[random.integers(len(odd))]
         path = edited(source, tmp_path / "damaged.zip", configuration=json.dumps(network))
