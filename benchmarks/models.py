@@ -3,6 +3,7 @@
 The peer runs only if INTEROP_TF_PYTHON names a Python that has both.
 """
 
+import compileall
 import os
 import resource
 import statistics
@@ -55,6 +56,7 @@ def require_same(model: interop.Model, paths: Mapping[str, Path]) -> None:
 
 
 def run(report: Report, samples: Path, scratch: Path) -> None:
+    compileall.compile_dir(Path(interop.__file__).parent, quiet=1)  # As installing it would.
     model, source = mlp(), scratch / "mlp.keras"
     interop.write_model(model, source)
     results = {OURS: scratch / "ours.onnx"}

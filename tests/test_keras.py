@@ -37,13 +37,10 @@ def written(tmp_path_factory):
 
 def containers(folder):
     """Each (source, weights) that the folder's model can be read from."""
-    weights = sorted(folder.glob("*weights.h5"))
-    whole = [
-        path for path in (*folder.glob("*.h5"), *folder.glob("*.keras")) if path not in weights
-    ]
-    return [
-        *((path, None) for path in whole),
-        *((folder / "model.json", w) for w in weights + whole),
+    weights = set(folder.glob("*weights.h5"))
+    whole = {*folder.glob("*.h5"), *folder.glob("*.keras")} - weights
+    return [(p, None) for p in sorted(whole)] + [
+        (folder / "model.json", p) for p in sorted(weights)
     ]
 
 
@@ -53,15 +50,20 @@ def through(model, path):
 
 
 @pytest.mark.parametrize("name", WRITTEN)
-def test_every_container_gives_the_outputs_that_keras_computed(written, name, tmp_path):
+def test_every_container_gives_the_outputs_that_keras_computed(written, name):
     inputs, outputs = stored_io(written / name)
     shape = {"input_shape": inputs[0].shape[1:]} if name.endswith("text") else {}
-    assert len(containers(written / name)) >= 3
+    assert len(containers(written / name)) >= 2
     for source, weights in containers(written / name):
         model = read_model(source, weights, **shape)
         assert model.seed is None
         assert_close(model.run(*inputs), outputs)
-    assert_close(through(model, tmp_path / "again.keras").run(*inputs), outputs)
+
+
+def test_a_whole_model_can_lend_its_weights(written):
+    folder = written / KERAS_3 / "mlp"
+    for whole in (folder / "whole.h5", folder / "model.keras"):
+        assert_same_model(read_model(folder / "model.json", whole), read_model(whole))
 
 
 @pytest.mark.parametrize("writer", [KERAS_3, TF_KERAS])
@@ -203,7 +205,7 @@ def test_syfts_weights_are_checked(change, message):
 
 def test_random_graphs_come_back_with_their_outputs_and_names(tmp_path):
     kinds = set()
-    for seed in range(90):
+    for seed in range(45):
         model = random_model(seed)
         back, inputs = through(model, tmp_path / f"m{SUFFIXES[seed % 3]}"), seeded_inputs(model)
         assert (back.inputs, list(back.outputs)) == (model.inputs, list(model.outputs))

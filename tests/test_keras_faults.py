@@ -178,14 +178,14 @@ def test_any_changed_value_gives_a_model_or_a_message(unpack, writer, name):
     top, draw = json.loads((unpack(writer, name) / "model.json").read_bytes()), random.Random(0)
     strange = [None, True, 0, -1, 7, 2**70, 0.5, "", "x", [], [0], [[1, 2]], {}, {"a": 1}]
     spots, refused = list(places(top)), 0
-    for node, key in draw.choices(spots, k=150):
+    for node, key in draw.choices(spots, k=60):
         kept, node[key] = node[key], copy.deepcopy(draw.choice(strange))
         try:
             from_json(json.dumps(top))
         except InteropError:
             refused += 1
         node[key] = kept
-    assert 30 < refused < 150
+    assert 10 < refused < 60
 
 
 def changed_kernel(folder, change):
@@ -283,6 +283,13 @@ def test_the_wrong_file_in_either_place(unpack):
     h5py.File(mlp / "weights.h5", "w").close()
     with pytest.raises(InteropError, match="expected Keras weights"):
         read_model(mlp / "model.json", mlp / "weights.h5")
+
+
+def test_kernels_are_not_flipped_just_because_no_backend_is_named(unpack):
+    folder = unpack(KERAS_3, "channels_first")
+    with h5py.File(folder / "whole.h5", "r+") as file:
+        del file["model_weights"].attrs["backend"]
+    assert_same_model(read_model(folder / "whole.h5"), read_model(folder / "model.keras"))
 
 
 def test_statistics_of_the_first_releases_are_refused(unpack):

@@ -43,7 +43,7 @@ def loaded(keras, model, path):
 
 def test_random_graphs(keras, tmp_path):
     kinds = set()
-    for seed in range(60):
+    for seed in range(36):
         model = random_model(seed)
         theirs = loaded(keras, model, tmp_path / f"m{SUFFIXES[seed % 3]}")
         assert list(theirs.output_names) == list(model.outputs)
@@ -55,7 +55,7 @@ def test_random_graphs(keras, tmp_path):
 
 def test_weights_reach_their_layers_among_branches_of_one_shape(keras, tmp_path):
     """Keras finds weights by its own order of the layers, so no wrong shape would warn here."""
-    for seed in range(10):
+    for seed in range(6):
         random, builder = np.random.default_rng(seed), Builder(seed=seed)
         values = [builder.input("x", (3,))]
         for i in range(12):

@@ -12,11 +12,10 @@ import numpy as np
 from interop.formats.keras.weights import keys_of
 from interop.models.layers import Array, Shape
 
-VERSION = "3.0.0"
-"""Of the file format, which later releases have kept."""
+VERSION = "3.6.0"
+"""The oldest release that is known to load these files."""
 OPERATIONS = ("Log", "Pad")
 """Keras has no layers for these, but stores calls of `keras.ops` in the graph."""
-_CALL_OPTIONS = ("constant_values",)
 
 
 @dataclass(eq=False)
@@ -104,8 +103,10 @@ def _in_keras_order(network: Network) -> list[KerasLayer]:
 def _entry(layer: KerasLayer) -> dict[str, Any]:
     module = "keras.src.ops.numpy" if layer.kind in OPERATIONS else "keras.layers"
     tensors = [_tensor(source) for source in layer.inputs]
-    options = {"name": layer.name, **layer.options}
-    arguments = {key: options.pop(key) for key in _CALL_OPTIONS if key in options}
+    options, arguments = {"name": layer.name, **layer.options}, {}
+    if layer.kind == "Pad":
+        arguments["constant_values"] = options.pop("constant_values")
+        del options["name"]  # Early releases of Keras 3 take none, and call it `pad` or `pad_1`.
     calls = [{"args": [_one_or_list(tensors)], "kwargs": arguments}] if tensors else []
     entry = _object(module, layer.kind, options)
     return entry | {"name": layer.name, "inbound_nodes": calls}
@@ -122,4 +123,5 @@ def _tensor(layer: KerasLayer) -> dict[str, Any]:
 
 
 def _one_or_list(items: list[Any]) -> Any:
+    """Keras warns if a model that takes a list of one is called with the array itself."""
     return items[0] if len(items) == 1 else items

@@ -18,6 +18,7 @@ Slots = Mapping[Spec, Sequence[Slot]]
 Found = Iterator[tuple[Spec, list[Any]]]
 _STATISTICS = ("moving_mean", "moving_variance")
 _ROLES = ("kernel", "bias", "embeddings", "gamma", "beta", *_STATISTICS)
+_THEANO_KERNEL = re.compile(r".+_W|param_0")
 _RENAMED = "the layers in its weights have other names, so they were matched by position"
 
 
@@ -41,12 +42,12 @@ class WeightFile:
 
     @property
     def backend(self) -> str:
-        """Keras 1 does not record it, but only TensorFlow ends the names of weights in `:0`."""
+        """Keras 1 does not record it, but on TensorFlow its names of weights end in `:0`."""
         stated = hdf5.text(self._root, "backend")
         if stated or not self._is_listed:
             return stated
-        paths = [path for _, paths in self._listed().values() for path in paths]
-        return "tensorflow" if any(path.endswith(":0") for path in paths) else "theano"
+        paths = (path for _, paths in self._listed().values() for path in paths)
+        return "theano" if any(map(_THEANO_KERNEL.fullmatch, paths)) else ""
 
     def datasets(self, model: Spec, slots: Slots) -> dict[Spec, list[Any]]:
         """For each layer, one for each of its slots. Layers that the file lacks are left out."""

@@ -218,5 +218,6 @@ def _with_bias(kernel: Array, node: Node) -> dict[str, Array]:
 
 
 def _fit(name: str) -> str:
-    """A name that every backend takes."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name).lstrip("_-") or "layer"
+    """A name that every backend takes, and that Keras will not give to a `Pad`."""
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", name).lstrip("_-") or "layer"
+    return f"layer_{name}" if re.fullmatch(r"pad(_\d+)?", name) else name
