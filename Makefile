@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SAMPLES ?= ../shared/samples
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test test-gotch lint bench
 
 setup: .venv/has-dev
 	$(BIN)/interop doctor --install
@@ -14,6 +14,11 @@ demo: .venv/has-runtimes
 # pytest also runs each adapter's own tests and checks.
 test: setup lint
 	$(BIN)/pytest --numprocesses 2
+
+# The first run installs libtorch (1.3 GB) and builds gotch, which takes six minutes.
+test-gotch: setup
+	$(BIN)/python -m interop.runtimes.gotch > /dev/null
+	INTEROP_TEST_GOTCH=1 $(BIN)/pytest tests/test_gotch_real.py tests/test_generated_models.py
 
 lint: .venv/has-dev
 	$(BIN)/ruff check

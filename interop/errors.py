@@ -19,6 +19,10 @@ class BadRecordError(InteropError):
         return f"{self.source}: record {self.record} (counting from 0): {self.cause}"
 
 
+class RefusedError(InteropError):
+    """The data could not be written as asked. Its `__cause__` says why, without the path."""
+
+
 @contextmanager
 def blaming(source: object, *damage: type[Exception]) -> Iterator[None]:
     """Put the name of `source` before errors raised inside.
@@ -46,7 +50,7 @@ def refusing(destination: object) -> Iterator[None]:
     try:
         yield
     except InteropError as error:
-        raise InteropError(f"cannot write {destination}: {error}") from error
+        raise RefusedError(f"cannot write {destination}: {error}") from error
 
 
 def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None:

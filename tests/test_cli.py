@@ -1,3 +1,4 @@
+import contextlib
 import os
 import pty
 import subprocess
@@ -168,7 +169,11 @@ def test_progress_is_drawn_on_a_terminal(tmp_path):
     source = saved(records(9000), tmp_path / "a.arrow")
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "interop", "convert", source, "-o", tmp_path / "b.arrow"]
-    subprocess.run(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}, check=True)
-    os.set_blocking(screen, False)
-    with os.fdopen(screen, "rb") as output, os.fdopen(terminal):
-        assert b"9,000 records" in output.read()
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        drawn = b""
+        # It is read as it comes, since a full terminal would block the command for good.
+        with os.fdopen(screen, "rb", 0) as output, contextlib.suppress(OSError):
+            while piece := output.read(4096):
+                drawn += piece
+    assert (process.returncode, b"9,000 records" in drawn) == (0, True)

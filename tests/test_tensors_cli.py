@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 import support
-from support import ROOT, VECTORS
+from support import FIXTURES, ROOT, VECTORS
 from tensor_support import assert_same
 
 import interop
@@ -125,3 +125,23 @@ def test_a_slow_import_waits_until_it_is_needed():
         "import interop.formats.dl4j.records; sys.exit('ml_dtypes' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_chunk_is_records_whatever_its_name(cli, tmp_path):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/chunk.dat").write_bytes(support.chunk_text(support.go_arrays()))
+    (tmp_path / "run/a.csv").write_text("1,2\n")
+    for path in ("run", "run/chunk.dat"):
+        assert cli("info", path, "--json").json["records"] == 6
+
+
+def test_tensors_and_models_share_formats(cli):
+    assert cli("convert", "ramp.npy", "-o", "ramp.onnx").status == 0
+    assert cli("diff", "ramp.npy", "ramp.onnx").status == 0
+    model = min(FIXTURES.glob("onnx/*.onnx"))
+    assert cli("convert", model, "-o", "weights.safetensors").status == 0
+    assert_same(read_tensors("weights.safetensors"), interop.read_model(model).state_dict())
+    interop.testing.assert_equal(model, interop.read_model(model, "weights.safetensors"))
+    changed = {name: weight * 2 for name, weight in read_tensors("weights.safetensors").items()}
+    with pytest.raises(AssertionError, match="largest error"):
+        interop.testing.assert_equal(model, interop.read_model(model, changed))

@@ -15,3 +15,5 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
+        env:
+          INTEROP_TEST_NUGET: "1"

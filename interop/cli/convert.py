@@ -25,9 +25,10 @@ _CONVERSIONS = {  # From one kind to another: the module and the function.
     ("records", "records"): ("records", "convert"),
     ("records", "sequences"): ("records", "convert_to_sequences"),
     ("sequences", "sequences"): ("sequences", "convert"),
-    ("sequences", "tensors"): ("sequences", "convert_to_tensors"),
+    ("sequences", "tensors"): ("tensors", "convert_from_sequences"),
     ("sequences", "records"): ("records", "convert_from_sequences"),
     ("tensors", "tensors"): ("tensors", "convert"),
+    ("model", "tensors"): ("tensors", "convert_from_model"),
 }
 
 
@@ -109,7 +110,9 @@ def convert(
     as_kind: Annotated[
         str | None,
         Option(
-            "--as", metavar="KIND", help="Write records as sequences by game, or games as records."
+            "--as",
+            metavar="KIND",
+            help="Write records as sequences, games as records, or a model as tensors.",
         ),
     ] = None,
     **options: Any,
@@ -140,16 +143,14 @@ def convert(
         skip_bad=skip_bad,
     )
     found = kind_of(sources[0], source_format, kind)
-    if found == "model":
+    wanted = as_kind or _kind_to_write(found, output, to)
+    if found == "model" and len(sources) > 1:
+        raise InteropError("a model converts alone; give its weights with --weights")
+    if found == wanted == "model":
         from interop.cli import models
 
-        if len(sources) > 1 or as_kind not in (None, found):
-            raise InteropError(
-                "a model converts alone, to a model; give its weights with --weights"
-            )
         models.convert(sources[0], output, source_format, to, overwrite, as_json, **options)
         return
-    wanted = as_kind or _kind_to_write(found, output, to)
     if (found, wanted) not in _CONVERSIONS:
         raise InteropError(f"{sources[0]} holds {found}, which cannot be written as {wanted}")
     module, name = _CONVERSIONS[found, wanted]

@@ -1,13 +1,12 @@
 """The commands, for sequences."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 from interop.cli import tensors
 from interop.cli.options import divided
 from interop.cli.output import counted, print_json, spinner
-from interop.formats import module_of, tensor_api
+from interop.formats import module_of
 from interop.formats.sequence_api import (
     input_format,
     output_format,
@@ -56,23 +55,6 @@ def convert(
 ) -> None:
     reading, writing = writing_options(output, to, options)
     save(read(sources, format, **reading), output, to, as_json, **writing)
-
-
-def convert_to_tensors(
-    sources: list[str],
-    output: str,
-    format: str | None,
-    to: str | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    from interop.formats.exports.sequences import whole
-
-    to, dropped = tensor_api.output_format(Path(output), to), options.pop("drop", ())
-    reading, writing = divided(options, module_of(to, "tensors").write, "cast", "overwrite")
-    tensors.save(
-        whole(read(sources, format, **reading).drop(*dropped)), output, to, as_json, **writing
-    )
 
 
 def save(sequences: Sequences, output: str, to: str | None, as_json: bool, **options: Any) -> None:

@@ -33,7 +33,7 @@ def serve_syft(
     The protocol has no authentication: whoever reaches the address can use the controller.
     """
     if not (find_spec("zmq") and find_spec("torch")):
-        raise InteropError('it needs pyzmq and PyTorch; run pip install "tensor-interop[syft]"')
+        raise InteropError("it needs pyzmq and PyTorch; run `pip install pyzmq torch`")
 
     def ready(address: str) -> None:
         print(f"Serving Syft at {address}, with files under {root.resolve()}", flush=True)

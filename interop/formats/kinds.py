@@ -9,7 +9,7 @@ from pathlib import Path
 from interop.errors import InteropError, blaming, require_choice
 from interop.formats import ALL_FORMATS, KINDS, format_of_suffix
 from interop.formats.model_api import model_format
-from interop.formats.signatures import Content, content_of
+from interop.formats.signatures import Content, content_of, starts_like_onnx_tensor
 from interop.formats.target import MANIFEST, beside
 
 _SHARED = (".arrow", ".feather", ".npz")  # Suffixes that stand for several kinds.
@@ -38,7 +38,7 @@ def kind_of(path: str, format: str | None = None, kind: str | None = None) -> st
 
 
 def content_at(given: str) -> Content | None:
-    """By signature, and otherwise by name. None for most formats of records."""
+    """By signature, and otherwise by name. None can still be records."""
     if "://" in given:
         return Content("sequences", "csv")  # Only CSV is read from other file systems.
     matches = [given] if os.path.lexists(given) else glob.glob(given, recursive=True)  # noqa: PTH207
@@ -64,11 +64,16 @@ def _content_of_file(path: Path) -> Content | None:
         return content
     if _is_named_as_records(path):
         return None
-    kinds = ("model",) if path.suffix.lower() == ".onnx" else ("sequences", "tensors", "model")
-    named = (
-        Content(kind, name) for kind in kinds if (name := format_of_suffix(path.name, kind=kind))
-    )
-    return next(named, None)
+    if format_of_suffix(path.name, ["csv"], "sequences"):
+        return Content("sequences", "csv")
+    from interop.formats.sources import format_of_content
+
+    if format := format_of_content(path):
+        return Content("records", format)
+    if path.suffix.lower() == ".onnx" and not starts_like_onnx_tensor(path):
+        return Content("model", "onnx")
+    named = ((kind, format_of_suffix(path.name, kind=kind)) for kind in ("tensors", "model"))
+    return next((Content(kind, format) for kind, format in named if format), None)
 
 
 def _content_of_folder(folder: Path) -> Content | None:

@@ -91,6 +91,8 @@ def write_sequences(
 def output_format(path: StrPath, format: str | None) -> str:
     if format := format or format_of_suffix(Path(path).name, kind="sequences"):
         return format
+    if not Path(path).suffix:
+        return "arrow"
     raise InteropError(
         f"{path}: cannot tell the format to write from this name; "
         f"choose one of {_NAMES} with --to (format=)"

@@ -49,6 +49,12 @@ def content_of(path: Path) -> Content | None:
     return next((found for start, found in _STARTS.items() if re.match(start, head, re.S)), None)
 
 
+def starts_like_onnx_tensor(path: Path) -> bool:
+    """Its sizes and then its type. That tells it from a model, but is too weak for a signature."""
+    with path.open("rb") as file:
+        return bool(re.match(rb"(?:\x08[\x80-\xff]*[\0-\x7f])*\x10", file.read(512)))
+
+
 def _content_of_members(names: list[str]) -> Content | None:
     inner = {name.partition("/")[2] for name in names}
     if "data.pkl" in inner:

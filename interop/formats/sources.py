@@ -140,13 +140,13 @@ def _formats_of(files: list[Path], asked: str | None = None) -> dict[Path, str |
 
     A suffix can stand for several formats, so it counts only for those that are present.
     """
-    formats = {file: _format_of_content(file) for file in files}
+    formats = {file: format_of_content(file) for file in files}
     known = {asked, *formats.values()}
     present = [name for name in FORMATS if name in known] or FORMATS
     return {file: name or format_of_suffix(file.name, present) for file, name in formats.items()}
 
 
-def _format_of_content(path: Path) -> str | None:
+def format_of_content(path: Path) -> str | None:
     if path.exists() and not path.is_file():
         return None
     with blaming(path), suppress(*DAMAGE):

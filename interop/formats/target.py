@@ -22,6 +22,8 @@ class Target(NamedTuple):
 
     path: Path
     is_folder: bool
+    destination: Path | None = None
+    """Where it will be once it is whole, if that is elsewhere."""
 
 
 def beside(folder: Path, suffix: str) -> Path:
@@ -50,7 +52,7 @@ def staged(destination: Path, is_folder: bool, overwrite: bool) -> Iterator[Targ
     try:
         with _naming_write_errors(destination):
             (stage / "new" / final.name if is_folder else stage / "new").mkdir(parents=True)
-            yield Target(stage / "new" / final.name, is_folder)
+            yield Target(stage / "new" / final.name, is_folder, final)
             require_free(destination, is_folder, overwrite)
             _swap(places, stage)
     finally:

@@ -145,7 +145,8 @@ class Builder:
         return Model(tuple(self._inputs), tuple(nodes), dict(outputs), self._name, seed, notes)
 
     def _value(self, name: str, shape: Shape, dtype: str) -> Value:
-        require(isinstance(name, str), f"expected text for a name, found {name!r}")
+        is_text = isinstance(name, str) and name.encode(errors="replace").decode() == name
+        require(is_text, f"expected text for a name, found {name!a}")
         require(
             len(shape) < 32 and math.prod(shape) <= MAX_VALUES,
             f"{shape_text(shape)} is over the limit of {MAX_VALUES:,} values for an example",

@@ -155,7 +155,7 @@ class Model:
 
     def to_torch(self) -> "torch.nn.Module":
         """A trainable module in eval mode, with copies of the weights."""
-        require(find_spec("torch"), "this needs PyTorch: pip install 'tensor-interop[torch]'")
+        require(find_spec("torch"), "this needs PyTorch: run `pip install torch`")
         from interop.formats.torch.modules import to_torch
 
         return to_torch(self)

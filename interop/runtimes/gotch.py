@@ -1,6 +1,5 @@
 """What building against gotch needs: libtorch from conda-forge, and the flags that find it."""
 
-import asyncio
 import os
 import shlex
 import shutil
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from interop.errors import InteropError
 from interop.runtimes.cache import cache_folder, is_complete, make_once
-from interop.runtimes.toolchains import GO, GO_SETTINGS
+from interop.runtimes.toolchains import GO, GO_SETTINGS, install_package
 
 MODULE, VERSION = "github.com/sugarme/gotch", "v0.9.1"
 _LIBTORCH = "2.1.0"
@@ -23,7 +22,7 @@ _CUDA_LIBRARIES = (
 def install() -> None:
     """Install libtorch (1.3 GB) into the cache, without root."""
     try:
-        make_once(_prefix(), lambda prefix: asyncio.run(_install(prefix)))
+        make_once(_prefix(), _install)
     except Exception as error:  # rattler's errors have no common base.
         raise InteropError(
             f"could not install libtorch {_LIBTORCH} from conda-forge: {error}"
@@ -60,17 +59,8 @@ def _prefix() -> Path:
     return cache_folder() / "toolchains" / f"libtorch-{_LIBTORCH}"
 
 
-async def _install(prefix: Path) -> None:
-    import rattler
-
-    downloads = cache_folder() / "downloads"
-    packages = await rattler.solve(
-        ["conda-forge"],
-        [f"libtorch =={_LIBTORCH} cpu*"],
-        gateway=rattler.Gateway(cache_dir=downloads / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(packages, prefix, cache_dir=downloads, show_progress=False)
+def _install(prefix: Path) -> None:
+    install_package(f"libtorch =={_LIBTORCH} cpu*", prefix)
     (prefix / "no-cuda").mkdir()
     for name in _CUDA_LIBRARIES:
         (prefix / "no-cuda" / f"lib{name}.a").write_bytes(b"!<arch>\n")

@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,7 +74,7 @@ class Toolchain:
         try:
             make_once(
                 self._prefix,
-                lambda prefix: asyncio.run(self._install(prefix)),
+                partial(install_package, f"{self.package} >={'.'.join(map(str, self.minimum))}"),
                 is_usable=lambda _: self.find() is not None,
             )
         except Exception as error:  # rattler's errors have no common base.
@@ -82,17 +83,22 @@ class Toolchain:
                 f"Try again, or install {self} yourself"
             ) from error
 
-    async def _install(self, prefix: Path) -> None:
-        import rattler
 
+def install_package(specification: str, prefix: Path) -> None:
+    """From conda-forge, with all that it depends on."""
+    import rattler
+
+    async def install() -> None:
         downloads = cache_folder() / "downloads"
         packages = await rattler.solve(
             ["conda-forge"],
-            [f"{self.package} >={'.'.join(map(str, self.minimum))}"],
+            [specification],
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(packages, prefix, cache_dir=downloads, show_progress=False)
+
+    asyncio.run(install())
 
 
 def _probe_jdk(java: Path) -> Tool | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from interop.errors import InteropError, require_choice
+from interop.errors import InteropError, RefusedError, require_choice
 from interop.formats.onnx.writer import to_proto
 from interop.models.comparison import gap, require_numbers, seeded_inputs
 from interop.models.graph import Model
@@ -75,6 +75,8 @@ def _judge(
 ) -> Verdict:
     try:
         library, found = run()
+    except RefusedError as error:
+        return Verdict(name, "skipped", detail=" ".join(str(error.__cause__).split()))
     except Exception as error:  # Each framework has errors of its own, and the others still run.
         return Verdict(name, "failed", detail=str(error) or repr(error))
     shapes = [[list(each.shape) for each in side] for side in (wanted, found)]

@@ -8,7 +8,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from interop.errors import InteropError, require_choice
+from interop.errors import RefusedError, require_choice
 from interop.formats import module_of
 from interop.formats.api import read_records
 from interop.formats.dl4j.datasets import grouped
@@ -80,8 +80,8 @@ def sequence_trials(
     refusals = {}
     try:
         write_sequences(sequences, paths[runtime.export], runtime.export, batch_size=batch_size)
-    except InteropError as error:
-        refusals[runtime.export] = str(error.__cause__ or error)
+    except RefusedError as error:
+        refusals[runtime.export] = str(error.__cause__)
     for route, path in paths.items():
         task = {"task": "sequences", "route": route, "path": path, "batch_size": batch_size}
         if route in refusals:

@@ -15,10 +15,13 @@ from interop.errors import InteropError, blaming
 from interop.formats.keras import functional, hdf5
 from interop.formats.keras.assembly import assemble
 from interop.formats.keras.config import parse
+from interop.formats.keras.reader import Reader
+from interop.formats.keras.step import Reading
 from interop.formats.keras.weights import WeightFile
 from interop.formats.keras.writer import to_keras
 from interop.formats.signatures import require_file
 from interop.formats.target import Target, staged
+from interop.models.builder import Builder
 from interop.models.graph import Model
 from interop.models.refusals import require
 
@@ -70,6 +73,13 @@ def from_json(text: str | bytes, seed: int = 0) -> Model:
     return assemble(parse(text), None, seed)
 
 
+def outline(text: str | bytes) -> Model:
+    """The same before its weights are drawn: a few bytes of JSON can ask for gigabytes."""
+    config, builder = parse(text), Builder()
+    reader = Reader(Reading(builder, str(config.header.get("backend", "")), ""))
+    return builder.finish(reader.outputs(config.model, None, None), seeded=False)
+
+
 def _twin(path: Path) -> Path:
     return path.with_suffix(".weights.h5")
 
@@ -116,7 +126,7 @@ def write(model: Model, target: Target) -> list[str]:
     """`NAME.json` gets `NAME.weights.h5` beside it. Other suffixes but `.h5` give `.keras`."""
     network, name = to_keras(model), target.path.name.lower()
     if name.endswith(".json"):
-        return _write_pair(network, target.path)
+        return _write_pair(network, target.path, target.destination or target.path)
     if name.endswith(".weights.h5"):
         raise InteropError("name it NAME.json, and NAME.weights.h5 is written beside that")
     if name.endswith(".h5"):
@@ -126,9 +136,7 @@ def write(model: Model, target: Target) -> list[str]:
     return []
 
 
-def _write_pair(network: functional.Network, path: Path) -> list[str]:
-    # `path` is staged two folders below its destination, which is free or may be replaced.
-    final = path.parents[2] / path.name
+def _write_pair(network: functional.Network, path: Path, final: Path) -> list[str]:
     twin = _twin(final)
     require(
         final.exists() or not twin.exists(),

@@ -8,7 +8,6 @@ import torch
 from interop.errors import InteropError, blaming
 from interop.formats.syft.tensors import read_tensor
 from interop.formats.target import staged
-from interop.models.builder import Builder
 from interop.models.graph import Model
 from interop.models.refusals import require
 from interop.syft import chains
@@ -60,25 +59,14 @@ def _adopt(call: Call, model: Model) -> int:
 
 
 def _model_from_json(call: Call) -> int:
-    from interop.formats.keras.model import from_json
+    from interop.formats.keras.model import from_json, outline
 
     text = call.text("Keras JSON")
     shapes = [
-        shape for node in _outline(text).nodes for shape in node.layer.weight_shapes().values()
+        shape for node in outline(text).nodes for shape in node.layer.weight_shapes().values()
     ]
     call.memory.require(sum(map(call.memory.admit, shapes)))
     return _adopt(call, from_json(text, seed=call.state.draw_seed()))
-
-
-def _outline(text: str) -> Model:
-    """The model before its weights are drawn: a few bytes of JSON can ask for gigabytes."""
-    from interop.formats.keras.config import parse
-    from interop.formats.keras.reader import Reader
-    from interop.formats.keras.step import Reading
-
-    config, builder = parse(text), Builder()
-    reader = Reader(Reading(builder, str(config.header.get("backend", "")), ""))
-    return builder.finish(reader.outputs(config.model, None, None), seeded=False)
 
 
 def _from_proto(call: Call) -> int:
