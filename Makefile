@@ -13,7 +13,7 @@ demo: .venv/has-runtimes
 
 # pytest also runs each adapter's own tests and checks.
 test: setup lint
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # The first run installs libtorch (1.3 GB) and builds gotch, which takes six minutes.
 test-gotch: setup

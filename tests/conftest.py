@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import io
 import json
 import os
@@ -11,6 +12,9 @@ from support import ROOT, SAMPLES
 # Every kernel runs with bounds checks. numba's cache ignores that setting, so this has its own.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache")
+# Short runs on busy cores lose by threads that spin as they wait, and by Java's second compiler.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
 class Result(NamedTuple):
@@ -61,6 +65,7 @@ def go():
     return ready("go")
 
 
+@functools.cache
 def ready(name):
     from interop.runtimes.languages import RUNTIMES
 

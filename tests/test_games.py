@@ -32,12 +32,9 @@ def test_chunks_of_the_demo():
     assert Sequences.from_records(records).to_records().digest() == records.digest()
 
 
-def test_sample_chunks_have_the_games_of_their_sgf(samples):
-    for path in samples.glob("leela/*.gz"):
-        records = read_records(path, skip_bad=True)
-        planes = records.to_numpy()["planes"]
-        openings = (~planes[:, :16].any(axis=(1, 2, 3))).sum()
-        assert max(openings, 1) <= len(lengths(records)) <= openings + 1, path
+def test_sample_chunks(samples):
+    assert lengths(read_records(samples / "leela/supervised-two-games.gz")) == [365, 224]
+    assert lengths(read_records(samples / "leela/selfplay-100-visits.gz")) == [110]
 
 
 def test_games_across_batches():

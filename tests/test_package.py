@@ -27,4 +27,5 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     assert printed.startswith(str(tmp_path / "site"))
     ready = [kind for kind in RUNTIMES.values() if not kind().missing()]
     assert printed.count("3,559   equal\n") == 2 * len(ready)
+    assert printed.count("512   equal\n") == len(ready)
     assert printed.count("equal: 3,559 records") == 3

@@ -25,19 +25,21 @@ def assert_equal_by_every_route(cli, runtime, path, count):
     assert found == [(route, "equal", each) for route, each in counts.items()], verdicts
 
 
-@pytest.mark.parametrize("case", CASES[1:], ids=lambda case: case["file"])
+@pytest.mark.parametrize(
+    "case",
+    [case for case in CASES if case["file"] not in ("example.arrow", "bool.arrow")],
+    ids=lambda case: case["file"],
+)
 def test_vectors(cli, runtime, case):
+    """Planes of `bool` are in the shards below."""
     assert_equal_by_every_route(cli, runtime, VECTORS / case["file"], case["records"])
 
 
-def test_chunks(cli, runtime):
-    assert_equal_by_every_route(cli, runtime, FIXTURES / "leelaz-*.gz", 15)
-
-
-@pytest.mark.parametrize("source", ["sgf", "minigo", "katago", "lc0"])
+@pytest.mark.parametrize("source", ["leela", "sgf", "minigo", "katago", "lc0"])
 def test_every_source(cli, go, tmp_path, source):
     """A runtime sees only the canonical form, so one of them serves."""
     path, count = {
+        "leela": (FIXTURES / "leelaz-*.gz", 15),
         "sgf": (FIXTURES / "corners.sgf", 12),
         "minigo": (FIXTURES / "tensorflow-written.tfrecord.zz", 3),
         "katago": (katago_file(tmp_path), 3),

@@ -15,7 +15,7 @@ import numpy as np
 from interop.errors import InteropError
 from interop.runtimes.languages import Dotnet
 from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, signature
-from interop.tensors.live import as_array
+from interop.tensors.live import as_array, as_torch
 
 if TYPE_CHECKING:
     import torch
@@ -115,12 +115,7 @@ def to_numpy(value: Any, copy: bool = False) -> Array:
 
 def to_torch(value: Any, copy: bool = False) -> "torch.Tensor":
     """As `to_numpy`. The .NET array stays alive and pinned for as long as the tensor's storage."""
-    import torch
-
-    array = to_numpy(value, copy)
-    if array.dtype.name == "bfloat16":
-        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array)
+    return as_torch(to_numpy(value, copy))
 
 
 class _Pinned:

@@ -16,14 +16,14 @@ from interop.formats.dl4j.datasets import is_null_mask
 from interop.runtimes.languages import Jvm
 from interop.sequences.dataset import Sequences
 from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, signature
-from interop.tensors.live import as_array
+from interop.tensors.live import as_array, as_torch
 
 if TYPE_CHECKING:
     import torch
 
 _GROUPS = ("features", "labels", "features_masks", "labels_masks")
 _SPELLED = {dtype: spelling for dtype, (spelling, _) in TYPES.items()}
-_DTYPES = {spelling: DTYPES[dtype] for dtype, spelling in _SPELLED.items()}
+_NAMES = {spelling: dtype for dtype, spelling in _SPELLED.items()}
 
 
 def start(*options: str) -> None:
@@ -43,7 +43,7 @@ def start(*options: str) -> None:
     if missing := runtime.missing():
         raise InteropError("; ".join(missing))
     os.environ.update(runtime.environment())  # That is where JPype looks for the JVM.
-    ours = map(str, runtime._classpath(runtime.built))
+    ours = map(str, runtime.classpath(runtime.built))
     theirs = filter(None, jpype.getClassPath().split(os.pathsep))
     jpype.startJVM(*OPTIONS, *options, classpath=[*ours, *theirs])
 
@@ -93,13 +93,13 @@ def to_numpy(indarray: Any, copy: bool = False) -> Array:
     if not isinstance(indarray, _java("org.nd4j.linalg.api.ndarray.INDArray")):
         raise InteropError(f"expected an INDArray, found {type(indarray).__name__}")
     spelling = "COMPRESSED" if indarray.isCompressed() else str(indarray.dataType().name())
-    if spelling not in _DTYPES:
+    if spelling not in _NAMES:
         raise InteropError(f"expected an INDArray of numbers or booleans, found {spelling}")
     if indarray.isEmpty():  # `Nd4j.empty()` has no axes.
-        return np.empty(tuple(indarray.shape()) or (0,), _DTYPES[spelling])
+        return np.empty(tuple(indarray.shape()) or (0,), DTYPES[_NAMES[spelling]])
     _require_open(indarray)
 
-    view = np.asarray(_Memory(indarray)).view(_DTYPES[spelling])
+    view = np.asarray(_Memory(indarray)).view(DTYPES[_NAMES[spelling]])
     if copy or indarray.isAttached():
         return view.copy(order="K")
     data = indarray.data()
@@ -110,11 +110,7 @@ def to_numpy(indarray: Any, copy: bool = False) -> Array:
 
 def to_torch(indarray: Any, copy: bool = False) -> "torch.Tensor":
     """A view or a copy, as from `to_numpy`. The tensor's storage keeps the `INDArray` alive."""
-    import torch
-
-    array = to_numpy(indarray, copy)
-    bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
-    return bits.view(getattr(torch, array.dtype.name))
+    return as_torch(to_numpy(indarray, copy))
 
 
 def to_dataset(

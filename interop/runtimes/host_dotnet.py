@@ -115,3 +115,4 @@ def _stream(files: list[Path]) -> pa.RecordBatchReader:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    os._exit(0)  # Unloading the CLR would take longer than most runs.

@@ -35,13 +35,13 @@ class Jvm(Runtime):
 
     def is_usable(self, built: Path) -> bool:
         """The jars stay in Maven's repository, which the user may have emptied."""
-        return all(jar.exists() for jar in self._classpath(built))
+        return all(jar.exists() for jar in self.classpath(built))
 
     def verifier(self) -> Command:
-        return [*python_running("host_jvm"), os.pathsep.join(map(str, self._classpath(self.built)))]
+        return [*python_running("host_jvm"), os.pathsep.join(map(str, self.classpath(self.built)))]
 
     @staticmethod
-    def _classpath(built: Path) -> list[Path]:
+    def classpath(built: Path) -> list[Path]:
         jars = (built / "target/classpath").read_text("utf-8").split(os.pathsep)
         return [built / "target/classes", *map(Path, jars)]
 

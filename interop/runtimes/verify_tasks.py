@@ -161,8 +161,8 @@ def _verdict(runtime: Runtime, trial: Trial, result: dict[str, Any]) -> Verdict:
     if "error" in result:
         return Verdict(runtime.name, trial.route, "failed", library, detail=result["error"])
     found = result["batches"] if "batches" in result else [result["tensors"]]
-    for number, (ours, theirs) in enumerate(zip_longest(trial.expected, found, fillvalue=[])):
-        if detail := _first_difference(ours, theirs):
+    for number, (ours, theirs) in enumerate(zip_longest(trial.expected, found)):
+        if detail := _first_difference(ours or [], theirs or []):
             detail = f"batch {number}, {detail}" if "batches" in result else detail
             return Verdict(
                 runtime.name, trial.route, "different", library, trial.size, detail=detail

@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Iterable, Mapping
 from numbers import Number
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from interop.errors import InteropError, blaming
 from interop.tensors.dtypes import DTYPES, Array, Tensors, is_numpys
+
+if TYPE_CHECKING:
+    import torch
 
 
 def as_tensors(value: Any) -> Tensors:
@@ -41,6 +44,15 @@ def as_array(value: Any) -> Array:
     if array.dtype.name not in DTYPES:
         raise InteropError(f"expected numbers or booleans, found {array.dtype} in {value!r:.60}")
     return np.asarray(array)
+
+
+def as_torch(array: Array) -> "torch.Tensor":
+    """A view, which keeps `array` alive."""
+    import torch
+
+    if is_numpys(array.dtype.name):
+        return torch.from_numpy(array)
+    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(getattr(torch, array.dtype.name))
 
 
 def is_number(value: object) -> bool:
