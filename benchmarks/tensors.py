@@ -1,5 +1,7 @@
 """256 MB of float32 through each binary format and each bridge, and CSV import."""
 
+import math
+import timeit
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -7,20 +9,21 @@ from pathlib import Path
 import numpy as np
 
 import interop
-from benchmarks.measure import Report, interop_command, peak_megabytes, rates
+from benchmarks.measure import Report, interop_command, peak_megabytes
 from interop.formats import KINDS
 from interop.tensors.dtypes import Array
 
-SHAPE, ROUNDS = (64, 1000, 1000), 7
+SHAPE, ROUNDS = (64, 1000, 1000), 4
 
 
 def times(jobs: Mapping[str, Callable[[], object]]) -> dict[str, float]:
-    def once(job: Callable[[], object]) -> int:
-        job()
-        return 1
-
-    counted = {name: partial(once, job) for name, job in jobs.items()}
-    return {name: 1 / rate for name, rate in rates(counted, ROUNDS).items()}
+    """The least seconds of each. Fresh memory can cost a virtual machine three times as much."""
+    least = dict.fromkeys(jobs, math.inf)
+    for _ in range(ROUNDS):
+        for name, job in jobs.items():
+            for _ in range(2):
+                least[name] = min(least[name], timeit.timeit(job, number=1))
+    return least
 
 
 def compared(report: Report, title: str, seconds: dict[str, float], most: float) -> None:

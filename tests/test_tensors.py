@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
@@ -312,3 +313,15 @@ def test_any_iterable_imports(tmp_path):
     ):
         with pytest.raises(InteropError, match=message):
             interop.from_iterable(items)
+
+
+@pytest.mark.parametrize("format", ["dl4j", "npz", "arrow", "syft"])
+def test_large_tensors_take_other_paths(tmp_path, format):
+    spacious = random_bits("float32", (4_502_000,))
+    start = -spacious.ctypes.data % 4096 // 4  # On a page, so just before Syft's offset of 40.
+    array = spacious[start : start + 4_500_003].reshape(3, -1)
+    assert_same({"": trip(array, tmp_path / "t", format)}, {"": array})
+    if format == "npz":
+        assert zipfile.ZipFile(tmp_path / "t").testzip() is None
+    if format == "dl4j":
+        assert (tmp_path / "t").read_bytes().endswith(array.byteswap().tobytes())

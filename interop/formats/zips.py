@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
 from interop.errors import InteropError, blaming
-from interop.formats.binary import read_exactly
+from interop.formats.binary import buffer_for, crc32_of, read_exactly, reserve
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends in the lengths of the name and the extra field.
-_CHUNK_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 24
 _MAX_INFLATION = 1100  # Deflate cannot pass 1,032 to 1.
 _ALIGNMENT = 64
 
@@ -42,15 +41,13 @@ def read_member(archive: zipfile.ZipFile, name: str) -> NDArray[np.uint8]:
     is_stored = entry.compress_type == zipfile.ZIP_STORED
     if entry.file_size > entry.compress_size * (1 if is_stored else _MAX_INFLATION):
         raise zipfile.BadZipFile(f"{name} declares more bytes than it can hold")
-    content, crc = np.empty(entry.file_size, np.uint8), 0
     with archive.open(entry) as member:
         file: Any = _at_content(archive.fp, entry) if is_stored else member
-        for at in range(0, len(content), _CHUNK_BYTES):
-            chunk = content[at : at + _CHUNK_BYTES]
+        content = buffer_for(file, entry.file_size)
+        for chunk in np.array_split(content, len(content) // _CHUNK_BYTES + 1):
             if file.readinto(chunk.data) != len(chunk):
                 raise EOFError(f"{name} ends early")
-            crc = crc32(chunk.data, crc)
-    if crc != entry.CRC:
+    if crc32_of(content) != entry.CRC:
         raise zipfile.BadZipFile(f"{name} does not match its checksum")
     return content
 
@@ -76,14 +73,12 @@ def add_member(archive: zipfile.ZipFile, name: str, *pieces: Any) -> None:
     entry.header_offset, entry.CRC = file.tell(), 0
     padding = -(entry.header_offset + len(entry.FileHeader()) + 4) % _ALIGNMENT
     entry.extra = b"FB" + struct.pack("<H", padding) + bytes(padding)
-    file.write(entry.FileHeader())
     for piece in pieces:
-        entry.CRC = crc32(piece, entry.CRC)
-        file.write(piece)
-    archive.start_dir = file.tell()
-    file.seek(entry.header_offset)
+        entry.CRC = crc32_of(piece, entry.CRC)
     file.write(entry.FileHeader())
-    file.seek(archive.start_dir)
+    reserve(file, entry.file_size)
+    file.writelines(pieces)
+    archive.start_dir = file.tell()
     entry.extra = b""
     archive.filelist.append(entry)
     archive.NameToInfo[name] = entry

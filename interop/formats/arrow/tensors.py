@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from isal.isal_zlib import crc32
 
 from interop.errors import InteropError, blaming
 from interop.formats.arrow.writer import write_options
+from interop.formats.binary import crc32_of, read_values, remaining, reserve
 from interop.formats.tables import ARROW_DAMAGE
 from interop.records.dense import to_dense
 from interop.records.layout import ARROW_TYPES, kind_metadata, stated_kind
@@ -22,8 +22,8 @@ _CRC, _DTYPE = b"interop.crc32", b"interop.dtype"
 
 
 def read(path: Path, *, checksums: bool = True) -> Tensors:
-    with blaming(path, ValueError, *ARROW_DAMAGE):
-        content = np.fromfile(path, np.uint8)
+    with blaming(path, ValueError, *ARROW_DAMAGE), path.open("rb") as file:
+        content = read_values(file, ALL["uint8"], [remaining(file)])
         table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
         table.validate(full=True)
         kind = stated_kind(table.schema)
@@ -51,7 +51,7 @@ def _writable(array: Array, content: Array) -> Array:
 
 
 def _restored(array: Array, stated: Mapping[bytes, bytes], checksums: bool) -> Array:
-    if checksums and _CRC in stated and crc32(bytes_of(array).data) != int(stated[_CRC]):
+    if checksums and _CRC in stated and crc32_of(bytes_of(array)) != int(stated[_CRC]):
         raise InteropError("its values do not match its checksum; restore the file")
     if _DTYPE not in stated:
         return array
@@ -63,12 +63,15 @@ def _restored(array: Array, stated: Mapping[bytes, bytes], checksums: bool) -> A
 def write(tensors: Mapping[str, Array], path: Path, *, compression: str = "none") -> None:
     columns = [_column(name, plain(array)) for name, array in tensors.items()]
     schema = pa.schema([field for field, _ in columns], kind_metadata("tensors"))
-    with pa.ipc.new_file(str(path), schema, options=write_options(compression)) as file:
-        file.write_batch(pa.record_batch([array for _, array in columns], schema=schema))
+    batch = pa.record_batch([array for _, array in columns], schema=schema)
+    with path.open("wb") as file:
+        reserve(file, batch.nbytes if compression == "none" else 0)
+        with pa.ipc.new_file(file, schema, options=write_options(compression)) as writer:
+            writer.write_batch(batch)
 
 
 def _column(name: str, array: Array) -> tuple[pa.Field, pa.Array]:
-    stated, shape = {_CRC: str(crc32(bytes_of(array).data))}, array.shape
+    stated, shape = {_CRC: str(crc32_of(bytes_of(array)))}, array.shape
     values = array.reshape(-1)
     if array.dtype.kind == "c":
         stated[_DTYPE], values, shape = array.dtype.name, values.view(array.real.dtype), (*shape, 2)
