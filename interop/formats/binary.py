@@ -1,6 +1,7 @@
 """Raw values in a file, whose declared size is checked before anything is allocated."""
 
 import math
+import mmap
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from interop.tensors.dtypes import MAX_RANK, Array, DType, bytes_of
 _CHUNK_BYTES = 1 << 20  # Swapping bytes is nearly free while they are in the cache.
 _LARGE_BYTES = 1 << 24
 _PAGE = 4096
+_THREADS = 4
 
 
 def read_exactly(file: BinaryIO, size: int) -> bytes:
@@ -107,8 +109,8 @@ def crc32_of(data: Any, before: int = 0) -> int:
     data = np.frombuffer(data, np.uint8)
     if len(data) < _LARGE_BYTES:
         return crc32(data.data, before)
-    parts = [part.data for part in np.array_split(data, 4)]
-    with ThreadPoolExecutor(len(parts)) as pool:
+    parts = [part.data for part in np.array_split(data, _THREADS)]
+    with ThreadPoolExecutor(_THREADS) as pool:
         for part, crc in zip(parts, pool.map(crc32, parts), strict=True):
             before = crc32_combine(before, crc, len(part))
     return before
@@ -148,9 +150,16 @@ def _fill(file: BinaryIO, array: Array) -> None:
 
 
 def _fill_swapped(file: BinaryIO, words: Array) -> None:
-    """Through a map of the file, a piece at a time, so that swapping is the only copy."""
+    """Through maps of the file, a piece on each core, so that swapping is the only copy."""
     start, step = file.tell(), _LARGE_BYTES // words.itemsize
-    for at in range(0, len(words), step):
+
+    def fill(at: int) -> None:
         piece, offset = words[at : at + step], start + at * words.itemsize
-        piece[:] = np.memmap(file, words.dtype.newbyteorder(), "r", offset, piece.shape)
+        lead = offset % mmap.ALLOCATIONGRANULARITY
+        size = lead + piece.nbytes
+        mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ, offset=offset - lead)
+        piece[:] = np.frombuffer(mapped, words.dtype.newbyteorder(), offset=lead)
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(fill, range(0, len(words), step)))
     file.seek(start + words.nbytes)

@@ -19,6 +19,7 @@ def main(classpath: str, *arguments: str) -> None:
         *OPTIONS,
         "-XX:+UseSerialGC",  # The adapter has one thread, and this keeps the heap small.
         "-Xmn64m",
+        *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),  # As NumPy does.
         classpath=classpath.split(os.pathsep),
     )
     try:

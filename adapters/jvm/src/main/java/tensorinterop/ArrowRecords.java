@@ -1,7 +1,6 @@
 package tensorinterop;
 
 import java.io.IOException;
-import java.nio.FloatBuffer;
 import java.nio.file.Path;
 import java.util.Iterator;
 import java.util.List;
@@ -56,12 +55,13 @@ public final class ArrowRecords implements RecordReader {
     }
     shard.read(next, next + BATCH_ROWS, layout.extras(), true, packed);
     next += packed.rows();
-    var planes = FloatBuffer.allocate(packed.rows() * layout.planes().size());
+    var planes = new float[packed.rows() * layout.planes().size()];
+    var sink = new FloatSink(planes);
     for (int row = 0; row < packed.rows(); row++) {
-      unpacker.planes(packed, row, Symmetry.IDENTITY, planes);
+      unpacker.planes(packed, row, Symmetry.IDENTITY, sink);
     }
     return new RecordBatch(
-        planes.array(), packed.policy.clone(), packed.outcome, packed.outcomeMask, packed.extras);
+        planes, packed.policy.clone(), packed.outcome, packed.outcomeMask, packed.extras);
   }
 
   @Override

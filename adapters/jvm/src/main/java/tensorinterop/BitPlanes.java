@@ -1,10 +1,5 @@
 package tensorinterop;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.nio.FloatBuffer;
-import java.nio.IntBuffer;
-
 /**
  * Turns a record's bool planes and widens them to floats.
  *
@@ -20,27 +15,21 @@ final class BitPlanes {
   private final long[] matrix = new long[Integer.SIZE];
   private final int[] stacks;
   private final int[] plane;
-  private final IntBuffer ints;
-  private final FloatBuffer floats;
 
   BitPlanes(int planes, int points) {
     this.planes = planes;
     stacks = new int[points];
     plane = new int[points];
-    var bytes = ByteBuffer.allocate(points * Float.BYTES).order(ByteOrder.nativeOrder());
-    ints = bytes.asIntBuffer();
-    floats = bytes.asFloatBuffer();
   }
 
   /** Appends to {@code out} the planes that begin at bit {@code start}. */
-  void unpack(byte[] bits, int start, int[] targets, FloatBuffer out) {
+  void unpack(byte[] bits, int start, int[] targets, FloatSink out) {
     for (int first = 0; first < planes; first += Integer.SIZE) {
       int count = Math.min(Integer.SIZE, planes - first);
       stack(bits, start + first * stacks.length, count, targets);
       for (int index = 0; index < count; index++) {
         widen(stacks, Integer.SIZE - 1 - index, plane);
-        ints.put(0, plane);
-        out.put(floats.clear());
+        out.putBits(plane);
       }
     }
   }
@@ -61,21 +50,41 @@ final class BitPlanes {
 
   /** Transposes the two 32 x 32 matrices of bits that lie in the halves of these words. */
   private static void transpose(long[] words) {
-    swapCorners(words, 16, 0x0000FFFF0000FFFFL);
-    swapCorners(words, 8, 0x00FF00FF00FF00FFL);
-    swapCorners(words, 4, 0x0F0F0F0F0F0F0F0FL);
-    swapCorners(words, 2, 0x3333333333333333L);
-    swapCorners(words, 1, 0x5555555555555555L);
+    for (int row = 0; row < 8; row++) {
+      swapCorners(words, row, 8, 0x0000FFFF0000FFFFL, 0x00FF00FF00FF00FFL);
+    }
+    for (int row = 0; row < Integer.SIZE; row += 8) {
+      swapCorners(words, row, 2, 0x0F0F0F0F0F0F0F0FL, 0x3333333333333333L);
+      swapCorners(words, row + 1, 2, 0x0F0F0F0F0F0F0F0FL, 0x3333333333333333L);
+    }
+    for (int row = 0; row < Integer.SIZE; row += 2) {
+      long differing = (words[row] >>> 1 ^ words[row + 1]) & 0x5555555555555555L;
+      words[row] ^= differing << 1;
+      words[row + 1] ^= differing;
+    }
   }
 
-  /** In each square of twice this side, swaps the two quarters that lie off the diagonal. */
-  private static void swapCorners(long[] words, int side, long lowColumns) {
-    for (int pair = 0; pair < 16; pair++) {
-      int row = pair + (pair & -side);
-      long differing = (words[row] >>> side ^ words[row + side]) & lowColumns;
-      words[row] ^= differing << side;
-      words[row + side] ^= differing;
-    }
+  /**
+   * Swaps the quarters that lie off the diagonal, in squares of four times this side and then of
+   * twice it. Two such steps on four rows need no memory in between.
+   */
+  private static void swapCorners(long[] words, int row, int side, long wide, long narrow) {
+    long a = words[row];
+    long b = words[row + side];
+    long c = words[row + 2 * side];
+    long d = words[row + 3 * side];
+    long ac = (a >>> 2 * side ^ c) & wide;
+    long bd = (b >>> 2 * side ^ d) & wide;
+    a ^= ac << 2 * side;
+    b ^= bd << 2 * side;
+    c ^= ac;
+    d ^= bd;
+    long ab = (a >>> side ^ b) & narrow;
+    long cd = (c >>> side ^ d) & narrow;
+    words[row] = a ^ ab << side;
+    words[row + side] = b ^ ab;
+    words[row + 2 * side] = c ^ cd << side;
+    words[row + 3 * side] = d ^ cd;
   }
 
   private static void widen(int[] stacks, int shift, int[] plane) {

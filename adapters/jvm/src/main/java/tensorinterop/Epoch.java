@@ -35,7 +35,7 @@ final class Epoch {
    * Reads {@code rows} records from a position in the share. The large parts go where the caller
    * says.
    */
-  Rest read(long position, int rows, FloatBuffer planes, FloatBuffer policy) throws IOException {
+  Rest read(long position, int rows, FloatSink planes, FloatBuffer policy) throws IOException {
     List<Column> columns = window.extras();
     var outcome = new float[rows];
     var mask = new float[rows];
@@ -46,6 +46,7 @@ final class Epoch {
       index[row] = recordAt(position + row);
       Symmetry symmetry = symmetries[row] = order.symmetry(index[row]);
       Window.Place place = window.find(index[row]);
+      place.piece().fetch(place.row());
       unpacker.planes(place.piece(), place.row(), symmetry, planes);
       unpacker.policy(place.piece(), place.row(), symmetry, policy);
       outcome[row] = place.piece().outcome[place.row()];

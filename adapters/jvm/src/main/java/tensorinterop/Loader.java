@@ -99,7 +99,7 @@ public final class Loader implements Iterable<Batch>, Closeable {
         int rows = loop.nextSize(batchSize);
         var planes = new float[rows * files.layout().planes().size()];
         var policy = new float[rows * files.layout().policy().size()];
-        Epoch.Rest rest = loop.next(rows, FloatBuffer.wrap(planes), FloatBuffer.wrap(policy));
+        Epoch.Rest rest = loop.next(rows, new FloatSink(planes), FloatBuffer.wrap(policy));
         return new Batch(
             planes,
             policy,
@@ -148,7 +148,7 @@ public final class Loader implements Iterable<Batch>, Closeable {
       return (int) Math.min(wanted, end - position);
     }
 
-    Epoch.Rest next(int rows, FloatBuffer planes, FloatBuffer policy) {
+    Epoch.Rest next(int rows, FloatSink planes, FloatBuffer policy) {
       try {
         Epoch.Rest rest = pass.read(position, rows, planes, policy);
         position += rows;

@@ -14,6 +14,7 @@ final class PackedRecords {
   private final int moves;
   private int rows;
   private int firstBit;
+  private int fetched; // Only keeps the JIT from dropping the reads of fetch.
 
   byte[] planes = {};
   float[] policy = {};
@@ -34,6 +35,18 @@ final class PackedRecords {
   /** The bit of {@link #planes} at which a row starts. */
   int planesAt(int row) {
     return firstBit + row * planeBits;
+  }
+
+  /** Reads a value from each cache line of a row, so that they all come from memory at once. */
+  void fetch(int row) {
+    int sum = 0;
+    for (int at = planesAt(row) / 8, end = planesAt(row + 1) / 8; at < end; at += 64) {
+      sum += planes[at];
+    }
+    for (int at = row * moves, end = at + moves; at < end; at += 16) {
+      sum += Float.floatToRawIntBits(policy[at]);
+    }
+    fetched = sum;
   }
 
   ExtraColumn extra(Column column) {

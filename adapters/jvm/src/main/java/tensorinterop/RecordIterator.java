@@ -45,7 +45,8 @@ public final class RecordIterator extends BatchIterator {
     int rows = loop().nextSize(size);
     INDArray planes = pool.take(DataType.FLOAT, loader.columns().get(0).batchShape(rows));
     INDArray policy = pool.take(DataType.FLOAT, loader.columns().get(1).batchShape(rows));
-    Epoch.Rest rest = loop.next(rows, planes.data().asNioFloat(), policy.data().asNioFloat());
+    var sink = new FloatSink(planes.data().asNio());
+    Epoch.Rest rest = loop.next(rows, sink, policy.data().asNioFloat());
     // The policy gets no mask: DL4J takes one of shape [1,1] for a mask per output, and refuses it.
     return new MultiDataSet(
         new INDArray[] {planes},

@@ -119,10 +119,13 @@ public final class Tasks {
   }
 
   private void time(MultiDataSetIterator iterator) {
-    runEpoch(iterator);
+    int epochs = task.path("epochs").asInt(1);
+    for (int epoch = 0; epoch < epochs; epoch++) {
+      runEpoch(iterator);
+    }
     long start = System.nanoTime();
     long records = 0;
-    for (int epoch = 0; epoch < task.path("epochs").asInt(1); epoch++) {
+    for (int epoch = 0; epoch < epochs; epoch++) {
       records += runEpoch(iterator);
     }
     result.put("records", records).put("seconds", (System.nanoTime() - start) / 1e9);

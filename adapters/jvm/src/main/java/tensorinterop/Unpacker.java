@@ -30,7 +30,7 @@ final class Unpacker {
     policy = new float[layout.policy().size()];
   }
 
-  void planes(PackedRecords from, int row, Symmetry symmetry, FloatBuffer out) {
+  void planes(PackedRecords from, int row, Symmetry symmetry, FloatSink out) {
     int[] to = targets[symmetry.ordinal()];
     DType dtype = layout.planes().dtype();
     if (dtype == DType.BOOL) {
