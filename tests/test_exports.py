@@ -21,7 +21,7 @@ from support import (
 from interop import BadRecordError, InteropError, Records, read_records
 from interop.formats import dl4j, torchsharp
 
-every_export = pytest.mark.parametrize("format", EXPORTS)
+every_export = pytest.mark.parametrize("format", [*EXPORTS, "syft"])
 
 
 @every_export

@@ -73,6 +73,12 @@ def test_what_is_no_game():
         Sequences.from_ragged([np.ones((2, 3))]).to_records()
 
 
+def test_an_id_at_every_step_is_no_name_of_a_sequence(tmp_path):
+    games = Sequences.from_records(support.records(3, game=[0, 0, 1], id=[4, 5, 6])).drop("game")
+    with pytest.raises(InteropError, match="no room for the column 'id'"):
+        interop.write_sequences(games, tmp_path / "x.npz")
+
+
 def test_syft_export(tmp_path):
     records = read_records(VECTORS / "extras.arrow")
     interop.write_records(records, tmp_path / "all", "syft", batch_size=2)

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from conftest import ready
 from model_support import chain
 
+from interop import InteropError
 from interop.formats.model_api import write_model
 from interop.models import layers
 from interop.models.builder import Builder
@@ -117,3 +119,32 @@ def test_verify_fails_for_a_wrong_output_an_error_or_a_skip_that_was_asked_for(
         monkeypatch.setitem(verify_model._IN_PYTHON, "torch", runner)
         result = cli("verify", path)
         assert result.status == 1 and verdict in " ".join(result.out.split())
+
+
+def test_a_model_that_a_framework_cannot_hold_is_skipped_with_the_reason(cli, tmp_path):
+    ready("jvm")
+    write_model(chain((3,), ("odds", layers.LogSoftmax())), tmp_path / "m.onnx")
+    result = cli("verify", tmp_path / "m.onnx", "--runtimes", "dl4j", "--json")
+    [verdict] = result.json["results"]
+    assert (result.status, verdict["status"], "'odds'" in verdict["detail"]) == (1, "skipped", True)
+
+
+def test_our_own_folder_can_be_replaced_until_it_holds_other_files(cli, tmp_path):
+    write_model(chain((3,), ("a", layers.Linear(3, 2))), tmp_path / "m.onnx")
+    command = [
+        "convert",
+        tmp_path / "m.onnx",
+        "-o",
+        tmp_path / "go",
+        "--to",
+        "gotch",
+        "--overwrite",
+    ]
+    assert [cli(*command).status, cli(*command, "--package", "net").status] == [0, 0]
+    (tmp_path / "go/main.go").touch()
+    assert "holds main.go" in cli(*command).err
+
+
+def test_a_name_that_is_not_unicode_is_refused():
+    with pytest.raises(InteropError, match="expected text for a name"):
+        chain((3,), ("\udc80", layers.ReLU()))

@@ -163,3 +163,7 @@ def test_an_unknown_runtime_is_an_error(cli):
         2,
         "error: unknown runtime 'java'; choose from jvm, dotnet, go\n",
     )
+
+
+def test_an_export_for_no_runtime_goes_to_all_of_them(cli, bare_machine):
+    assert [each["status"] for each in verify(cli, VECTORS / "exports/syft")] == ["skipped"] * 9

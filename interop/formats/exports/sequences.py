@@ -37,7 +37,7 @@ def whole(sequences: Sequences, batch_size: int | None = None) -> Tensors:
     if batch_size is not None:
         raise InteropError("batches go into a folder; give a destination without a suffix")
     for field in sequences.layout.extras:
-        if field.name != "id":
+        if field.name != "id" or pa.types.is_nested(field.type):
             raise InteropError(
                 f"a lone file has no room for the column {field.name!r}; write Arrow or a folder, "
                 f"or leave it out with --drop {field.name}"
