@@ -10,7 +10,8 @@ import numpy as np
 
 import interop
 from interop.tensors.compare import compare
-from interop.tensors.dtypes import DTYPES, FLOATS, INTEGERS, Array, Tensors, sha256
+from interop.tensors.digest import describe
+from interop.tensors.dtypes import DTYPES, FLOATS, INTEGERS, Array, Tensors
 
 
 def every_type() -> Tensors:
@@ -97,11 +98,7 @@ def main(folder: Path) -> None:
     tensors, cases = every_type(), pairs()
     for name in ("all.safetensors", "all.arrow"):
         interop.write_tensors(tensors, folder / name)
-    described = [
-        {"name": name, "dtype": array.dtype.name, "shape": array.shape, "sha256": sha256(array)}
-        for name, array in tensors.items()
-    ]
-    write_json(folder / "all.json", described)
+    write_json(folder / "all.json", describe(tensors))
     interop.write_tensors({name: case[0] for name, case in cases.items()}, folder / "a.safetensors")
     interop.write_tensors({name: case[1] for name, case in cases.items()}, folder / "b.safetensors")
     write_json(folder / "differences.json", [expectation(n, *case) for n, case in cases.items()])

@@ -7,7 +7,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from interop.cli.output import counted, print_json, print_table, spinner
+from interop.cli.output import counted, print_facts, print_json, print_table, spinner
 from interop.errors import InteropError, blaming
 from interop.formats import format_of_suffix, module_of
 from interop.formats.model_api import model_format, read_model, target_format, write_model
@@ -60,9 +60,7 @@ def info(path: str, source_format: str | None, as_json: bool, **options: Any) ->
     lines = [*facts.items(), ("parameters", f"{model.parameters:,}")]
     for noun, values in (("input", inputs), ("output", model.outputs)):
         lines += [(noun, f"{_shown(name)} {value.signature}") for name, value in values.items()]
-    for name, text in lines:
-        print(f"{name:18}{text}")
-    print()
+    print_facts(lines)
     previous = [model.inputs[0], *(node.output for node in model.nodes)]
     headings = ["layer", "kind", "shape", "parameters", "from", "options"]
     print_table(headings, map(_layer_row, model.nodes, previous))
@@ -137,14 +135,12 @@ def diff(
 def verify(
     path: str,
     source_format: str | None,
-    runtimes: str | Sequence[str] | None,
+    runtimes: Sequence[str] | None,
     as_json: bool,
     **options: Any,
 ) -> bool:
     from interop.runtimes.verify_model import verify as run_verification
 
-    if isinstance(runtimes, str):
-        runtimes = [name.strip().lower() for name in runtimes.split(",")]
     seed = options.pop("seed", 0)
     model = _read_seeded(path, source_format, seed, **options)
     is_as_stored = _format(path, source_format) == "onnx" and not options.get("weights")

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +20,8 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def print_facts(facts: Mapping[str, Any]) -> None:
-    for name, value in facts.items():
+def print_facts(facts: Iterable[tuple[str, Any]]) -> None:
+    for name, value in facts:
         print(f"{name.replace('_', ' '):18}{value:{',' if isinstance(value, int) else ''}}")
     print()
 

@@ -167,7 +167,7 @@ def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
         described = [each.to_json() | {"sha256": digest.columns[each.name]} for each in columns]
         print_json(facts | omissions | {"columns": described})
         return
-    print_facts(facts)
+    print_facts(facts.items())
     rows = ([each.name, each.signature, digest.columns[each.name][:16]] for each in columns)
     print_table(["column", "type", "SHA-256"], rows)
 

@@ -91,7 +91,7 @@ def show(facts: dict[str, Any], described: list[dict[str, Any]], as_json: bool) 
     if as_json:
         print_json(facts | {"tensors": described})
         return
-    print_facts(facts)
+    print_facts(facts.items())
     rows = (
         [repr(each["name"])[1:-1] or "(unnamed)", signature_of(each), each["sha256"][:16]]
         for each in described

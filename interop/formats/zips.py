@@ -3,6 +3,7 @@
 import struct
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +28,7 @@ def opened(path: Path) -> Iterator[zipfile.ZipFile]:
     with blaming(path, *_DAMAGE), zipfile.ZipFile(path) as archive:
         names = archive.namelist()
         if len(set(names)) != len(names):
-            raise InteropError(f"it has two members named {max(names, key=names.count)}")
+            raise InteropError(f"it has two members named {Counter(names).most_common(1)[0][0]}")
         stored = sum(entry.compress_size for entry in archive.infolist())
         if stored > path.stat().st_size:
             raise zipfile.BadZipFile("its members are larger than it is")

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from interop.errors import InteropError, blaming
+from interop.formats.npy.tensors import header_of
 from interop.records.dense import Array
 
 _MAX_READ_BYTES = 2**31
@@ -106,7 +107,5 @@ def create_member(
     """A file for the row-major values. Equal arrays give equal bytes, since it has no date."""
     large = math.prod(shape) * np.dtype(description).itemsize >= zipfile.ZIP64_LIMIT // 2
     member = archive.open(f"{name}.npy", "w", force_zip64=large)
-    npy.write_array_header_1_0(
-        member, {"descr": description, "fortran_order": False, "shape": shape}
-    )
+    member.write(header_of(description, shape))
     return member

@@ -41,12 +41,9 @@ class Header(NamedTuple):
         return values.reshape(self.shape, order="F" if self.fortran else "C")
 
 
-def header_of(array: Array, description: str | None = None) -> bytes:
+def header_of(description: str, shape: tuple[int, ...]) -> bytes:
     file = io.BytesIO()
-    description = description or array.dtype.newbyteorder("<").str
-    npy.write_array_header_1_0(
-        file, {"descr": description, "fortran_order": False, "shape": array.shape}
-    )
+    npy.write_array_header_1_0(file, {"descr": description, "fortran_order": False, "shape": shape})
     return file.getvalue()
 
 
@@ -62,5 +59,5 @@ def read(path: Path) -> Tensors:
 def write(tensors: Mapping[str, Array], path: Path) -> None:
     [array] = tensors.values()
     with path.open("wb") as file:
-        file.write(header_of(array))
+        file.write(header_of(array.dtype.newbyteorder("<").str, array.shape))
         write_values(file, array)

@@ -1,15 +1,13 @@
 """The padded tensors, named `features_0` and so on, and any `id` of each sequence."""
 
-import zipfile
 from pathlib import Path
 
 import numpy as np
 
-from interop.errors import InteropError, require_choice
+from interop.errors import InteropError
 from interop.formats import zips
 from interop.formats.exports.sequences import whole
-from interop.formats.npy.tensors import header_of
-from interop.formats.npz.tensors import COMPRESSIONS, read_array
+from interop.formats.npz import tensors
 from interop.formats.target import Target
 from interop.sequences.dataset import Sequences
 from interop.sequences.inference import infer
@@ -27,17 +25,13 @@ def read(paths: list[Path]) -> Sequences:
 def _arrays(path: Path) -> Tensors:
     with zips.opened(path) as archive:
         return {
-            name.removesuffix(".npy"): read_array(archive, name, text=name == "id.npy")
+            name.removesuffix(".npy"): tensors.read_array(archive, name, text=name == "id.npy")
             for name in archive.namelist()
         }
 
 
 def write(sequences: Sequences, target: Target, *, compression: str = "deflate") -> None:
-    require_choice("compression", compression, tuple(COMPRESSIONS))
     arrays = whole(sequences)
     if (ids := sequences.ids) is not None:
         arrays["id"] = np.array(ids, str)
-    with zipfile.ZipFile(target.path, "w", COMPRESSIONS[compression]) as archive:
-        for name, array in arrays.items():
-            values = array.reshape(-1).view(np.uint8)
-            zips.add_member(archive, f"{name}.npy", header_of(array), values.data)
+    tensors.write(arrays, target.path, compression=compression)

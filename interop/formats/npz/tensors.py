@@ -6,15 +6,17 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 from interop.errors import InteropError, blaming, require_choice
 from interop.formats import zips
 from interop.formats.binary import checked, require_fit
 from interop.formats.npy.tensors import DTYPES, Header, header_of
-from interop.tensors.dtypes import Array, Tensors, bytes_of
+from interop.tensors.dtypes import Array, Tensors
 
 __all__ = ["DTYPES", "read", "write"]
 
-COMPRESSIONS = {"none": zipfile.ZIP_STORED, "deflate": zipfile.ZIP_DEFLATED}
+_COMPRESSIONS = {"none": zipfile.ZIP_STORED, "deflate": zipfile.ZIP_DEFLATED}
 _MAX_HEADER_BYTES = 1 << 14
 
 
@@ -37,7 +39,10 @@ def read_array(archive: zipfile.ZipFile, name: str, text: bool = False) -> Array
 
 
 def write(tensors: Mapping[str, Array], path: Path, *, compression: str = "none") -> None:
-    require_choice("compression", compression, tuple(COMPRESSIONS))
-    with zipfile.ZipFile(path, "w", COMPRESSIONS[compression]) as archive:
+    require_choice("compression", compression, tuple(_COMPRESSIONS))
+    with zipfile.ZipFile(path, "w", _COMPRESSIONS[compression]) as archive:
         for name, array in tensors.items():
-            zips.add_member(archive, f"{name}.npy", header_of(array), bytes_of(array).data)
+            dtype = array.dtype.newbyteorder("<")
+            values = np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8)
+            zips.add_member(archive, f"{name}.npy", header_of(dtype.str, array.shape), values.data)
+            del values  # Or two copies would be held while the next is made.
