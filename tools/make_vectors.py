@@ -103,7 +103,7 @@ def arrow_array(column: Column) -> pa.Array:
     return pa.ExtensionArray.from_storage(tensor, storage)
 
 
-def write_case(path: Path, columns: list[Column]) -> dict[str, Any]:
+def write_case(path: Path, columns: list[Column], encoding: str = "raw") -> dict[str, Any]:
     cells = {column.name: [cell(column, value) for value in column.rows] for column in columns}
     digests = {}
     for column in columns:
@@ -117,7 +117,7 @@ def write_case(path: Path, columns: list[Column]) -> dict[str, Any]:
         metadata={
             "interop.kind": "records",
             "interop.version": "1",
-            "interop.encoding": '{"name": "raw"}',
+            "interop.encoding": json.dumps({"name": encoding}),
         },
     )
     with pa.ipc.new_file(str(path), table.schema) as file:

@@ -35,7 +35,7 @@ def check_all(found: Found, options: Mapping[str, Any], progress: Progress | Non
         datasets.append(records)
         batches = _audited(source, records, audit, progress)
         if export := Export.of(source):
-            _check_digest(export, records, batches)
+            _check_digest(export, batches)
             continue
         all(batches)
         table = _TABLES.get(source.format)
@@ -64,8 +64,10 @@ def _audited(
                     progress(len(batch), index / len(parts))
 
 
-def _check_digest(export: Export, records: Records, batches: Iterator[pa.RecordBatch]) -> None:
-    found = digest_of(records.layout, batches)
+def _check_digest(export: Export, batches: Iterator[pa.RecordBatch]) -> None:
+    if export.derivation:
+        batches = map(export.derivation.derive, batches)
+    found = digest_of(export.manifest.layout, batches)
     for name, expected in export.manifest.digest.columns.items():
         if found.columns[name] != expected:
             raise InteropError(

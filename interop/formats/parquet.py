@@ -30,6 +30,7 @@ def write(
     layout: Layout, batches: Iterable[pa.RecordBatch], target: Target, *, compression: str = "zstd"
 ) -> None:
     require_choice("compression", compression, ("zstd", "snappy", "gzip", "none"))
+    layout.require_writable()
     schema = with_checksums(layout, empty_batch(layout.schema)).schema
     # A dictionary would take NaNs with different bits for one value.
     with pq.ParquetWriter(

@@ -13,7 +13,7 @@ import pyarrow as pa
 from interop.errors import BadRecordError, InteropError, blaming
 from interop.formats.places import Place
 from interop.records.cells import record_checksums
-from interop.records.conform import conform, layout_of_arrow
+from interop.records.conform import conform, layout_of_arrow, without_nan_outcomes
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 from interop.records.layout import CHECKSUM, Layout
@@ -29,6 +29,8 @@ _CHANGED = (
 
 
 def with_checksums(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
+    """The batch as it is stored."""
+    batch = without_nan_outcomes(batch)
     return batch.append_column(CHECKSUM, pa.array(record_checksums(layout, batch)))
 
 

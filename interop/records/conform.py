@@ -82,22 +82,35 @@ def _extra(name: str, array: Array) -> Column:
     return Column(name, dtype, array.shape[1:])
 
 
-def _outcome(outcome: Array) -> Array:
+def _outcome(outcome: Array, keep_nan: bool = False) -> Array:
     """Accept [n, 1] for [n], and NaN for an unknown outcome."""
     if outcome.shape[1:] == (1,):
         outcome = outcome[:, 0]
-    if outcome.dtype.kind != "f":
+    if keep_nan or outcome.dtype.kind != "f":
         return outcome
     return np.ma.MaskedArray(outcome, np.isnan(np.ma.filled(outcome, np.nan)))
 
 
-def batch_of_arrays(layout: Layout, arrays: Mapping[str, Array]) -> pa.RecordBatch:
+def without_nan_outcomes(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """The batch as every writer stores it, with a null for an outcome of NaN."""
+    outcome = to_dense("outcome", batch["outcome"])
+    if not np.isnan(np.ma.filled(outcome, 0)).any():
+        return batch
+    at = batch.schema.get_field_index("outcome")
+    nulled = from_dense(Column("outcome", "float32"), _outcome(outcome))
+    return batch.set_column(at, batch.schema.field(at), nulled)
+
+
+def batch_of_arrays(
+    layout: Layout, arrays: Mapping[str, Array], keep_nan: bool = False
+) -> pa.RecordBatch:
+    """An outcome of NaN becomes null, except with `keep_nan`, which is for stored bits."""
     if set(arrays) != set(layout.names):
         raise InteropError(f"expected {', '.join(layout.names)}, found {', '.join(arrays)}")
     if len({len(array) for array in arrays.values()}) > 1:
         counts = ", ".join(f"{len(array)} of {name}" for name, array in arrays.items())
         raise InteropError(f"expected as many rows in every column, found {counts}")
-    arrays = {**arrays, "outcome": _outcome(arrays["outcome"])}
+    arrays = {**arrays, "outcome": _outcome(arrays["outcome"], keep_nan)}
     columns = [from_dense(column, arrays[column.name]) for column in layout.columns]
     return pa.RecordBatch.from_arrays(columns, schema=layout.schema)
 

@@ -24,7 +24,7 @@ from interop.records.conform import (
 from interop.records.dense import Array, to_dense
 from interop.records.digest import Digest, digest_of
 from interop.records.draws import require_share
-from interop.records.encoding import RAW, Encoding, as_encoding
+from interop.records.encoding import BUILT_IN, RAW, Encoding, as_encoding
 from interop.records.layout import CORE, Layout
 from interop.records.parts import Cursor, Part
 from interop.records.recode import recode, recoded_layout
@@ -74,6 +74,7 @@ class Records:
         """
         arrays = copy_arrays({"planes": planes, "policy": policy, "outcome": outcome, **extras})
         layout = infer_layout([arrays], as_encoding(encoding))
+        layout.require_writable()
         return cls._holding(layout, [batch_of_arrays(layout, arrays)])
 
     @classmethod
@@ -159,12 +160,18 @@ class Records:
         return [type(self)(self._layout, [part], self._may_widen) for part in self.parts]
 
     def with_encoding(self, encoding: Encoding | str) -> Self:
-        """State the encoding of `raw` records, or convert between `leela` and `minigo-agz`."""
+        """State the encoding of `raw` records, or convert between `leela` and `minigo-agz`.
+
+        An encoding of your own is corrected by giving another of the same name.
+        """
         encoding, layout = as_encoding(encoding), self._layout
-        if encoding.name == self.encoding.name:
+        same_name = encoding.name == self.encoding.name
+        if same_name and (encoding.name in BUILT_IN or encoding == Encoding(encoding.name)):
             return self
-        if RAW in (self.encoding, encoding):
-            return type(self)(replace(layout, encoding=encoding), self.parts, self._may_widen)
+        if same_name or RAW in (self.encoding, encoding):
+            stated = replace(layout, encoding=encoding)
+            stated.require_writable()
+            return type(self)(stated, self.parts, self._may_widen)
         target = recoded_layout(layout, encoding)
         parts = [part.mapped(partial(recode, layout, target)) for part in self.parts]
         return type(self)(target, parts, self._may_widen)

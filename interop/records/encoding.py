@@ -1,9 +1,16 @@
 """What the numbers in a dataset mean."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from interop.errors import InteropError, require_choice
+
+_CHOICES = {
+    "first_row": ("top", "bottom", "mover"),
+    "outcome": ("mover", "black"),
+    "symmetries": ("dihedral", "none"),
+}
+_WAY_OUT = "Correct the encoding, or state none with --encoding raw"
 
 
 @dataclass(frozen=True)
@@ -33,14 +40,75 @@ class Encoding:
     def from_json(cls, stored: Any) -> Self:
         match stored:
             case {"name": str(name)} if isinstance(planes := stored.get("planes"), list | None):
-                keys = ("first_row", "outcome", "symmetries", "variant")
-                facts = [stored.get(key) for key in keys]
-                texts = [*(planes or ()), *(fact for fact in facts if fact is not None)]
-                if all(isinstance(text, str) for text in texts):
-                    return cls(name, None if planes is None else tuple(planes), *facts)
+                keys = (*_CHOICES, "variant")
+                facts = {key: stored[key] for key in keys if stored.get(key) is not None}
+                if all(isinstance(text, str) for text in (*(planes or ()), *facts.values())):
+                    facts = {key: _respelled(key, fact) for key, fact in facts.items()}
+                    return cls(name, None if planes is None else tuple(planes), **facts)
         raise InteropError(
             f"expected an encoding with a name, all in strings, found {stored!r:.80}"
         )
+
+    def completed(self, shape: tuple[int, ...], moves: int) -> Self:
+        """With the facts that a built-in name brings, for planes of `shape`. Stated ones win."""
+        if not (known := BUILT_IN.get(self.name)):
+            return self
+        facts = asdict(known)
+        if len(known.planes or ()) != shape[0] or (self.variant and self.name != "lc0"):
+            facts["planes"] = None
+        if known.symmetries == "dihedral" and not is_square_with_pass(shape, moves):
+            facts["symmetries"] = "none"
+        return replace(self, **{key: facts[key] for key in facts if getattr(self, key) is None})
+
+    def require_spelling(self) -> None:
+        """The checks of a writer that need no shapes."""
+        if not self.name or (self.name not in BUILT_IN and self.name.lower() in BUILT_IN):
+            raise InteropError(
+                f"the encoding's name is {self.name!r}; expected one of {', '.join(BUILT_IN)}, "
+                f"or another name of your own. {_WAY_OUT}"
+            )
+        for key, choices in _CHOICES.items():
+            if (found := getattr(self, key)) not in (None, *choices):
+                raise InteropError(
+                    f"the {self.name} encoding's {key} is {found!r}; "
+                    f"expected one of {', '.join(choices)}. {_WAY_OUT}"
+                )
+
+    def require_fit(self, shape: tuple[int, ...], moves: int) -> None:
+        """Every check of a writer, for planes of `shape`."""
+        self.require_spelling()
+        count, height, width = shape
+        usual = None if self.variant else BUILT_IN.get(self.name, RAW).planes
+        for names in (self.planes, usual):
+            if names is not None and len(names) != count:
+                raise InteropError(
+                    f"the {self.name} encoding has {len(names)} planes, "
+                    f"but the records have {count}. {_WAY_OUT}"
+                )
+        if self.symmetries == "dihedral" and not is_square_with_pass(shape, moves):
+            raise InteropError(
+                f"the {self.name} encoding has an N x N board and N*N+1 moves, but the records "
+                f"have {height} x {width} and {moves}, so its symmetries must be none, not "
+                f"dihedral. {_WAY_OUT}"
+            )
+
+    def contrast(self, other: "Encoding") -> tuple[str, str]:
+        """A description of each that tells the two apart."""
+        if str(self) == str(other):
+            for key in ("planes", *_CHOICES):
+                if (ours := getattr(self, key)) != (theirs := getattr(other, key)):
+                    return f"{self} with {key} {ours!r:.80}", f"{other} with {key} {theirs!r:.80}"
+        return str(self), str(other)
+
+
+def is_square_with_pass(shape: tuple[int, ...], moves: int) -> bool:
+    _, height, width = shape
+    return height == width and moves == height * width + 1
+
+
+def _respelled(key: str, fact: str) -> str:
+    plain = fact.strip().lower()
+    return plain if plain in _CHOICES.get(key, ()) else fact
 
 
 RAW = Encoding("raw")
@@ -96,11 +164,12 @@ LC0 = Encoding(
     outcome="mover",
     symmetries="none",
 )
-_KNOWN = {each.name: each for each in (LEELA, MINIGO_AGZ, MINIGO_MLPERF07, KATAGO, LC0, RAW)}
+BUILT_IN = {each.name: each for each in (LEELA, MINIGO_AGZ, MINIGO_MLPERF07, KATAGO, LC0, RAW)}
 
 
 def as_encoding(encoding: Encoding | str) -> Encoding:
     if isinstance(encoding, Encoding):
+        encoding.require_spelling()
         return encoding
-    require_choice("encoding", encoding, tuple(_KNOWN))
-    return _KNOWN[encoding]
+    require_choice("encoding", encoding, tuple(BUILT_IN))
+    return BUILT_IN[encoding]

@@ -130,20 +130,11 @@ class Layout:
                 f"a record takes {self.row_bytes:,} bytes, over the limit of "
                 f"{MAX_RECORD_BYTES >> 30} GiB; leave columns out"
             )
-        count, height, width = planes.shape
-        if self.encoding.planes is not None and len(self.encoding.planes) != count:
-            raise InteropError(
-                f"the {self.encoding.name} encoding has {len(self.encoding.planes)} planes, "
-                f"but the records have {count}"
-            )
-        if self.encoding.symmetries == "dihedral" and (height, policy.size) != (
-            width,
-            width**2 + 1,
-        ):
-            raise InteropError(
-                f"the {self.encoding.name} encoding has an N x N board and N*N+1 moves, "
-                f"but the records have {height} x {width} and {policy.size}"
-            )
+        object.__setattr__(self, "encoding", self.encoding.completed(planes.shape, policy.size))
+
+    def require_writable(self) -> None:
+        """Any stored encoding is read, but only a sound one is written."""
+        self.encoding.require_fit(self.planes.shape, self.columns[1].size)
 
     @property
     def names(self) -> list[str]:
@@ -180,8 +171,9 @@ class Layout:
     def joined(self, other: "Layout") -> Self:
         """The layout that holds the records of both. Only the type of the planes may differ."""
         if other.encoding != self.encoding:
+            ours, theirs = self.encoding.contrast(other.encoding)
             raise InteropError(
-                f"its encoding is {other.encoding}, unlike the {self.encoding} records "
+                f"its encoding is {theirs}, unlike the {ours} records "
                 "before it; convert them separately, or choose one with --encoding"
             )
         dtype = widest([self.planes.dtype, other.planes.dtype])

@@ -8,16 +8,19 @@ import pyarrow as pa
 
 from interop.errors import InteropError
 from interop.records.dense import Array, from_dense, to_dense
-from interop.records.encoding import LEELA, MINIGO_AGZ, Encoding
+from interop.records.encoding import BUILT_IN, LEELA, MINIGO_AGZ, Encoding
 from interop.records.layout import Layout
 
 
 def recoded_layout(layout: Layout, encoding: Encoding) -> Layout:
+    if encoding == Encoding(encoding.name):
+        encoding = BUILT_IN.get(encoding.name, encoding)
     if {layout.encoding, encoding} != {LEELA, MINIGO_AGZ}:
         raise InteropError(
             f"there is no exact way from the {layout.encoding} encoding to {encoding}; "
             "only leela and minigo-agz hold the same information"
         )
+    layout.require_writable()
     shape = (len(encoding.planes or ()), *layout.planes.shape[1:])
     return Layout((replace(layout.planes, shape=shape), *layout.columns[1:]), encoding)
 

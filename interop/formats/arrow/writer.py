@@ -44,6 +44,7 @@ class FileSink:
     """Evens out the batches and adds checksums. Any number of workers gives the same bytes."""
 
     def __init__(self, layout: Layout, file: BinaryIO, compression: str, workers: int) -> None:
+        layout.require_writable()
         self._layout, self._options = layout, write_options(compression)
         self._file = IpcFile(file, layout.schema.append(pa.field(CHECKSUM, pa.uint32())))
         self._rebatcher = Rebatcher(layout.batch_rows)

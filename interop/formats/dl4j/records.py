@@ -1,13 +1,12 @@
 """DL4J: one `MultiDataSet.save` file per batch, made of `Nd4j.write` arrays. All big-endian."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
 
 from interop.errors import InteropError, blaming
 from interop.formats.binary import read_exactly
@@ -19,23 +18,8 @@ from interop.formats.exports.reader import read_export
 from interop.formats.exports.writer import write_export
 from interop.records.dense import Array
 from interop.records.layout import CORE
-from interop.records.rebatch import rebatch
 
 _UNMASKED, _MASKED = GROUP_COUNTS.pack(1, 2, 0, 0), GROUP_COUNTS.pack(1, 2, 0, 2)
-
-
-def _rebatch(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
-    """With masks, a lone last record joins the batch before: softmax refuses a [1, 1] mask."""
-    held, masked = None, False
-    for batch in rebatch(batches, size):
-        masked = masked or batch["outcome"].null_count > 0
-        if held and masked and batch.num_rows == 1 < size:
-            batch = pa.concat_batches([held, batch])
-        elif held:
-            yield held
-        held = batch
-    if held:
-        yield held
 
 
 def _save(tensors: Mapping[str, Array], stem: Path) -> list[Path]:
@@ -44,17 +28,19 @@ def _save(tensors: Mapping[str, Array], stem: Path) -> list[Path]:
         file.write(_UNMASKED)
         for name in CORE:
             write_array(file, tensors[name])
-        if not tensors["outcome_mask"].all():
-            _add_masks(file, tensors["outcome_mask"])
+        known = tensors["outcome_mask"]
+        labelled = tensors.get("policy_mask", np.ones_like(known))
+        if not (labelled.all() and known.all()):
+            _add_masks(file, labelled, known)
     return [path]
 
 
-def _add_masks(file: BinaryIO, known: Array) -> None:
+def _add_masks(file: BinaryIO, labelled: Array, known: Array) -> None:
     """Both labels get a real mask, because DL4J mishandles a null one among real ones."""
     file.seek(0)
     file.write(_MASKED)
     file.seek(0, os.SEEK_END)
-    write_array(file, np.ones_like(known))
+    write_array(file, labelled)
     write_array(file, known)
 
 
@@ -70,7 +56,8 @@ def _finish(folder: Path, batches: list[Batch]) -> None:
                 unmasked.append(batch)
     for batch in unmasked if len(unmasked) < len(batches) else []:
         with (folder / batch.files[0]).open("r+b") as file:
-            _add_masks(file, np.ones((batch.records, 1), np.float32))
+            ones = np.ones((batch.records, 1), np.float32)
+            _add_masks(file, ones, ones)
 
 
 def _load(files: list[Path]) -> dict[str, Array]:
@@ -90,6 +77,7 @@ def _load(files: list[Path]) -> dict[str, Array]:
     return tensors
 
 
-_CODEC = Codec("dl4j", frozenset(), _save, _load, rebatch=_rebatch, finish=_finish)
+# Softmax refuses a [1, 1] mask.
+_CODEC = Codec("dl4j", frozenset(), _save, _load, masks_lone_record=False, finish=_finish)
 read = partial(read_export, _CODEC)
 write = partial(write_export, _CODEC)

@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-import pyarrow as pa
-
 from interop.errors import blaming
 from interop.formats.binary import require_end
 from interop.formats.exports.manifest import Batch
 from interop.records.dense import Array
-from interop.records.rebatch import rebatch
 
 MAX_TENSOR_BYTES = 2**31 - 64  # Java and .NET index their arrays with 32 bits.
 
@@ -27,8 +24,8 @@ class Codec:
     """Read one batch from its files."""
     group: Callable[[list[Path]], list[list[Path]]] = lambda files: [[file] for file in files]
     """Sort the files of a folder without a manifest into batches."""
-    rebatch: Callable[[Iterable[pa.RecordBatch], int], Iterable[pa.RecordBatch]] = rebatch
-    """Cut the records into batches of the size asked for."""
+    masks_lone_record: bool = True
+    """Whether the trainer accepts a batch of one record with masks."""
     finish: Callable[[Path, list[Batch]], None] = lambda folder, batches: None
     """Last changes to the folder, once every batch is written."""
     plane_dtypes: tuple[str, ...] = ("uint8", "float32")

@@ -15,7 +15,7 @@ from interop.formats.exports.codec import Codec
 from interop.formats.exports.manifest import Batch, Manifest, require_only
 from interop.formats.exports.side import SideFile
 from interop.formats.inflation import MAX_RATIO
-from interop.formats.masks import fold_masks
+from interop.formats.masks import POLICY_MASK, fold_masks, fold_policy_mask
 from interop.formats.places import local
 from interop.formats.sources import Source, files_within
 from interop.formats.target import MANIFEST, TRACE, beside
@@ -26,6 +26,7 @@ from interop.records.dense import Array, to_dense
 from interop.records.encoding import RAW
 from interop.records.layout import widest
 from interop.records.parts import Part
+from interop.records.training import POLICY_WEIGHT, Training
 
 
 def read_export(codec: Codec, paths: list[Path], *, checksums: bool = True) -> list[Records]:
@@ -46,6 +47,8 @@ class Export:
         with blaming(folder):
             self.manifest = Manifest.read(folder)
         require_only(folder, (name for batch in self.manifest.batches for name in batch.files))
+        self.derivation = Training.behind(self.manifest.layout)
+        """How the files' records came from those that were exported, if they differ."""
 
     @classmethod
     def of(cls, source: Source) -> Self | None:
@@ -54,6 +57,7 @@ class Export:
         return cls(local(source.paths[0])) if listed else None
 
     def records(self, codec: Codec, checksums: bool) -> Records:
+        """Those that were exported, with what was withheld from the trainer put back."""
         batches = self.manifest.batches
         firsts = accumulate((batch.records for batch in batches), initial=0)
         verified = checksums and self.trace.exists()
@@ -65,6 +69,8 @@ class Export:
             )
             for number, (batch, first) in enumerate(zip(batches, firsts, strict=False))
         ]
+        if training := self.derivation:
+            return Records(training.layout, [part.mapped(training.restore) for part in parts])
         return Records(self.manifest.layout, parts)
 
     def _count(self, batch: Batch) -> int:
@@ -84,14 +90,29 @@ class Export:
     ) -> Iterator[pa.RecordBatch]:
         layout, listed = self.manifest.layout, self.manifest.batches[number]
         files = [self.folder / name for name in listed.files]
-        arrays = _load(codec, files) | self._side_columns(number)
+        arrays = _load(codec, files)
+        # The first release let a column have the mask's name.
+        is_column = POLICY_MASK in set(layout.names) - set(self.manifest.side_columns)
+        policy_mask = None if is_column else arrays.pop(POLICY_MASK, None)
+        arrays |= self._side_columns(number)
         with blaming(files[0]):
-            batch = batch_of_arrays(layout, arrays)
+            batch = batch_of_arrays(layout, arrays, keep_nan=True)
             if batch.num_rows != listed.records:
                 raise InteropError(f"expected {listed.records} records, found {batch.num_rows}")
         if verified:
             self._verify(batch, number, first, files[0])
+        self._require_policy_mask(policy_mask, batch, files[0])
         yield batch
+
+    def _require_policy_mask(self, mask: Array | None, batch: pa.RecordBatch, file: Path) -> None:
+        """It has no checksum, but it follows from the weights."""
+        training, ones = Training(self.manifest.layout), np.ones(len(batch), bool)
+        expected = training.policy_mask(batch) if training.is_derived else ones
+        if not np.array_equal(ones if mask is None else mask.reshape(-1), expected):
+            raise InteropError(
+                f"{self.folder}: the {POLICY_MASK} of {file.name.split('.')[0]} does not agree "
+                "with its records' weights; restore it or export again"
+            )
 
     def _side_columns(self, number: int) -> dict[str, Array]:
         if not self.manifest.side_columns:
@@ -122,16 +143,29 @@ def _read_unlisted(codec: Codec, path: Path) -> Records:
         groups = codec.group(files_within(path) if path.is_dir() else [path])
         if not groups:
             raise InteropError(f"found no {codec.format} files in it")
-    first = _load(codec, groups[0])
+
+    def load(files: list[Path]) -> dict[str, Array]:
+        arrays = _load(codec, files)
+        with blaming(files[0]):
+            return fold_policy_mask(arrays)
+
+    first = load(groups[0])
+    dtypes, weighted = {plane_dtype(first["planes"])}, POLICY_WEIGHT in first
+    for arrays in map(load, groups[1:]):
+        dtypes.add("float32" if "float32" in dtypes else plane_dtype(arrays["planes"]))
+        weighted |= POLICY_WEIGHT in arrays
+
+    def completed(arrays: dict[str, Array]) -> dict[str, Array]:
+        """Only the batches in which a mask hides a policy have come with a weight."""
+        if weighted:
+            arrays.setdefault(POLICY_WEIGHT, np.ones(len(arrays["policy"]), np.float32))
+        return arrays
+
     with blaming(groups[0][0]):
-        layout = infer_layout([first], RAW)
-    for files in groups[1:]:
-        if layout.planes.dtype != "float32":
-            dtype = plane_dtype(_load(codec, files)["planes"])
-            layout = layout.with_planes(widest([layout.planes.dtype, dtype]))
+        layout = infer_layout([completed(first)], RAW).with_planes(widest(dtypes))
 
     def read(files: list[Path]) -> Iterator[pa.RecordBatch]:
-        arrays = _load(codec, files)
+        arrays = completed(load(files))
         with blaming(files[0]):
             yield batch_of_arrays(layout, arrays)
 

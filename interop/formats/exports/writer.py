@@ -1,7 +1,7 @@
 """Exporting records as a trainer's batches, with the files beside them that make it lossless."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
 import numpy as np
@@ -11,11 +11,13 @@ from interop.errors import InteropError, require_choice, require_positive
 from interop.formats.arrow.writer import write_options
 from interop.formats.exports.codec import MAX_TENSOR_BYTES, Codec
 from interop.formats.exports.manifest import Batch, Manifest
-from interop.formats.masks import mask_name
+from interop.formats.masks import POLICY_MASK, mask_name
 from interop.formats.target import SIDE_COLUMNS, TRACE, Target, beside, numbered
 from interop.records.dense import Array, to_dense
 from interop.records.digest import Digester
 from interop.records.layout import CORE, Column, Layout
+from interop.records.rebatch import rebatch
+from interop.records.training import WITHHELD, Training
 
 
 def write_export(
@@ -27,6 +29,9 @@ def write_export(
     batch_size: int = 256,
     dtype: str | None = None,
 ) -> None:
+    layout.require_writable()
+    training = Training(layout)
+    layout, batches = training.derived_layout, map(training.derive, batches)
     dtype = _plane_dtype(codec, layout, dtype)
     _require_batch_fits(layout, batch_size)
     side = [column.name for column in layout.extras if not _has_room(codec, column, layout)]
@@ -40,8 +45,10 @@ def write_export(
                 options=write_options("zstd"),
             )
             files.enter_context(side_file)
-        for number, batch in enumerate(codec.rebatch(batches, batch_size)):
+        for number, batch in enumerate(_cut(codec, training, batches, batch_size)):
             tensors = _tensors(batch.drop_columns(side), dtype)
+            if training.policy_weights:
+                tensors[POLICY_MASK] = training.policy_mask(batch).astype(np.float32)[:, None]
             written = codec.save(tensors, target.path / numbered("batch", number))
             listed.append(Batch(batch.num_rows, [file.name for file in written]))
             digester.add(batch)
@@ -49,6 +56,25 @@ def write_export(
                 side_file.write_batch(batch.select(side))
     codec.finish(target.path, listed)
     Manifest(codec.format, layout, side, listed, digester.finish()).write(target.path)
+
+
+def _cut(
+    codec: Codec, training: Training, batches: Iterable[pa.RecordBatch], size: int
+) -> Iterator[pa.RecordBatch]:
+    """A lone last record joins the batch before, if the trainer would refuse its masks."""
+    if codec.masks_lone_record:
+        yield from rebatch(batches, size)
+        return
+    held, masked = None, False
+    for batch in rebatch(batches, size):
+        masked = masked or batch["outcome"].null_count or not training.policy_mask(batch).all()
+        if held and masked and batch.num_rows == 1 < size:
+            batch = pa.concat_batches([held, batch])
+        elif held:
+            yield held
+        held = batch
+    if held:
+        yield held
 
 
 def _plane_dtype(codec: Codec, layout: Layout, asked: str | None) -> str:
@@ -76,7 +102,8 @@ def _require_batch_fits(layout: Layout, batch_size: int) -> None:
 def _has_room(codec: Codec, column: Column, layout: Layout) -> bool:
     """A column's name becomes that of a file or a tensor, so only plain ones stay in the batch."""
     masks = {mask_name(other.name) for other in layout.columns if not other.shape}
-    plain = re.fullmatch("[a-z0-9_]{1,64}", column.name) and column.name not in masks
+    reserved = {*masks, POLICY_MASK, *WITHHELD}
+    plain = re.fullmatch("[a-z0-9_]{1,64}", column.name) and column.name not in reserved
     return bool(plain) and column.dtype in codec.dtypes
 
 

@@ -126,8 +126,6 @@ def _write_column(archive: zipfile.ZipFile, records: Records, column: Column) ->
 
 def _filled(column: Column, values: Array) -> Array:
     if column.name == "outcome":
-        if np.isnan(np.ma.filled(values, 0)).any():
-            raise InteropError("an outcome is NaN but not unknown, which npz cannot tell apart")
         return np.ma.filled(values, np.nan)
     if values.dtype != object:
         return np.ma.filled(values, 0)
