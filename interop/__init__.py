@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from interop.formats.sequence_api import read_sequences, write_sequences
     from interop.formats.shards.conversion import convert_to_shards
     from interop.formats.tensor_api import read_tensors, write_tensors
-    from interop.loader.assemble import Batch
+    from interop.loader.batch import Batch
     from interop.loader.loader import Loader
     from interop.loader.symmetries import SYMMETRIES
     from interop.models.graph import Model
@@ -59,7 +59,7 @@ _HOMES = {
     "formats.sequence_api": ["read_sequences", "write_sequences"],
     "formats.shards.conversion": ["convert_to_shards"],
     "formats.tensor_api": ["read_tensors", "write_tensors"],
-    "loader.assemble": ["Batch"],
+    "loader.batch": ["Batch"],
     "loader.loader": ["Loader"],
     "loader.symmetries": ["SYMMETRIES"],
     "models.graph": ["Model"],

@@ -1,7 +1,7 @@
 """Datasets for PyTorch. They need the extra `torch`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from torch.utils.data import Dataset, IterableDataset, get_worker_info
 from interop.errors import InteropError, require_choice
 from interop.formats.api import read_records
 from interop.formats.sources import Paths
-from interop.loader.assemble import Assembler, Batch, Picks
+from interop.loader.assemble import Assembler, Picks
+from interop.loader.batch import Batch
 from interop.loader.loader import Loader
 from interop.loader.seekable import seekable
 from interop.loader.window import WindowReader
@@ -134,16 +135,9 @@ class BatchDataset(IterableDataset[Batch]):
 
 
 def _to_tensors(batch: Batch, device: torch.device | None) -> Batch:
-    def tensor(array: Any) -> Any:
-        if array.dtype == object or np.ma.isMaskedArray(array):
-            return array.tolist()  # Tensors have neither strings nor nulls.
-        values = torch.from_numpy(array)
-        if device and device.type == "cuda":
-            return values.pin_memory().to(device, non_blocking=True)
-        return values.to(device)
-
-    arrays = {each.name: tensor(getattr(batch, each.name)) for each in fields(batch)[:-1]}
-    return Batch(**arrays, extras={name: tensor(array) for name, array in batch.extras.items()})
+    if device and device.type == "cuda":
+        return batch.pin_memory().to(device, non_blocking=True)
+    return batch.to(device or "cpu")
 
 
 class _Expander:

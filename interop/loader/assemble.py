@@ -1,14 +1,14 @@
 """From rows of a window to a batch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from interop.errors import InteropError, require_choice
 from interop.loader import kernel
+from interop.loader.batch import NO_MOVE, Batch
 from interop.loader.pool import Pool
 from interop.loader.symmetries import is_square, move_sources, point_sources
 from interop.loader.window import Window
@@ -23,27 +23,6 @@ class Picks(NamedTuple):
     rows: Array
     indices: Array
     symmetries: Array
-
-
-@dataclass(frozen=True)
-class Batch:
-    """It stays valid for as long as anything refers to it, or to a view of its arrays."""
-
-    planes: Any
-    policy: Any
-    """The distributions [n, A], or with `policy="argmax"` the best moves [n]."""
-    outcome: Any
-    """[n], and 0 where unknown."""
-    outcome_mask: Any
-    """[n]: 1 where the outcome is known, and otherwise 0."""
-    index: Any
-    """Each record's position in the dataset."""
-    symmetry: Any
-    """The position in `interop.SYMMETRIES` of the one applied to each record."""
-    extras: dict[str, Any]
-
-    def __len__(self) -> int:
-        return len(self.outcome)
 
 
 class Assembler:
@@ -111,7 +90,7 @@ class Assembler:
     def _policy(self, parts: Sequence[Picks], count: int) -> Array:
         if self._argmax:
             moves = (self._move_targets[p.symmetries, p.window.policy[p.rows]] for p in parts)
-            return np.concatenate(list(moves))
+            return np.where(_policy_mask(parts), np.concatenate(list(moves)), NO_MOVE)
         policy, _ = self._pools[1].take((count, self.move_sources.shape[1]), np.float32)
         at = 0
         for window, rows, _, symmetries in parts:
@@ -128,15 +107,14 @@ class Assembler:
         symmetry = np.concatenate([picks.symmetries for picks in parts])
         extras = {}
         for name in parts[0].window.extras:
-            values = np.ma.concatenate([picks.window.extras[name][picks.rows] for picks in parts])
-            extras[name] = (
-                values if np.ma.is_masked(values) else self._turned(values.data, symmetry)
-            )
+            values = _joined([picks.window.extras[name][picks.rows] for picks in parts])
+            extras[name] = self._turned(values, symmetry)
         return Batch(
             planes,
             policy,
+            _policy_mask(parts),
             np.concatenate([picks.window.outcome[picks.rows] for picks in parts]),
-            np.concatenate([picks.window.known[picks.rows] for picks in parts]),
+            np.concatenate([picks.window.outcome_mask[picks.rows] for picks in parts]),
             np.concatenate([picks.indices for picks in parts]),
             symmetry,
             extras,
@@ -150,6 +128,20 @@ class Assembler:
                 chosen = sources[symmetry].reshape(len(values), 1, -1)
                 return np.take_along_axis(flat, chosen, axis=2).reshape(values.shape)
         return values
+
+
+def _policy_mask(parts: Sequence[Picks]) -> Array:
+    return np.concatenate([picks.window.policy_mask[picks.rows] for picks in parts])
+
+
+def _joined(pieces: Sequence[Array]) -> Array:
+    """A masked array only if there are nulls. Floats are NaN there, should the mask be dropped."""
+    if not any(map(np.ma.is_masked, pieces)):
+        return np.ma.getdata(pieces[0] if len(pieces) == 1 else np.concatenate(pieces))
+    values = np.ma.concatenate(pieces)
+    if values.dtype != object:
+        values.data[values.mask] = np.nan if values.dtype.kind == "f" else 0
+    return values
 
 
 def _plans(points: Array) -> Array:

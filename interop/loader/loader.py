@@ -9,13 +9,15 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from interop.errors import InteropError, require_choice, require_positive
-from interop.loader.assemble import Assembler, Batch, Picks
+from interop.loader.assemble import Assembler, Picks
+from interop.loader.batch import Batch
 from interop.loader.order import BLOCK, Order
 from interop.loader.seekable import seekable
 from interop.loader.symmetries import allowed_symmetries
 from interop.loader.window import Window, WindowReader
 from interop.records.dataset import Records
 from interop.records.draws import require_share
+from interop.records.training import LEGAL, Training
 from interop.threads import InOrder, read_ahead
 
 Assemble = Callable[[Sequence[Picks]], Batch]
@@ -58,6 +60,8 @@ class Loader:
 
         self.records = records = seekable(records, threads)
         self._columns = [columns] if isinstance(columns, str) else list(columns)
+        if Training(records.layout).has_marks:  # Then the legal moves come unasked.
+            self._columns = [name for name in self._columns if name != LEGAL]
         for name in self._columns:
             require_choice("extra column", name, tuple(c.name for c in records.layout.extras))
         self._allowed = allowed_symmetries(records.layout, symmetries)

@@ -24,6 +24,11 @@ def allowed_symmetries(layout: Layout, wanted: bool | Sequence[str] | None) -> A
     """The numbers of those to draw from. None asks for all, if the encoding says that they hold."""
     stated = layout.encoding.symmetries
     if wanted is None:
+        if stated not in ("dihedral", "none", None):
+            raise InteropError(
+                f"the {layout.encoding} encoding's symmetries is {stated!r}; expected dihedral or "
+                "none. Say whether the board may be turned: pass symmetries=True or False"
+            )
         wanted = stated == "dihedral"
     if isinstance(wanted, bool):
         wanted = SYMMETRIES if wanted else SYMMETRIES[:1]
@@ -31,7 +36,7 @@ def allowed_symmetries(layout: Layout, wanted: bool | Sequence[str] | None) -> A
     for name in names:
         require_choice("symmetry", name, SYMMETRIES)
     if set(names) != {"identity"}:
-        if stated not in ("dihedral", None):
+        if stated == "none":
             raise InteropError(
                 f"symmetries do not hold in the {layout.encoding} encoding; pass symmetries=False"
             )

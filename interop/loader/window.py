@@ -1,4 +1,4 @@
-"""The records being shuffled, held packed in memory."""
+"""The records being shuffled, held packed in memory with their training values."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -12,6 +12,7 @@ from interop.loader.pool import Pool
 from interop.records.cells import copy_cells
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
+from interop.records.training import LEGAL, Training
 from interop.threads import InOrder
 
 
@@ -21,8 +22,9 @@ class Window(NamedTuple):
     cell_bytes: int
     policy: Array
     """The distributions, or the number of each one's best move."""
+    policy_mask: Array
     outcome: Array
-    known: Array
+    outcome_mask: Array
     extras: dict[str, Array]
 
     @property
@@ -35,7 +37,11 @@ class WindowReader:
     def __init__(
         self, records: Records, columns: Sequence[str], argmax: bool, threads: int
     ) -> None:
-        self._records, self._columns = records, columns
+        self._records, self._training = records, Training(records.layout)
+        self._columns = list(columns)
+        self._derives_legal = self._training.has_marks and LEGAL not in records.layout.names
+        if self._training.has_marks and not self._derives_legal and LEGAL not in columns:
+            self._columns.append(LEGAL)
         self._argmax, self._threads = argmax, threads
         self._pools = Pool(1), Pool(1)
 
@@ -49,7 +55,8 @@ class WindowReader:
             self._pools[1].take(*form)[0],
             np.empty(count, np.float32),
             np.empty(count, np.float32),
-            {},
+            np.empty(count, np.float32),
+            {LEGAL: np.empty((count, policy.size), bool)} if self._derives_legal else {},
         )
 
         def fill(placed: tuple[range, int]) -> list[pa.RecordBatch]:
@@ -60,7 +67,7 @@ class WindowReader:
         with closing(InOrder(fill, self._threads)) as pool:
             filled = pool.map(zip(blocks, firsts, strict=False))
             extras = [batch for batches in filled for batch in batches]
-        for name in self._columns:
+        for name in self._columns if extras else ():
             window.extras[name] = to_dense(
                 name, pa.concat_arrays([batch[name] for batch in extras])
             )
@@ -70,17 +77,24 @@ class WindowReader:
         self, window: Window, at: int, batches: Iterable[pa.RecordBatch]
     ) -> list[pa.RecordBatch]:
         """Returns the extra columns, to be joined."""
-        extras = []
+        extras, training = [], self._training
         for batch in batches:
             rows = slice(at, at := at + len(batch))
             copy_cells(self._records.layout.planes, batch["planes"], window.planes[rows])
-            policy = to_dense("policy", batch["policy"])
-            # NaN marks an illegal move in some chess data.
-            window.policy[rows] = (
-                np.fmax(policy, -np.inf).argmax(axis=1) if self._argmax else policy
-            )
-            outcome = to_dense("outcome", batch["outcome"])
-            window.outcome[rows] = np.ma.filled(outcome, 0)
-            window.known[rows] = ~np.ma.getmaskarray(outcome)
+            window.policy[rows] = self._best(batch) if self._argmax else training.policy(batch)
+            window.policy_mask[rows] = training.policy_mask(batch)
+            window.outcome[rows] = training.outcome(batch)
+            window.outcome_mask[rows] = training.outcome_mask(batch)
+            if self._derives_legal:
+                window.extras[LEGAL][rows] = training.legal(batch)
             extras.append(batch.select(self._columns))
         return extras
+
+    def _best(self, batch: pa.RecordBatch) -> Array:
+        """Each record's best move. Neither NaN nor an illegal move wins, even against 0."""
+        policy = np.fmax(to_dense("policy", batch["policy"]), -np.inf)
+        if self._training.has_marks and not self._derives_legal:
+            legal = self._training.legal(batch)
+            if legal.shape == policy.shape:
+                policy = np.where(legal, policy, -np.inf)
+        return policy.argmax(axis=1)
