@@ -99,5 +99,7 @@ def test_doubtful_values_are_counted_and_placed(cli, tmp_path, small_batches):
 
 def test_lc0s_marks_for_illegal_moves_are_no_doubt(cli, tmp_path):
     data = sound(2) | {"policy": np.float32([[1, -1, 0], [np.nan, 0.5, 0.5]])}
-    path = saved(Records.from_arrays(**data, encoding=Encoding("lc0")), tmp_path / "a.arrow")
+    path = saved(
+        Records.from_arrays(**data, encoding=Encoding("lc0", variant="small")), tmp_path / "a.arrow"
+    )
     assert cli("check", path, "--json").json["warnings"] == []

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from conftest import ready
 from in_jvm import java, run_cases
-from support import ROOT, VECTORS
+from support import ROOT, VECTORS, records
 
 import interop
 from interop.bridges import jvm
@@ -118,6 +118,25 @@ def lstm_of_two_inputs():
     return dl4j("nn.graph.ComputationGraph")(graph.build())
 
 
+def two_heads(shape, moves):
+    activation = java("org.nd4j.linalg.activations.Activation")
+    loss = java("org.nd4j.linalg.lossfunctions.LossFunctions$LossFunction")
+    settings = dl4j("nn.conf.NeuralNetConfiguration").Builder().seed(0)
+    graph = settings.updater(java("org.nd4j.linalg.learning.config.Sgd")(0.5)).graphBuilder()
+    graph.addInputs("planes").setInputTypes(
+        dl4j("nn.conf.inputs.InputType").convolutional(*shape[1:], shape[0])
+    )
+    for name, size, kind, function in [
+        ("policy", moves, loss.MCXENT, activation.SOFTMAX),
+        ("outcome", 1, loss.MSE, activation.TANH),
+    ]:
+        head = dl4j("nn.conf.layers.OutputLayer").Builder(kind).nOut(size).activation(function)
+        graph.addLayer(name, head.build(), "planes")
+    net = dl4j("nn.graph.ComputationGraph")(graph.setOutputs("policy", "outcome").build())
+    net.init()
+    return net
+
+
 def assert_loss_falls(net, data, first):
     net.init()
     before = net.score(first)
@@ -193,6 +212,22 @@ class Cases:
             builder.build(),
         ):
             assert_equal(ours, named(jvm.from_dataset(iterator.next())))
+
+    @pytest.mark.parametrize("name", ["lc0", "weighted", "nan"])
+    def test_two_heads_fit_on_an_export_of_training_values(self, name, tmp_path):
+        data = interop.read_records(VECTORS / f"training/{name}.arrow")
+        interop.write_records(data, tmp_path / "out", "dl4j", batch_size=3, dtype="float32")
+        net = two_heads(data.layout.planes.shape, data.layout.columns[1].size)
+        net.fit(dl4j("datasets.iterator.file.FileMultiDataSetIterator")(file(tmp_path / "out")), 2)
+        assert np.isfinite(jvm.to_numpy(net.params())).all()
+
+    def test_a_masked_policy_gives_no_gradient(self, tmp_path):
+        interop.write_records(records(3, policy_weight=[0, 0, 0]), tmp_path / "out", "dl4j")
+        net = two_heads((2, 3, 5), 7)
+        before = {name: net.getLayer(name).params().dup() for name in ("policy", "outcome")}
+        net.fit(load(tmp_path / "out/batch-000000.bin"))
+        kept = [name for name in before if net.getLayer(name).params().equals(before[name])]
+        assert kept == ["policy"]
 
     def test_an_lstm_fits_on_an_export(self, tmp_path):
         interop.write_sequences(

@@ -28,6 +28,7 @@ from interop.formats.sources import find
 from interop.formats.target import names_folder
 from interop.records.audit import Finding
 from interop.records.compare import compare
+from interop.records.conform import without_nan_outcomes
 from interop.records.dataset import Records
 from interop.records.digest import Digester
 from interop.runtimes.verdict import Verdict
@@ -168,7 +169,7 @@ def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
     with progress_bar("Reading") as progress:
         for batch in records.batches(progress=progress):
             digester.add(batch)
-            unknown += batch["outcome"].null_count
+            unknown += without_nan_outcomes(batch)["outcome"].null_count
     digest, columns = digester.finish(), records.layout.columns
     facts = {
         "path": path,

@@ -25,15 +25,8 @@ _ARRAYS = {_PLANES: ("u", 3), _INPUTS: ("f", 2), _POLICIES: ("i", 3), _TARGETS: 
 """The kind of number and the rank of each."""
 
 # Columns of the targets.
-_WIN, _LOSS, _ROW_WEIGHT, _POLICY_WEIGHT, _VALUE_DISCOUNT, _GAME_HASH, _TURN = (
-    0,
-    1,
-    25,
-    26,
-    35,
-    41,
-    51,
-)
+_WIN, _LOSS, _NO_RESULT = 0, 1, 2
+_ROW_WEIGHT, _POLICY_WEIGHT, _VALUE_DISCOUNT, _GAME_HASH, _TURN = 25, 26, 35, 41, 51
 
 
 def recognise_members(names: set[str]) -> bool:
@@ -126,6 +119,8 @@ def _read(path: Place, layout: Layout, skip_bad: bool) -> Iterator[pa.RecordBatc
 def _checks(arrays: Mapping[str, Array]) -> Checks:
     counts, targets = arrays[_POLICIES][:, 0], arrays[_TARGETS]
     used = targets[:, [_WIN, _LOSS, _TURN, *range(_GAME_HASH, _GAME_HASH + 3)]]
+    rest = targets[:, [_NO_RESULT, _ROW_WEIGHT, _POLICY_WEIGHT, _VALUE_DISCOUNT]]
+    others = np.column_stack([rest, arrays[_INPUTS]])
     return [
         (
             (counts < 0).any(axis=1) | ~counts.any(axis=1),
@@ -134,6 +129,10 @@ def _checks(arrays: Mapping[str, Array]) -> Checks:
         (
             ~(abs(used) < 2**24).all(axis=1),
             lambda row: f"expected a result, a turn and a game's hash, found {used[row].tolist()}",
+        ),
+        (
+            ~np.isfinite(others).all(axis=1),
+            lambda row: f"expected numbers for weights and inputs, found {others[row].tolist()}",
         ),
     ]
 

@@ -29,6 +29,7 @@ _INPUT_FORMATS = (1, 2, 3, 4, 5, 132, 133)
 _SEARCH = ["root_q", "best_q", "root_d", "best_d"]
 _LENGTH = ["root_m", "best_m", "plies_left"]
 _RESULT = ["result_q", "result_d"]
+_OTHER_TARGETS = ["best_q", "best_d", "plies_left"]
 
 
 def _record_type(version: int, floats: list[str], unused_bytes: int = 0) -> np.dtype[Any]:
@@ -124,6 +125,7 @@ def _result(records: Array) -> tuple[Array, Array]:
 def _checks(input_format: int, records: Array) -> Checks:
     formats, (q, d) = _field(records, "input_format", 1), _result(records)
     flags = np.column_stack([records["castling"] * (input_format == 1), records["side"]])
+    targets = np.column_stack([_field(records, name) for name in _OTHER_TARGETS])
     return [
         (
             formats != input_format,
@@ -136,6 +138,12 @@ def _checks(input_format: int, records: Array) -> Checks:
         (
             ~((abs(q) <= 1) & (d >= 0) & (d <= 1)),
             lambda row: f"expected a result from -1 to 1, found {q[row]} with draw share {d[row]}",
+        ),
+        (
+            ~np.isfinite(targets).all(axis=1),
+            lambda row: (
+                f"expected numbers for {', '.join(_OTHER_TARGETS)}, found {targets[row].tolist()}"
+            ),
         ),
     ]
 

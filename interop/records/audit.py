@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from interop.records.dense import Array, to_dense
 from interop.records.layout import Layout
+from interop.records.training import WITHHELD, Training
 
 POLICY_TOLERANCE = 1e-3
 
@@ -49,14 +50,14 @@ class Audit:
 
 def _doubts(layout: Layout, batch: pa.RecordBatch) -> Iterator[tuple[str, str, Array, Array]]:
     """For each rule: its name, its column, the rows that break it, and a value for each row."""
+    training = Training(layout)
+    batch, labelled = training.applied(batch), training.policy_mask(batch)
     for column in layout.columns:
-        if not column.dtype.startswith("float"):
+        if not column.dtype.startswith("float") or column.name in WITHHELD:
             continue
         name = column.name
         values = np.ma.filled(to_dense(name, batch[name]), 0).reshape(len(batch), -1)
         with np.errstate(invalid="ignore"):
-            if name == "policy" and layout.encoding.name == "lc0":
-                values = np.where(np.isnan(values) | (values == -1), 0, values)  # Illegal moves.
             least, most = values.min(axis=1), values.max(axis=1)
             yield "NaN", name, np.isnan(most), most
             yield (
@@ -67,7 +68,8 @@ def _doubts(layout: Layout, batch: pa.RecordBatch) -> Iterator[tuple[str, str, A
             )
             if name == "policy":
                 sums = values.sum(axis=1, dtype=np.float64)
+                is_off = labelled & (abs(sums - 1) > POLICY_TOLERANCE)
                 yield "a negative share", name, least < 0, least
-                yield "a sum other than 1", name, abs(sums - 1) > POLICY_TOLERANCE, sums
+                yield "a sum other than 1", name, is_off, sums
             if name == "outcome":
                 yield "a value outside -1 to 1", name, abs(most) > 1, most

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from interop.errors import InteropError
+from interop.records.conform import without_nan_outcomes
 from interop.records.dataset import Progress, Records
 from interop.records.dense import Array, to_dense
 from interop.records.encoding import RAW
@@ -49,14 +50,16 @@ def compare(
     """Compare record by record.
 
     Without a tolerance, equal means the same bits, so 0.0 differs from -0.0. With one, numbers
-    are equal if `|a - b| <= atol + rtol * |b|` or both are NaN. A null equals only a null.
+    are equal if `|a - b| <= atol + rtol * |b|` or both are NaN. A null equals only a null,
+    but an outcome of NaN is one.
     """
     if not (atol >= 0 and rtol >= 0):
         raise InteropError(f"tolerances must be 0 or more, not atol {atol} and rtol {rtol}")
     structure, comparable = _compare_layouts(a.layout, b.layout)
     found: dict[str, ValueDifference] = {}
     rows = min(a.layout.batch_rows, b.layout.batch_rows)
-    pairs = zip(rebatch(a.batches(1, progress), rows), rebatch(b.batches(), rows), strict=False)
+    sides = (a.batches(1, progress), b.batches())
+    pairs = zip(*(map(without_nan_outcomes, rebatch(side, rows)) for side in sides), strict=False)
     for number, (batch_a, batch_b) in enumerate(pairs):
         shared = min(batch_a.num_rows, batch_b.num_rows)
         for name in comparable:
@@ -81,7 +84,7 @@ def _compare_layouts(a: Layout, b: Layout) -> tuple[list[str], list[str]]:
     differences, comparable = [], []
     # `raw` states nothing, so it contradicts nothing.
     if a.encoding != b.encoding and RAW not in (a.encoding, b.encoding):
-        differences.append(f"encoding: {a.encoding} against {b.encoding}")
+        differences.append(f"encoding: {' against '.join(a.encoding.contrast(b.encoding))}")
     in_a, in_b = ({column.name: column for column in layout.columns} for layout in (a, b))
     for name in in_a | in_b:
         left, right = in_a.get(name), in_b.get(name)

@@ -145,6 +145,12 @@ class Layout:
         return self.columns[0]
 
     @property
+    def plane_names(self) -> tuple[str, ...]:
+        """Empty unless the encoding has one for each plane, which a stored one may not."""
+        names = self.encoding.planes or ()
+        return names if len(names) == self.planes.shape[0] else ()
+
+    @property
     def extras(self) -> tuple[Column, ...]:
         return self.columns[3:]
 

@@ -95,7 +95,7 @@ class Training:
             return self.layout
         if self.has_marks and LEGAL in self.layout.names:
             raise InteropError(
-                f"an export of lc0 records has the legal moves as {LEGAL!r}, but these records "
+                f"a trainer gets the legal moves of lc0 records as {LEGAL!r}, but these records "
                 f"have a column of that name; leave it out with --drop {LEGAL}"
             )
         moves = self.layout.columns[1].shape

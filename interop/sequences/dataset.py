@@ -13,6 +13,7 @@ from interop.records.conform import empty_batch
 from interop.records.dataset import ArrowStream, Records
 from interop.records.parts import Part
 from interop.records.rebatch import rebatch
+from interop.records.training import Training
 from interop.sequences import games
 from interop.sequences.inference import infer
 from interop.sequences.layout import ROLES, Layout, Track, as_alignment, mask_name
@@ -171,7 +172,10 @@ class Sequences:
         """The records that `from_records` made these games from, lazily."""
         layout = games.layout_of_records(self.layout)
         convert = partial(games.as_records, self.layout, layout)
-        return Records(layout, [Part("the games", lambda: map(convert, self.batches()))])
+        part = Part("the games", lambda: map(convert, self.batches()))
+        if training := Training.behind(layout):
+            return Records(training.layout, [part.mapped(training.restore)])
+        return Records(layout, [part])
 
     def padded(self, batch_size: int) -> Iterator[Tensors]:
         """Batches of new arrays by name, each padded to its own longest sequence."""

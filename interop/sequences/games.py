@@ -1,4 +1,4 @@
-"""Records as sequences with a step per record, and back."""
+"""Records as sequences with a step per record, and back. The steps hold training values."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,9 +11,11 @@ from interop.records import layout as record
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 from interop.records.layout import Column
+from interop.records.training import Training
 from interop.sequences.layout import Layout, Track, listed
 
 _PLANES, _POLICY, _OUTCOME, _KNOWN = "features_0", "labels_0", "labels_1", "labels_masks_1"
+_LABELLED = "labels_masks_0"
 _SIDES = ("mover", "opponent")
 
 
@@ -23,14 +25,16 @@ def layout_of_games(records: record.Layout) -> Layout:
             f"these {records.encoding} records have neither a game column nor planes of earlier "
             "positions, so their games cannot be found; add the column, or state --encoding"
         )
-    planes, policy = records.columns[:2]
+    training = Training(records)
+    planes, policy, _, *others = training.derived_layout.columns
     cells = (
         Column(_PLANES, planes.dtype, planes.shape),
         Column(_POLICY, policy.dtype, policy.shape),
         Column(_OUTCOME, "float32", (1,)),
+        *([Column(_LABELLED, "float32")] if training.policy_weights else []),
         Column(_KNOWN, "float32"),
     )
-    extras = tuple(pa.field(each.name, pa.list_(each.field.type)) for each in records.extras)
+    extras = tuple(pa.field(each.name, pa.list_(each.field.type)) for each in others)
     return Layout(
         tuple(Track(cell, True) for cell in cells), extras=extras, encoding=records.encoding
     )
@@ -38,8 +42,9 @@ def layout_of_games(records: record.Layout) -> Layout:
 
 def games(records: Records, layout: Layout) -> Iterator[pa.RecordBatch]:
     """Batches of whole games. The last game seen is held back, since it may go on."""
+    training = Training(records.layout)
     held: list[pa.RecordBatch] = []
-    for batch in records.batches():
+    for batch in map(training.derive, records.batches()):
         overlapping = pa.concat_batches([held[-1][-1:], batch]) if held else batch
         starts = np.flatnonzero(~within_a_game(records.layout, overlapping)) + (not held)
         if not starts.size:
@@ -47,10 +52,10 @@ def games(records: Records, layout: Layout) -> Iterator[pa.RecordBatch]:
             continue
         before = sum(map(len, held))
         whole = pa.concat_batches([*held, batch[: starts[-1]]])
-        yield _as_games(layout, whole, np.diff(before + starts, prepend=0))
+        yield _as_games(layout, training, whole, np.diff(before + starts, prepend=0))
         held = [batch[starts[-1] :]]
     if held:
-        yield _as_games(layout, pa.concat_batches(held), np.array([sum(map(len, held))]))
+        yield _as_games(layout, training, pa.concat_batches(held), np.array([sum(map(len, held))]))
 
 
 def _scalars(records: record.Layout) -> list[str]:
@@ -59,7 +64,7 @@ def _scalars(records: record.Layout) -> list[str]:
 
 def _history(records: record.Layout) -> list[list[int]]:
     """For the mover and the opponent, the planes of their stones from the newest to the oldest."""
-    names = {name: at for at, name in enumerate(records.encoding.planes or ())}
+    names = {name: at for at, name in enumerate(records.plane_names)}
     ages = [age for age in range(len(names)) if all(f"{s}_stones_{age}" in names for s in _SIDES)]
     if len(ages) < 2 or "black_to_move" not in names:
         return [[], []]
@@ -83,7 +88,7 @@ def _follows_on_the_board(records: record.Layout, planes: Array) -> Array:
     """A record follows another if its history is the other's, a move older."""
     mover, opponent = _history(records)
     boards = np.packbits(planes.reshape(*planes.shape[:2], -1).astype(bool, copy=False), axis=2)
-    is_black: Any = boards[:, (records.encoding.planes or ()).index("black_to_move")].any(axis=1)
+    is_black: Any = boards[:, records.plane_names.index("black_to_move")].any(axis=1)
     stones = boards[:, [mover, opponent]]
     by_colour = np.where(is_black[:, None, None, None], stones, stones[:, ::-1])
     older, newer = by_colour[:-1, :, :-1], by_colour[1:, :, 1:]
@@ -92,7 +97,9 @@ def _follows_on_the_board(records: record.Layout, planes: Array) -> Array:
     return (older == newer).all(axis=(1, 2, 3)) & has_moved
 
 
-def _as_games(layout: Layout, batch: pa.RecordBatch, lengths: Array) -> pa.RecordBatch:
+def _as_games(
+    layout: Layout, training: Training, batch: pa.RecordBatch, lengths: Array
+) -> pa.RecordBatch:
     outcome = to_dense("outcome", batch["outcome"])
     planes = layout.named[_PLANES].cell.field.type
     columns = {
@@ -101,13 +108,15 @@ def _as_games(layout: Layout, batch: pa.RecordBatch, lengths: Array) -> pa.Recor
         _OUTCOME: layout.named[_OUTCOME].column(np.ma.filled(outcome, 0)[:, None], lengths),
         _KNOWN: layout.named[_KNOWN].column(~np.ma.getmaskarray(outcome), lengths),
     }
+    if labelled := layout.named.get(_LABELLED):
+        columns[_LABELLED] = labelled.column(training.policy_mask(batch), lengths)
     return layout.batch(columns | {f.name: listed(batch[f.name], lengths) for f in layout.extras})
 
 
 def layout_of_records(layout: Layout) -> record.Layout:
     tracks = layout.named
     if not (
-        tracks.keys() == {_PLANES, _POLICY, _OUTCOME, _KNOWN}
+        tracks.keys() - {_LABELLED} == {_PLANES, _POLICY, _OUTCOME, _KNOWN}
         and layout.encoding
         and all(track.timed for track in layout.tracks)
         and all(pa.types.is_list(field.type) for field in layout.extras)

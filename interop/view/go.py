@@ -23,12 +23,12 @@ class Go(Game):
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
-        self._names, self._side = layout.encoding.planes or (), layout.planes.shape[1]
+        self._names, self._side = layout.plane_names, layout.planes.shape[1]
 
     @staticmethod
     def fits(layout: Layout) -> bool:
         known = [each.planes for each in (LEELA, MINIGO_AGZ, MINIGO_MLPERF07)]
-        return _is_square(layout) and layout.encoding.planes in known
+        return _is_square(layout) and layout.plane_names in known
 
     def board(self, record: Record) -> Board | None:
         planes = record["planes"] != 0

@@ -38,7 +38,7 @@ def record_at(records: Records, number: int, source: str) -> tuple[Game, Record]
 
 
 def plane_names(layout: Layout) -> Iterator[str]:
-    names = layout.encoding.planes or (f"plane_{at}" for at in range(layout.planes.shape[0]))
+    names = layout.plane_names or (f"plane_{at}" for at in range(layout.planes.shape[0]))
     return map(visible, names)
 
 

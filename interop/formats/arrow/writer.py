@@ -83,6 +83,7 @@ class ArrowSink:
         workers: int = 1,
     ) -> None:
         require_choice("compression", compression, COMPRESSIONS)
+        layout.require_writable()  # Before a file is opened.
         if shard_size is not None:
             require_positive("shard_size", shard_size)
             if not target.is_folder:

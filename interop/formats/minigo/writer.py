@@ -11,6 +11,7 @@ from interop.errors import BadRecordError, InteropError, require_choice
 from interop.formats.leb128 import varint
 from interop.formats.minigo import wire
 from interop.formats.target import Target
+from interop.records.conform import without_nan_outcomes
 from interop.records.dense import Array, cast_exactly, to_dense
 from interop.records.encoding import MINIGO_AGZ, MINIGO_MLPERF07, RAW
 from interop.records.layout import Column, Layout
@@ -47,6 +48,7 @@ def _require_fit(dataset: Layout) -> None:
             f"Minigo's files cannot say that these records are {dataset.encoding}; "
             "leela records convert with --encoding minigo-agz"
         )
+    dataset.require_writable()
     _, height, width = dataset.planes.shape
     if (height, dataset.columns[1].size) != (width, width**2 + 1):
         raise InteropError(f"Minigo needs planes [C,N,N] and a policy [N*N+1], found {dataset}")
@@ -60,7 +62,7 @@ def _require_fit(dataset: Layout) -> None:
 
 
 def _outcomes(batch: pa.RecordBatch, unknown: float | None, first: int) -> Array:
-    outcome = to_dense("outcome", batch["outcome"])
+    outcome = to_dense("outcome", without_nan_outcomes(batch)["outcome"])
     if unknown is None and np.ma.is_masked(outcome):
         raise BadRecordError(
             "cannot write a TFRecord",
