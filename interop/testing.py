@@ -49,6 +49,7 @@ def _differences(a: Any, b: Any, atol: float, rtol: float) -> list[Any]:
         return [
             *found.structure,
             *(f"output {name!r}: largest error {by:.3g}" for name, by in apart),
+            *map(comparison.too_steady, found.unproven),
         ]
     return tensors.compare(as_tensors(_arrays(a)), as_tensors(_arrays(b)), atol, rtol)
 

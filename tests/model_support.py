@@ -7,7 +7,7 @@ import numpy as np
 from interop.errors import InteropError
 from interop.models import layers
 from interop.models.builder import Builder
-from interop.models.comparison import gap
+from interop.models.tolerance import gap
 
 _RARELY_FIT = ("Conv2d", "MaxPool2d", "AvgPool2d", "Log")
 

@@ -7,7 +7,7 @@ from model_support import chain, random_weights
 
 from interop.models import layers as nn
 from interop.models.builder import Builder
-from interop.models.comparison import seeded_inputs
+from interop.models.examples import seeded_inputs
 from interop.runtimes.model_runners import Case
 
 ODD_NAMES = [

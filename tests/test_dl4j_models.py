@@ -20,7 +20,8 @@ from support import ROOT, SAMPLES
 import interop
 from interop.models import layers as nn
 from interop.runtimes import model_runners
-from interop.runtimes.verify_model import run_onnxruntime, run_torch
+from interop.runtimes.model_onnx import run_onnxruntime
+from interop.runtimes.verify_model import run_torch
 
 FIXTURES = ROOT / "tests/fixtures/dl4j_models"
 SEEDS = range(25)

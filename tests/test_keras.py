@@ -15,7 +15,7 @@ import interop
 from interop import InteropError, read_model, write_model
 from interop.formats.keras.model import from_json
 from interop.models import layers
-from interop.models.comparison import seeded_inputs
+from interop.models.examples import seeded_inputs
 
 KERAS_3, TF_KERAS = "keras-3.16.0-tensorflow", "tf_keras-2.22.0-tensorflow"
 OLD = [f"keras-{v}-{backend}" for v in ("1.2.2", "2.1.6") for backend in ("tensorflow", "theano")]

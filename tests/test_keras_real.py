@@ -9,7 +9,7 @@ from model_support import assert_close, chain, random_model
 from interop import read_model, write_model
 from interop.models import layers
 from interop.models.builder import Builder
-from interop.models.comparison import seeded_inputs
+from interop.models.examples import seeded_inputs
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:You are using a softmax over axis", "ignore::DeprecationWarning:keras"

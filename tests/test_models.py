@@ -12,9 +12,11 @@ from interop.errors import InteropError
 from interop.formats.model_api import model_format, read_model, write_model
 from interop.models import layers
 from interop.models.builder import Builder
-from interop.models.comparison import compare, gap, seeded_inputs
+from interop.models.comparison import compare
 from interop.models.description import describe, restore
+from interop.models.examples import seeded_inputs
 from interop.models.layout import add_along, without_needless_transposes
+from interop.models.tolerance import gap
 
 MLP = (
     ("a", layers.Linear(4, 5)),
@@ -148,7 +150,7 @@ def test_channels_last_costs_one_transpose():
         "Reshape",
     ]
     for model in (random_model(seed, kinds) for seed in range(100)):
-        assert compare(model, without_needless_transposes(model)).equal
+        assert not compare(model, without_needless_transposes(model)).differs
 
 
 def test_a_description_is_json_and_damage_to_it_is_an_error():
@@ -164,7 +166,7 @@ def test_a_description_is_json_and_damage_to_it_is_an_error():
 def test_gap_takes_nan_and_infinity_for_values():
     odd = np.array([np.nan, np.inf, 1000.0])
     assert gap(odd, odd) == (0, True)
-    assert gap(odd + 0.05, odd).close and not gap(odd + 0.2, odd).close
+    assert gap(odd + 0.05, odd, 0, 1e-4).close and not gap(odd + 0.2, odd, 0, 1e-4).close
     for other in ([0, np.inf, 1000], [np.nan, -np.inf, 1000], [np.nan, 1, 1000]):
         assert gap(np.array(other), odd) == gap(odd, np.array(other)) == (np.inf, False)
 

@@ -13,8 +13,9 @@ from onnx import helper
 from interop.errors import InteropError
 from interop.formats.model_api import model_format, read_model, write_model
 from interop.models import layers
-from interop.models.comparison import seeded_inputs
-from interop.runtimes.verify_model import run_onnxruntime, run_torch, verify
+from interop.models.examples import seeded_inputs
+from interop.runtimes.model_onnx import run_onnxruntime
+from interop.runtimes.verify_model import run_torch, verify
 
 MLP = (layers.Linear(4, 5, False), layers.ReLU(), layers.Dropout(0.25), layers.Linear(5, 3))
 

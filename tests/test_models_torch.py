@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from interop.errors import InteropError
 from interop.formats.model_api import model_format, read_model, write_model
 from interop.models import layers
-from interop.models.comparison import seeded_inputs
+from interop.models.examples import seeded_inputs
 from interop.models.graph import Model
 from interop.models.names import module_paths
 

@@ -17,8 +17,8 @@ from interop.errors import InteropError
 from interop.formats.model_api import read_model, write_model
 from interop.models import layers
 from interop.models.builder import Builder
-from interop.models.comparison import seeded_inputs
-from interop.runtimes.verify_model import run_onnxruntime
+from interop.models.examples import seeded_inputs
+from interop.runtimes.model_onnx import run_onnxruntime
 
 node = helper.make_node
 

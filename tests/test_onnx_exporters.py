@@ -14,8 +14,9 @@ from support import ROOT
 from interop.errors import InteropError
 from interop.formats.model_api import read_model, write_model
 from interop.formats.onnx.reader import from_proto
-from interop.models.comparison import gap
-from interop.runtimes.verify_model import run_onnxruntime, run_torch
+from interop.models.tolerance import gap
+from interop.runtimes.model_onnx import run_onnxruntime
+from interop.runtimes.verify_model import run_torch
 
 FIXTURES = sorted((ROOT / "tests/fixtures/onnx").glob("*.onnx"))
 CASE_MODULES = """

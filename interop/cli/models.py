@@ -93,17 +93,16 @@ def diff(
     **options: Any,
 ) -> bool:
     """`weights` go onto A if it has none of its own, and otherwise onto B."""
-    from interop.models.comparison import ATOL, EXAMPLES, RTOL, compare
+    from interop.models.comparison import compare, too_steady
+    from interop.models.examples import EXAMPLES
 
     weights, seed = options.pop("weights", None), options.pop("seed", 0)
     left = _read_seeded(a, from_a, seed, **options)
     if weights and left.seed is not None:
         left, weights = _read_seeded(a, from_a, seed, weights=weights, **options), None
     right = _read_seeded(b, from_b, seed, weights=weights, **options)
-    # With one tolerance given, the default for the other would hide what the user asks about.
-    atol, rtol = (ATOL, RTOL) if atol is None and rtol is None else (atol or 0, rtol or 0)
     result = compare(left, right, atol, rtol, seed)
-    notes = _note(a, left) + _note(b, right)
+    notes = _note(a, left) + _note(b, right, result.notes)
     if as_json:
         outputs = [
             {"name": name, "equal": each.close, "largest_error": _finite(each.largest)}
@@ -111,12 +110,16 @@ def diff(
         ]
         print_json(
             {"equal": result.equal, "structure": result.structure, "outputs": outputs}
+            | {"inconclusive": result.unproven}
             | {"first_layer": dict(zip("ab", result.layers, strict=True))}
             | {"atol": atol, "rtol": rtol, "notes": notes}
         )
     elif result.equal:
         largest = max(each.largest for each in result.outputs.values())
         print(f"equal: largest error {largest:.2g} on {EXAMPLES} seeded examples")
+    elif not result.differs:
+        print("inconclusive:", *map(too_steady, result.unproven), sep="\n  ")
+        print("  the layers before it differ; compare one of them with --outputs LAYER")
     else:
         lines = result.structure + [
             f"output {_shown(name)}: largest error {each.largest:.3g}"

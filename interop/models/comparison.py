@@ -1,26 +1,20 @@
 """Whether two models compute the same, judged on seeded inputs."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from interop.models.graph import Model, Value
-from interop.models.layers import Array, Concat, Embedding, shape_text
+from interop.models.examples import index_limits, seeded_inputs
+from interop.models.graph import Model, Node, Value
+from interop.models.layers import Array, Dropout, shape_text
 from interop.models.refusals import require
+from interop.models.tolerance import Gap, Reading, gap, measure, measure_outputs
 
-ATOL = RTOL = 1e-4
-"""Frameworks add float32 values in different orders, which moves them by about 1e-6."""
-EXAMPLES = 8
-
-
-class Gap(NamedTuple):
-    largest: float
-    """The absolute error. It is infinite for a NaN or an infinity on one side only."""
-    close: bool
+Judge = Callable[[Reading, Reading], Gap]
+Readings = Mapping[str, Reading]
 
 
 @dataclass
@@ -28,129 +22,173 @@ class Comparison:
     structure: list[str] = field(default_factory=list)
     """How the inputs or outputs differ in number or shape."""
     outputs: dict[str, Gap] = field(default_factory=dict)
+    unproven: list[str] = field(default_factory=list)
+    """The outputs that agree, but would do so for unrelated models too."""
     layers: tuple[str | None, str | None] = (None, None)
     """In each model, the first layer whose values the other does not reach, then or later."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.structure) or not all(each.close for each in self.outputs.values())
 
     @property
     def equal(self) -> bool:
-        return not self.structure and all(each.close for each in self.outputs.values())
+        return not (self.differs or self.unproven)
 
 
-def gap(found: Array, wanted: Array, atol: float = ATOL, rtol: float = RTOL) -> Gap:
-    if found.shape != wanted.shape:
-        return Gap(math.inf, False)
-    a, b = found.astype(np.float64), wanted.astype(np.float64)
-    with np.errstate(invalid="ignore"):
-        errors = np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, np.abs(a - b))
-    errors[np.isnan(errors)] = math.inf
-    allowed = atol + rtol * np.where(np.isfinite(b), np.abs(b), 0)
-    return Gap(float(errors.max(initial=0)), bool((errors <= allowed).all()))
+def too_steady(output: str) -> str:
+    return f"output {output!r} varies too little on the seeded examples to prove anything"
 
 
-def seeded_inputs(*models: Model, seed: int = 0, count: int = EXAMPLES) -> list[Array]:
-    """A batch that all these models take.
-
-    Indices are valid for every Embedding. Other values are normal in half of the examples and
-    between 0 and 1 in the rest, so that a Log has something to work on.
-    """
-    require(seed >= 0, f"expected a seed from 0, found {seed}")
-    random, limits, inputs = np.random.default_rng(seed), list(map(_index_limits, models)), []
-    for position, value in enumerate(models[0].inputs):
-        shape = (count, *value.shape)
-        rows = min(each[position] for each in limits)
-        if rows < math.inf or any(model.inputs[position].dtype != "float32" for model in models):
-            drawn: Array = random.integers(int(rows) if rows < math.inf else 100, size=shape)
-        else:
-            drawn = random.standard_normal(shape)
-            drawn[::2] = random.uniform(0.01, 1, drawn[::2].shape)
-        inputs.append(drawn.astype(value.dtype))
-    return inputs
-
-
-def require_numbers(model: Model, outputs: list[Array]) -> None:
-    for name, values in zip(model.outputs, outputs, strict=True):
+def require_numbers(outputs: Readings) -> None:
+    for name, reading in outputs.items():
         require(
-            not np.isnan(values).all(),
+            not np.isnan(reading.values).all(),
             f"the output {name!r} is NaN for every seeded input, so agreement would prove nothing",
         )
 
 
 def compare(
-    a: Model, b: Model, atol: float = ATOL, rtol: float = RTOL, seed: int = 0
+    a: Model, b: Model, atol: float | None = None, rtol: float | None = None, seed: int = 0
 ) -> Comparison:
-    """Inputs are paired by position. So are outputs, unless both models have the same names."""
-    require(atol >= 0 and rtol >= 0, f"expected tolerances from 0, found {atol} and {rtol}")
+    """Inputs are paired by position. So are outputs, unless both models have the same names.
+
+    Without a tolerance, each value is judged by its own scale. With one, the other is 0.
+    """
+    stated = None if atol is None and rtol is None else (atol or 0, rtol or 0)
+    require(all(x >= 0 for x in stated or ()), f"expected tolerances from 0, found {stated}")
     if a.outputs.keys() == b.outputs.keys():
         b = b.with_outputs(list(a.outputs))
-    takes, gives = (
-        [_shapes(m.inputs) for m in (a, b)],
-        [_shapes(m.outputs.values()) for m in (a, b)],
-    )
-    result = Comparison(
-        [
-            f"the {noun} are {left} in A and {right} in B"
-            for noun, (left, right) in (("inputs", takes), ("outputs", gives))
-            if left != right
-        ]
-    )
-    if result.structure:
+    if structure := _unlike_structure(a, b):
+        return Comparison(structure)
+    inputs, judge = seeded_inputs(a, b, seed=seed), partial(_gap, stated)
+    ours, theirs = (measure_outputs(model, inputs) for model in (a, b))
+    pairs = dict(zip(ours, zip(ours.values(), theirs.values(), strict=True), strict=True))
+    result = Comparison(outputs={name: judge(*pair) for name, pair in pairs.items()})
+    if result.differs:
+        left, right = measure(a, inputs), measure(b, inputs)
+        differs = [not each.close for each in result.outputs.values()]
+        result.layers = (
+            _first_astray(a, differs, left, right, judge),
+            _first_astray(b, differs, right, left, judge),
+        )
         return result
-    inputs = seeded_inputs(a, b, seed=seed)
-    pairs = zip(a.outputs, found := a.run(*inputs), b.run(*inputs), strict=True)
-    result.outputs = {name: gap(left, right, atol, rtol) for name, left, right in pairs}
-    if result.equal:
-        require_numbers(a, found)
-        return result
-    differs = [not each.close for each in result.outputs.values()]
-    left, right = dict(a.trace(*inputs)), dict(b.trace(*inputs))
-    result.layers = (
-        _first_astray(a, differs, left, right, atol, rtol),
-        _first_astray(b, differs, right, left, atol, rtol),
-    )
+    require_numbers(ours)
+    steady = [name for name, pair in pairs.items() if not _joint(*pair).is_telling]
+    if steady:
+        left, right = measure(a, inputs), measure(b, inputs)
+        ends = dict(zip(a.outputs, b.outputs.values(), strict=True))
+        for name in steady:
+            if _come_from_the_same(a, b, (a.outputs[name], ends[name]), left, right, judge):
+                result.notes.append(f"{too_steady(name)}, so the layers before it were compared")
+            else:
+                result.unproven.append(name)
+    result.notes += [
+        f"the tolerance is wider than output {name!r} varies, so unrelated models could pass too"
+        for name, (_, reading) in pairs.items()
+        if stated and name not in steady and _admits_a_constant(reading.values, *stated)
+    ]
     return result
+
+
+def _gap(stated: tuple[float, float] | None, a: Reading, b: Reading) -> Gap:
+    if stated or a.values.shape != b.values.shape:
+        return gap(a.values, b.values, *stated or ())
+    return _joint(a, b).gap_to(a.values)
+
+
+def _joint(a: Reading, b: Reading) -> Reading:
+    """Either model may be the one that rounds worse."""
+    return replace(b, rounding=np.maximum(a.rounding, b.rounding))
+
+
+def _admits_a_constant(values: Array, atol: float, rtol: float) -> bool:
+    with np.errstate(all="ignore"):
+        return gap(np.broadcast_to(values.mean(axis=0), values.shape), values, atol, rtol).close
+
+
+def _unlike_structure(a: Model, b: Model) -> list[str]:
+    takes = [_shapes(model.inputs) for model in (a, b)]
+    gives = [_shapes(model.outputs.values()) for model in (a, b)]
+    return [
+        f"the {noun} are {left} in A and {right} in B"
+        for noun, (left, right) in (("inputs", takes), ("outputs", gives))
+        if left != right
+    ] or [
+        f"input {value.name!r} takes indices below {left:,} in A and {right:,} in B"
+        for value, left, right in zip(a.inputs, index_limits(a), index_limits(b), strict=True)
+        if left != right and max(left, right) < math.inf
+    ]
 
 
 def _shapes(values: Iterable[Value]) -> str:
     return ", ".join(shape_text(value.shape) for value in values)
 
 
-def _index_limits(model: Model) -> list[float]:
-    """For each input, the fewest rows of an Embedding that it reaches."""
-    limits: dict[str, float] = defaultdict(lambda: math.inf)
-    for node in reversed(model.nodes):
-        passes_on = node.layer.rearranges or isinstance(node.layer, Concat)
-        limit = limits[node.name] if passes_on else math.inf
-        for value in node.inputs:
-            own = node.layer.num_embeddings if isinstance(node.layer, Embedding) else limit
-            limits[value.name] = min(limits[value.name], own)
-    return [limits[value.name] for value in model.inputs]
+def _come_from_the_same(
+    a: Model, b: Model, ends: tuple[Value, Value], left: Readings, right: Readings, judge: Judge
+) -> bool:
+    """Whether identical layers make `ends` from the inputs, or from telling values that agree."""
+    makers = [{node.name: node for node in model.nodes} for model in (a, b)]
+    pending, seen = [ends], set()
+    while pending:
+        if (pair := pending.pop()) in seen:
+            continue
+        seen.add(pair)
+        x, y = pair
+        readings = left[x.name], right[y.name]
+        if x.shape == y.shape and judge(*readings).close and _joint(*readings).is_telling:
+            continue
+        ours, theirs = makers[0].get(x.name), makers[1].get(y.name)
+        if ours and isinstance(ours.layer, Dropout):
+            pending.append((ours.inputs[0], y))
+        elif theirs and isinstance(theirs.layer, Dropout):
+            pending.append((x, theirs.inputs[0]))
+        elif ours and theirs and _identical(ours, theirs):
+            pending += zip(ours.inputs, theirs.inputs, strict=True)
+        elif pair not in zip(a.inputs, b.inputs, strict=True):
+            return False
+    return True
+
+
+def _identical(a: Node, b: Node) -> bool:
+    return (a.layer, len(a.inputs)) == (b.layer, len(b.inputs)) and all(
+        np.array_equal(weight, b.weights[name], equal_nan=True)
+        for name, weight in a.weights.items()
+    )
 
 
 def _first_astray(
-    model: Model,
-    differs: list[bool],
-    own: dict[str, Array],
-    other: dict[str, Array],
-    atol: float,
-    rtol: float,
+    model: Model, differs: list[bool], own: Readings, other: Readings, judge: Judge
 ) -> str | None:
     """Layers are matched by their values, since a conversion may rename, fuse or transpose them.
 
     The search goes back from the outputs that differ, and stops wherever the models agree.
     """
 
-    def agree(x: Array, y: Array) -> bool:
-        if x.shape != y.shape:
-            x, y = np.sort(x[:2], axis=None), np.sort(y[:2], axis=None)
-        return gap(x.flat[:64], y.flat[:64], atol, rtol).close and gap(x, y, atol, rtol).close
+    def agree(x: Reading, y: Reading) -> bool:
+        if x.values.shape != y.values.shape:
+            x, y = _in_any_layout(x), _in_any_layout(y)
+        return judge(_first_few(x), _first_few(y)).close and judge(x, y).close
 
     astray = {v.name for v, bad in zip(model.outputs.values(), differs, strict=True) if bad}
     first = None
     for node in reversed(model.nodes):
         x = own[node.name]
         if node.name in astray and not any(
-            y.size == x.size and agree(x, y) for y in other.values()
+            y.values.size == x.values.size and agree(x, y) for y in other.values()
         ):
             astray.update(value.name for value in node.inputs)
             first = node.name
     return first
+
+
+def _in_any_layout(reading: Reading) -> Reading:
+    values = np.sort(reading.values[:2].reshape(2, -1))
+    return Reading(values, np.full(values.shape[1], reading.rounding.max()))
+
+
+def _first_few(reading: Reading) -> Reading:
+    corner = (slice(2),) * reading.rounding.ndim
+    return Reading(reading.values[:, *corner], reading.rounding[corner])

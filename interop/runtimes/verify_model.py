@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from interop.errors import InteropError, RefusedError, require_choice
-from interop.formats.onnx.writer import to_proto
-from interop.models.comparison import gap, require_numbers, seeded_inputs
-from interop.models.graph import Model
+from interop.errors import RefusedError, require_choice
+from interop.models.comparison import require_numbers, too_steady
+from interop.models.examples import EXAMPLES, seeded_inputs
+from interop.models.graph import Model, Node, Value, leading_to
 from interop.models.layers import Array
+from interop.models.tolerance import Reading, measure, measure_outputs
+from interop.runtimes.model_onnx import Original, run_onnxruntime
 
 Runner = Callable[[Model, list[Array]], tuple[str, list[Array]]]
 """Gives the library that ran, with its version, and the outputs."""
@@ -26,7 +27,7 @@ _ALIASES = {"onnx": "onnxruntime", "jvm": "dl4j", "go": "gotch", "dotnet": "torc
 class Verdict:
     runtime: str
     status: str
-    """"equal", "different", "failed" or "skipped"."""
+    """"equal", "different", "inconclusive", "failed" or "skipped"."""
     route: str = "converted"
     """Or "original", for the user's own file."""
     library: str | None = None
@@ -47,8 +48,8 @@ def verify(
     asked = [_ALIASES.get(name, name) for name in names or ALWAYS + OPT_IN]
     for name in asked:
         require_choice("runtime", name, ALWAYS + OPT_IN)
-    inputs = seeded_inputs(model, seed=seed)
-    require_numbers(model, wanted := model.run(*inputs))
+    trial = _Trial(model, seeded_inputs(model, seed=seed))
+    require_numbers(trial.wanted)
     for name in dict.fromkeys(asked):
         status(f"{name}: running the model")
         runner, missing = _runner(name)
@@ -56,9 +57,9 @@ def verify(
             required = bool(names) or name in ALWAYS
             yield Verdict(name, "skipped", detail="; ".join(missing), required=required)
             continue
-        yield _judge(name, model, partial(runner, model, inputs), wanted)
+        yield trial.judge(name, runner, runner)
         if name == "onnxruntime" and onnx_file:
-            yield _judge_original(model, onnx_file, seed)
+            yield replace(_judge_original(trial, Original(onnx_file), seed), route="original")
 
 
 def _runner(name: str) -> tuple[Runner, list[str]]:
@@ -70,68 +71,83 @@ def _runner(name: str) -> tuple[Runner, list[str]]:
     return RUNNERS[name], missing(name)
 
 
-def _judge(
-    name: str, model: Model, run: Callable[[], tuple[str, list[Array]]], wanted: list[Array]
-) -> Verdict:
-    try:
-        library, found = run()
-    except RefusedError as error:
-        return Verdict(name, "skipped", detail=" ".join(str(error.__cause__).split()))
-    except Exception as error:  # Each framework has errors of its own, and the others still run.
-        return Verdict(name, "failed", detail=str(error) or repr(error))
-    shapes = [[list(each.shape) for each in side] for side in (wanted, found)]
-    if shapes[0] != shapes[1]:
-        detail = f"expected outputs of shapes {shapes[0]}, found {shapes[1]}"
-        return Verdict(name, "different", library=library, detail=detail)
-    gaps = dict(zip(model.outputs, map(gap, found, wanted), strict=True))
-    differing = ", ".join(f"output {output}" for output, each in gaps.items() if not each.close)
-    return Verdict(
-        name,
-        "different" if differing else "equal",
-        library=library,
-        largest_error=max(each.largest for each in gaps.values()),
-        detail=differing or None,
-    )
+class _Trial:
+    """A model, its inputs, and what should come out."""
+
+    def __init__(self, model: Model, inputs: list[Array]) -> None:
+        self.model, self.inputs, self.wanted = model, inputs, measure_outputs(model, inputs)
+        self._steady = [name for name, each in self.wanted.items() if not each.is_telling]
+
+    def judge(self, name: str, run: Runner, run_inside: Runner) -> Verdict:
+        """`run_inside` is given the model without the layers that flatten its outputs."""
+        verdict = self._compared(name, run)
+        if verdict.status != "equal" or not self._steady:
+            return verdict
+        detail = "; ".join(map(too_steady, self._steady))
+        inner = self._inner._compared(name, run_inside) if self._inner else None
+        if inner and inner.status == "equal":
+            return replace(verdict, detail=f"{detail}, so the layers before it were compared")
+        if inner:
+            detail += f", and for the layers before it: {inner.status}: {inner.detail}"
+        return replace(verdict, status="inconclusive", detail=detail)
+
+    def _compared(self, name: str, run: Runner) -> Verdict:
+        try:
+            library, found = run(self.model, self.inputs)
+        except RefusedError as error:
+            return Verdict(name, "skipped", detail=" ".join(str(error.__cause__).split()))
+        except Exception as error:  # Each framework has its own errors, and the others still run.
+            return Verdict(name, "failed", detail=str(error) or repr(error))
+        wanted = [each.values for each in self.wanted.values()]
+        shapes = [[list(each.shape) for each in side] for side in (wanted, found)]
+        if shapes[0] != shapes[1]:
+            detail = f"expected outputs of shapes {shapes[0]}, found {shapes[1]}"
+            return Verdict(name, "different", library=library, detail=detail)
+        pairs = zip(self.wanted.items(), found, strict=True)
+        gaps = {output: reading.gap_to(values) for (output, reading), values in pairs}
+        differing = ", ".join(f"output {output}" for output, each in gaps.items() if not each.close)
+        return Verdict(
+            name,
+            "different" if differing else "equal",
+            library=library,
+            largest_error=max(each.largest for each in gaps.values()),
+            detail=differing or None,
+        )
+
+    @cached_property
+    def _inner(self) -> "_Trial | None":
+        """For the last telling layers, such as one before a saturated tanh, and the weights after.
+
+        There is none if any of those weights have no effect, since nothing would test them.
+        """
+        model, readings = self.model, measure(self.model, self.inputs)
+        needed = {value.name for value in model.outputs.values()}
+        ends: dict[str, Value] = {}
+        for node in (node for node in reversed(model.nodes) if node.name in needed):
+            is_telling = readings[node.name].is_telling
+            if is_telling or node.weights:
+                ends[node.name] = node.output
+            if not is_telling:
+                if node.weights and not _weights_show(node, readings[node.name]):
+                    return None
+                needed.update(value.name for value in node.inputs)
+        part = replace(model, nodes=leading_to(ends.values(), model.nodes), outputs=ends)
+        return _Trial(part, self.inputs) if ends else None
 
 
-def _judge_original(model: Model, path: Path, seed: int) -> Verdict:
-    try:
-        session = _session(str(path))
-        if not model.outputs.keys() <= {each.name for each in session.get_outputs()}:
-            raise InteropError("the chosen outputs are not the file's own")
-    except Exception as error:  # As for Syft's files, which only our reader opens.
-        detail = str(error).strip().partition("\n")[0]
-        return Verdict("onnxruntime", "skipped", "original", detail=detail, required=False)
-    firsts = [size for each in session.get_inputs() for size in each.shape[:1]]
-    count = next((size for size in firsts if isinstance(size, int) and size > 0), 8)
-    inputs = seeded_inputs(model, seed=seed, count=count)
-    run = partial(_run_session, session, inputs, list(model.outputs))
-    return replace(_judge("onnxruntime", model, run, model.run(*inputs)), route="original")
+def _weights_show(node: Node, reading: Reading) -> bool:
+    """Whether the layer gives clearly more than its bias."""
+    idle = node.layer.run(node.weights, *(np.zeros((1, *v.shape), v.dtype) for v in node.inputs))
+    return bool((np.abs(reading.values - idle) > 100 * reading.allowed).any())
 
 
-def _session(model: str | bytes) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 4, 1
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
-
-
-def _run_session(
-    session: Any, inputs: list[Array], outputs: list[str] | None = None
-) -> tuple[str, list[Array]]:
-    import onnxruntime
-
-    feed = {each.name: x for each, x in zip(session.get_inputs(), inputs, strict=True)}
-    found = [
-        np.array([list(row.values()) for row in each]) if isinstance(each, list) else each
-        for each in session.run(outputs, feed)
-    ]
-    return f"onnxruntime {onnxruntime.__version__}", found
-
-
-def run_onnxruntime(model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
-    return _run_session(_session(to_proto(model).SerializeToString()), inputs)
+def _judge_original(trial: _Trial, original: Original, seed: int) -> Verdict:
+    if original.is_from_syft:
+        detail = "Syft's files are not valid ONNX"
+        return Verdict("onnxruntime", "skipped", detail=detail, required=False)
+    if lacking := -EXAMPLES % (original.batch_size or 1):
+        trial = _Trial(trial.model, seeded_inputs(trial.model, seed=seed, count=EXAMPLES + lacking))
+    return trial.judge("onnxruntime", original.run, original.run_inside)
 
 
 def run_torch(model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:

@@ -51,6 +51,13 @@ def from_proto(
     return replace(scope.builder.finish(results), seed=seed)
 
 
+def tensors_named(model: proto.ModelProto, folder: Path, outputs: Sequence[str]) -> list[str]:
+    """What the graph itself calls these outputs or layers."""
+    scope = Scope(model, folder)
+    steps = [Step(node, scope) for node in model.graph.node]
+    return list(_wanted(model.graph, steps, outputs).values())
+
+
 def _wanted(
     graph: proto.GraphProto, steps: list[Step], outputs: Sequence[str] | None
 ) -> dict[str, str]:

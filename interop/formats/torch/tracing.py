@@ -16,10 +16,10 @@ from interop.errors import InteropError
 from interop.formats.torch.calls import READERS
 from interop.formats.torch.sites import Site, Traced
 from interop.models.builder import UNKNOWN, Builder
-from interop.models.comparison import ATOL, RTOL, gap
 from interop.models.graph import Model, Value
 from interop.models.layers import shape_text
 from interop.models.refusals import FollowsRefusalError, require
+from interop.models.tolerance import gap, measure_outputs
 
 _HARMLESS = {
     *("size", "dim", "ndimension", "numel", "len", "stride", "is_contiguous", "is_floating_point"),
@@ -53,12 +53,12 @@ def from_torch(module: nn.Module, examples: Sequence[Any]) -> Model:
         with _watching(module, tracer.scopes), tracer:
             results = _named(module(*inputs))
     model = tracer.finish(results)
-    ours = model.run(*(each.numpy(force=True) for each in given))
+    ours = measure_outputs(model, [each.numpy(force=True) for each in given]).values()
     for (name, theirs), found in zip(results.items(), ours, strict=True):
         # This catches what the tracer cannot see. It is wide, since a GPU may round to TF32.
         wanted = theirs.numpy(force=True)
         scale = float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
-        difference = gap(found, wanted, ATOL + 100 * RTOL * scale, 0)
+        difference = gap(found.values, wanted, scale / 100 + 100 * found.rounding.max())
         require(
             difference.close,
             f"its output {name!r} is {difference.largest:.3g} away from that of the layers that "
