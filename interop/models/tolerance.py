@@ -114,14 +114,18 @@ class _Rough(Layer):
         layer = self.layer
         if layer.rearranges or isinstance(layer, layers.Concat | layers.Dropout | layers.Embedding):
             return layer.run(weights, *inputs)
-        result = layer.run(weights, *(self._nudged(x, np.abs(x)) for x in inputs))
+        # Twice as far as the result, so that the two cannot cancel.
+        result = layer.run(weights, *(self._nudged(x, 2 * np.abs(x)) for x in inputs))
         scale = np.abs(result)
         if isinstance(layer, layers.Sigmoid | layers.Log | layers.LogSoftmax):
             scale += 1  # Near 0, these are only as exact as the numbers near 1 that they come from.
         elif isinstance(layer, layers.ReLU):  # What barely passes is as rough as what does not.
             reach = np.abs(inputs[0]).max(axis=0)
             scale = np.where(inputs[0] > -_NUDGE * reach, reach, 0)
-        return self._nudged(result, scale)
+        terms = inputs[0].size // max(result.size, 1)
+        if isinstance(layer, layers.Softmax | layers.LogSoftmax):
+            terms = result.shape[layer.axis]
+        return self._nudged(result, scale * max(1, math.sqrt(terms) / 4))  # A long sum drifts.
 
     def _nudged(self, values: Array, scale: Array) -> Array:
         signs = self.random.integers(2, size=values.shape, dtype=np.int8) * 2 - 1
