@@ -5,7 +5,11 @@ Kernels allocate nothing and release the GIL. `NUMBA_BOUNDSCHECK=1` covers every
 access in them. LLVM joins the byte loads and stores below into whole words.
 """
 
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numba
@@ -14,8 +18,26 @@ from numpy.typing import NDArray
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
-kernel = partial(numba.njit, nogil=True, cache=True, error_model="numpy", _nrt=False)
-helper = numba.njit(nogil=True, error_model="numpy", forceinline=True, _nrt=False)
+_compiler = partial(numba.njit, nogil=True, error_model="numpy", _nrt=False)
+helper = _compiler(forceinline=True)
+
+
+def kernel(given: Any) -> Any:
+    """Decorates a function, bare or with the types of its arguments."""
+    return _compiled(None, given) if callable(given) else partial(_compiled, given)
+
+
+def _compiled(signature: Any, function: Callable[..., Any]) -> Any:
+    """The machine code is cached if numba has a folder for it, and else lasts for this process.
+
+    The cache is pickle, so a temporary folder that others could fill must not stand in.
+    """
+    with suppress(RuntimeError, OSError):  # No folder is writable, or it is full.
+        beside = Path(function.__code__.co_filename).parent
+        if not (os.environ.get("NUMBA_CACHE_DIR") or os.access(beside, os.W_OK)):
+            Path.home()  # It raises if there is none, where numba would make `./~`.
+        return _compiler(signature, cache=True)(function)
+    return _compiler(signature)(function)
 
 
 def readable(dtype: Any, ndim: int = 1) -> Any:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from interop.errors import InteropError
 from interop.runtimes.cache import cache_folder, is_complete, make_once
-from interop.runtimes.toolchains import GO, GO_SETTINGS, install_package
+from interop.runtimes.languages import Go
+from interop.runtimes.toolchains import GO, install_package
 
 MODULE, VERSION = "github.com/sugarme/gotch", "v0.9.1"
 _LIBTORCH = "2.1.0"
@@ -42,7 +43,7 @@ def missing() -> list[str]:
 def environment() -> dict[str, str]:
     """The variables for `go build`. Go's cache is keyed by them, and a cold build takes minutes."""
     prefix = _prefix()
-    return GO_SETTINGS | {
+    return Go().environment() | {
         "CGO_ENABLED": "1",
         "CGO_CXXFLAGS": _flags(f"-I{prefix}/include", f"-I{prefix}/include/torch/csrc/api/include"),
         "CGO_LDFLAGS": _flags(f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", f"-L{prefix}/no-cuda"),

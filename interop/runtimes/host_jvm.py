@@ -1,17 +1,33 @@
 """The Java adapter's process: CLASSPATH, then ROUTE PATH TRACE REPORT or TASKS REPORT."""
 
+import atexit
 import os
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import jpype
 
+from interop.runtimes.cache import is_writable, moved_from_home
 from interop.runtimes.serving import requests
+
+
+def _native_options() -> list[str]:
+    """ND4J unpacks libraries and runs them. Without a home, it would use a name anyone can take."""
+    if not (folder := moved_from_home(".javacpp")):
+        return []
+    if not is_writable(folder):
+        folder = Path(tempfile.mkdtemp(prefix="interop-javacpp-"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return [f"-Dorg.bytedeco.javacpp.cachedir={folder}"]
+
 
 OPTIONS = (
     "--add-opens=java.base/java.nio=ALL-UNNAMED",
     "--enable-native-access=ALL-UNNAMED",
     "-Dslf4j.internal.verbosity=ERROR",
+    *_native_options(),
 )
 
 

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from interop.runtimes.cache import moved_from_home, unless_set
 from interop.runtimes.process import Command
 from interop.runtimes.runtime import Runtime, python_running
 from interop.runtimes.toolchains import DOTNET, DOTNET_SETTINGS, GO, GO_SETTINGS, JDK, MAVEN
@@ -22,6 +23,7 @@ class Jvm(Runtime):
         return {"JAVA_HOME": str(self.tools[JDK].home)}
 
     def build_command(self) -> Command:
+        repository = moved_from_home(".m2/repository", downloads=True)
         return [
             self.tools[MAVEN].program,
             "--batch-mode",
@@ -31,6 +33,7 @@ class Jvm(Runtime):
             "-Dmaven.compiler.failOnWarning=false",
             "-DincludeScope=runtime",
             "-Dmdep.outputFile=target/classpath",
+            *([f"-Dmaven.repo.local={repository}"] if repository else []),
         ]
 
     def is_usable(self, built: Path) -> bool:
@@ -54,7 +57,10 @@ class Dotnet(Runtime):
     bridge = ("pythonnet", "pythonnet")
 
     def environment(self) -> dict[str, str]:
-        return {**DOTNET_SETTINGS, "DOTNET_ROOT": str(self.tools[DOTNET].home)}
+        moved = unless_set(
+            DOTNET_CLI_HOME=moved_from_home(""), XDG_DATA_HOME=moved_from_home(".local/share")
+        )
+        return {**DOTNET_SETTINGS, **moved, "DOTNET_ROOT": str(self.tools[DOTNET].home)}
 
     def build_command(self) -> Command:
         return [
@@ -77,7 +83,9 @@ class Go(Runtime):
     toolchains = (GO,)
 
     def environment(self) -> dict[str, str]:
-        return GO_SETTINGS
+        return GO_SETTINGS | unless_set(
+            GOCACHE=moved_from_home(".cache/go-build"), GOPATH=moved_from_home("go", downloads=True)
+        )
 
     def build_command(self) -> Command:
         return [

@@ -9,6 +9,7 @@ from typing import Any
 
 from interop.models.graph import Model
 from interop.runtimes import gotch
+from interop.runtimes.cache import home
 from interop.runtimes.languages import Dotnet, Jvm
 from interop.runtimes.process import run
 from interop.runtimes.runtime import python_running
@@ -67,10 +68,11 @@ class TorchSharp(Host):
     _PACKAGE = "TorchSharp-cpu"
 
     def __init__(self) -> None:
-        packages = os.environ.get("NUGET_PACKAGES") or Path.home() / ".nuget/packages"
+        packages = os.environ.get("NUGET_PACKAGES") or home() / ".nuget/packages"
         self._packages = Path(packages).absolute()
         found = self._packages.glob(f"{self._PACKAGE.lower()}/*/*.nuspec")
-        self._versions = [file.parent.name for file in found]
+        is_readable = os.access(self._packages, os.R_OK)
+        self._versions = [file.parent.name for file in found] if is_readable else []
 
     def missing(self) -> list[str]:
         lacking = [] if DOTNET.find() else [f"no {DOTNET}: run `interop doctor --install`"]

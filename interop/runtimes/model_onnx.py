@@ -1,5 +1,6 @@
 """Running models in onnxruntime: our conversion, and the ONNX file that a model was read from."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from interop.models.tolerance import gap
 
 
 def run_onnxruntime(model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
-    return _library(), _run(_session(to_proto(model).SerializeToString()), inputs)
+    found = _run(_session(to_proto(model).SerializeToString()), inputs)
+    return _library(), found
 
 
 class Original:
@@ -41,7 +43,8 @@ class Original:
     def run(self, model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
         """The outputs that `model` was read for, which may be any of the file's layers."""
         names = tensors_named(self._proto, self._path.parent, list(model.outputs))
-        return _library(), list(map(np.concatenate, self._values(names, inputs)))
+        found = list(map(np.concatenate, self._values(names, inputs)))
+        return _library(), found
 
     def run_inside(self, model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
         """The nearest to each output among all its values, since reading renames and fuses them."""
@@ -85,6 +88,7 @@ def _library() -> str:
 
 
 def _session(model: str | bytes, external_data: Path | None = None) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It would write to the home, and report.
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -54,13 +54,16 @@ class Runtime(ABC):
         """The adapter, built on first use from a copy of its source, and then cached."""
         source = ADAPTERS / self.name
         key = hashlib.sha256(repr(list(self.tools.values())).encode())
-        for file in sorted(source.rglob("*")):
-            name = file.relative_to(source)
-            if file.is_file() and set(name.parts).isdisjoint(_BUILD_OUTPUT):
-                key.update(name.as_posix().encode() + hashlib.sha256(file.read_bytes()).digest())
+        files = (file.relative_to(source) for file in sorted(source.rglob("*")) if file.is_file())
+        names = [name for name in files if set(name.parts).isdisjoint(_BUILD_OUTPUT)]
+        for name in names:
+            content = (source / name).read_bytes()
+            key.update(name.as_posix().encode() + hashlib.sha256(content).digest())
 
         def make(folder: Path) -> None:
-            shutil.copytree(source, folder, ignore=shutil.ignore_patterns(*_BUILD_OUTPUT))
+            for name in names:  # `copytree` would keep the modes of a read-only install.
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source / name, folder / name)
             run(self.build_command(), self.environment(), folder)
 
         folder = cache_folder() / "adapters" / f"{self.name}-{key.hexdigest()[:16]}"
@@ -83,9 +86,9 @@ class Runtime(ABC):
         """Have the calls inside share a process, if it is one that is slow to start."""
         with ExitStack() as stack:
             if self.bridge and not self._ask:
-                self._ask = stack.enter_context(
-                    serving(self.verifier(), self.environment(), scratch)
-                )
+                # It is killed in the end, so it cannot remove its own temporary files.
+                environment = self.environment() | {"TMPDIR": str(scratch)}
+                self._ask = stack.enter_context(serving(self.verifier(), environment, scratch))
                 stack.callback(setattr, self, "_ask", None)
             yield
 
