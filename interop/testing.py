@@ -41,8 +41,8 @@ def _differences(a: Any, b: Any, atol: float, rtol: float) -> list[Any]:
     if isinstance(a, Records) and isinstance(b, Records):
         result = records.compare(a, b, atol, rtol)
         return [*result.structure, *result.values]
-    if isinstance(a, Sequences) and isinstance(b, Sequences):
-        return sequences.compare(a, b, atol, rtol)
+    if isinstance(a, Sequences) or isinstance(b, Sequences):
+        return sequences.compare(_tensors(a), _tensors(b), atol, rtol)
     if isinstance(a, Model) and isinstance(b, Model):
         found = comparison.compare(a, b, atol, rtol)
         apart = ((name, gap.largest) for name, gap in found.outputs.items() if not gap.close)
@@ -51,10 +51,10 @@ def _differences(a: Any, b: Any, atol: float, rtol: float) -> list[Any]:
             *(f"output {name!r}: largest error {by:.3g}" for name, by in apart),
             *map(comparison.too_steady, found.unproven),
         ]
-    return tensors.compare(as_tensors(_arrays(a)), as_tensors(_arrays(b)), atol, rtol)
+    return tensors.compare(_tensors(a), _tensors(b), atol, rtol)
 
 
-def _arrays(value: Any) -> Any:
-    if isinstance(value, Records):
-        return value.to_numpy()
-    return value.to_tensors() if isinstance(value, Sequences) else value
+def _tensors(value: Any) -> Any:
+    if isinstance(value, Sequences):
+        return value.unpadded()
+    return as_tensors(value.to_numpy() if isinstance(value, Records) else value)

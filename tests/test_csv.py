@@ -140,7 +140,63 @@ def test_options_settle_it(read, content, options, row):
 def test_nan_becomes_0_and_is_counted(read):
     sequences = read("NaN,1,2\n,NA,3\n4,#N/A,nan\n", num_labels=1)
     expected = {"features_0": [[[0, 1], [0, 0], [4, 0]]], "labels_0": [[[2], [3], [0]]]}
+    expected["labels_masks_0"] = [[1, 1, 0]]
     assert (listed(sequences), sequences.counts["nan_values"]) == (expected, 5)
+    assert sequences.counts["missing_labels"] == 1
+
+
+@pytest.mark.parametrize("missing", ["", "NaN", "NA", "null"])
+@pytest.mark.parametrize(
+    ("options", "mask"),
+    [
+        ({"num_labels": 1}, [[1, 0], [0, 1]]),
+        ({"num_labels": 1, "classes": 2}, [[1, 0], [0, 1]]),
+        ({"num_labels": 1, "label_steps": "last"}, [[0, 0], [0, 1]]),
+        ({"num_labels": 1, "label_steps": "sequence"}, [[0], [1]]),
+        ({"num_labels": 1, "window": (1, 2)}, [[0, 0], [0, 1]]),
+        ({"num_labels": 2}, [[[1, 1], [1, 0]], [[1, 0], [1, 1]]]),
+        ({"num_labels": 2, "label_steps": "sequence"}, [[1, 0], [1, 1]]),
+    ],
+)
+def test_a_missing_label_is_masked(read, missing, options, mask):
+    content = "id,t,x,y,z\na,1,5,6,0\na,2,5,7,?\nb,1,5,8,?\nb,2,5,9,1\n".replace("?", missing)
+    tensors = listed(read(content, id_column="id", time_column="t", **options))
+    assert tensors["labels_masks_0"] == mask and np.isfinite(tensors["labels_0"]).all()
+
+
+def test_first_rows_without_values_are_steps(read):
+    content = (
+        "id,date,x,y\nA,2021-03-15,,\nA,2021-03-16,1.5,0\nB,2021-03-15,,\nB,2021-03-16,2.5,1\n"
+    )
+    tensors = listed(read(content, id_column="id", time_column="date", label_columns=["y"]))
+    assert tensors["labels_masks_0"] == [[0, 1], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ("4\n\n6\n", [4, None, 6]),
+        ("4\r\n\r\n6\r\n\r\n", [4, None, 6]),
+        ('y\n""\n5\n""\n', [None, 5, None]),
+        ("4\n5\n\n", [4, 5, None]),
+        ("4\n\n5\n\n6\n", [4, 5, 6]),
+        ("6\n\n\n", [None, None, 6]),
+        ("\n", [None] * 3),
+        ('y\n""\n', [None] * 3),
+    ],
+)
+def test_a_blank_row_in_a_file_of_labels_keeps_its_step(read, tmp_path, content, labels):
+    read({"y/0.csv": content, "y/1.csv": "1\n"})
+    features = {"x_0.csv": "1\n2\n3\n", "x_1.csv": "1\n"}
+    tensors = listed(read(features, label_files=tmp_path / "y"))
+    found = zip(tensors["labels_0"][0], tensors["labels_masks_0"][0], strict=True)
+    assert [label if known else None for [label], known in found] == labels
+
+
+def test_a_blank_row_among_too_few_labels_is_refused(read, tmp_path):
+    read({"y.csv": "4\n\n6\n"})
+    with pytest.raises(InteropError, match="line 2 is blank, and there are 2 labels for 4 steps"):
+        read("1\n2\n3\n4\n", label_files=tmp_path / "y.csv")
 
 
 def test_a_file_per_sequence(read):

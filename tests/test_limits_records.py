@@ -575,8 +575,9 @@ def test_a_stated_time(tmp_path):
     path = tmp_path / "a.arrow"
     refused("the limit is 16,777,216", all_sequences, stating(str(2**24 + 1), 1, path))
     refused("expected features_0", all_sequences, stating("9" * 5000, 1, path))
-    refused("256 MiB a sequence", all_sequences, stating(str(2**24), 4, path))
-    refused("16 GiB in all", all_sequences, stating(str(2**24), 1, path, 200))
+    for size, count in ((4, 2), (1, 200)):
+        with capped():
+            assert all_sequences(stating(str(2**24), size, path, count))[0]["sha256"] is None
     refused("limit of 16 GiB; take smaller", read_sequences(path).to_tensors)
 
 

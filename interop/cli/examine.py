@@ -64,7 +64,7 @@ def check(
     as_json: Json = False,
     kind: Kind = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Records: exit with status 1 after a warning.")
+        bool, typer.Option("--strict", help="Exit with status 1 after a warning.")
     ] = False,
     **options: Any,
 ) -> None:
@@ -142,8 +142,8 @@ def _diff_tensors(
     options: dict[str, Any],
 ) -> bool:
     """Sequences count as their padded tensors. Each side takes the options that it has."""
-    from interop.sequences.compare import without_implied_masks
-    from interop.tensors.compare import compare
+    from interop.sequences import compare as sequences
+    from interop.tensors import compare as tensors
 
     read, unused = [], set(options)
     for (path, format), kind in zip(sides, kinds, strict=True):
@@ -154,16 +154,17 @@ def _diff_tensors(
             name: value for name, value in (options | {"checksums": False}).items() if name in known
         }
         data = commands.read([path], format, **wishes)
-        read.append(data if kind == "tensors" else data.to_tensors())
+        read.append(data if kind == "tensors" else data.unpadded())
         unused -= known
     for name in unused:
         raise InteropError(f"{spelled(name)} is no option for reading either of these")
-    left, right = without_implied_masks(*read) if "sequences" in kinds else read
-    found = compare(left, right, atol, rtol)
+    left, right = read
+    found = (sequences if "sequences" in kinds else tensors).compare(left, right, atol, rtol)
     if as_json:
         print_json({"equal": not found, "tensors": list(map(asdict, found))})
     elif found:
         print("different:", *found, sep="\n  ")
     else:
-        print(f"equal: {counted(len(left), 'tensor')}")
+        shared = len(left.keys() & right.keys()) or min(len(left), len(right))
+        print(f"equal: {counted(shared, 'tensor')}")
     return not found

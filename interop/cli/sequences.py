@@ -14,11 +14,14 @@ from interop.formats.sequence_api import (
     write_sequences,
 )
 from interop.runtimes.verdict import Verdict
+from interop.sequences.audit import audit
 from interop.sequences.dataset import Sequences
 from interop.sequences.digest import describe
+from interop.sequences.padding import MAX_PADDED_BYTES, MAX_WASTEFUL_BYTES
 
 _NOTES = {
     "nan_values": ("NaN or empty value", "became 0"),
+    "missing_labels": ("missing label", "masked"),
     "missing_steps": ("missing step", "masked"),
     "rows_outside_window": ("row", "outside the window left out"),
     "empty_sequences": ("sequence", "without data left out"),
@@ -78,13 +81,22 @@ def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
     lengths = [each for each in sequences.lengths.values() if each.size]
     if lengths:
         facts |= {"fewest_steps": int(lengths[0].min()), "most_steps": int(lengths[0].max())}
-    tensors.show(facts | (sequences.counts if as_json else {}), describe(sequences), as_json)
+    # A script may need the digest. A person should not wait while gigabytes of zeros are hashed.
+    described = describe(sequences, MAX_PADDED_BYTES if as_json else MAX_WASTEFUL_BYTES)
+    tensors.show(facts | (sequences.counts if as_json else {}), described, as_json)
 
 
-def check(path: str, format: str | None, as_json: bool, **options: Any) -> None:
+def check(path: str, format: str | None, as_json: bool, **options: Any) -> list[str]:
+    """The warnings."""
     sequences = read([path], format, **options)
-    describe(sequences)  # It reads and pads everything.
-    tensors.show_checked(path, len(sequences), "sequence", as_json)
+    warnings = [
+        f"{name} has {counted(count, 'value')} of NaN or infinity, which no mask keeps from a loss"
+        for name, count in audit(sequences).items()
+    ]
+    tensors.show_checked(path, len(sequences), "sequence", as_json, warnings=warnings)
+    for warning in () if as_json else warnings:
+        print(f"warning: {warning}")
+    return warnings
 
 
 def verify(

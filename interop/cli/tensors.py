@@ -88,13 +88,14 @@ def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
 
 
 def show(facts: dict[str, Any], described: list[dict[str, Any]], as_json: bool) -> None:
-    facts = facts | {"digest": digest_of(described)}
+    digest = digest_of(described) if all(each["sha256"] for each in described) else None
     if as_json:
-        print_json(facts | {"tensors": described})
+        print_json(facts | {"digest": digest, "tensors": described})
         return
-    print_facts(facts.items())
+    absent = "left out, since it hashes the padding too; --json hashes up to 16 GiB"
+    print_facts((facts | {"digest": digest or absent}).items())
     rows = (
-        [repr(each["name"])[1:-1] or "(unnamed)", signature_of(each), each["sha256"][:16]]
+        [repr(each["name"])[1:-1] or "(unnamed)", signature_of(each), (each["sha256"] or "-")[:16]]
         for each in described
     )
     print_table(["tensor", "type", "SHA-256"], rows)
@@ -104,9 +105,9 @@ def check(path: str, format: str | None, as_json: bool, **options: Any) -> None:
     show_checked(path, len(read([path], format, **options)), "tensor", as_json)
 
 
-def show_checked(path: str, count: int, noun: str, as_json: bool) -> None:
+def show_checked(path: str, count: int, noun: str, as_json: bool, **further: Any) -> None:
     if as_json:
-        print_json({"path": path, "ok": True, f"{noun}s": count})
+        print_json({"path": path, "ok": True, f"{noun}s": count} | further)
     else:
         print(f"{path}: {counted(count, noun)}, all well formed; any checksums match.")
 

@@ -16,9 +16,9 @@ from interop.records.rebatch import rebatch
 from interop.records.training import Training
 from interop.sequences import games
 from interop.sequences.inference import infer
-from interop.sequences.layout import ROLES, Layout, Track, as_alignment, mask_name
-from interop.sequences.padding import lengths_in, pad
-from interop.sequences.ragged import column_of
+from interop.sequences.layout import ROLES, Layout, as_alignment, mask_name
+from interop.sequences.padding import Padded, lengths_in, pad, require_little_waste, unpadded
+from interop.sequences.ragged import Ragged, with_nan_masked
 from interop.tensors.cast import Cast, converted, new_types
 from interop.tensors.dtypes import Array, Tensors
 from interop.tensors.live import as_tensors
@@ -52,14 +52,27 @@ class Sequences:
 
         An array is [steps, size]; a label of one step lands on the last under `ALIGN_END`. Arrays
         of [size] are one row per sequence. A mask is [steps], or [steps, size] to be per output.
+        A label that is NaN becomes 0, and is masked.
         """
         given = _by_name((features, labels, features_masks, labels_masks), tuple)
-        tracks: dict[str, Track] = {}
-        columns = {}
+        found: dict[str, Ragged] = {}
         for name, rows in given.items():
-            stream = tracks.get(name.replace("_masks_", "_"))
-            tracks[name], columns[name] = column_of(name, rows, stream.timed if stream else None)
-        return cls.holding(Layout(tuple(tracks.values()), as_alignment(alignment)), [columns], ids)
+            stream = found.get(name.replace("_masks_", "_"))
+            found[name] = Ragged.of(name, rows, stream.track.timed if stream else None)
+        sequences = cls._of_ragged(found, alignment, ids)  # It checks that the masks fit.
+        for name in (stream.name for stream in sequences.layout.of_role("labels")):
+            if changed := with_nan_masked(found[name], found.get(mask_name(name))):
+                found[name], found[mask_name(name)] = changed
+                sequences = cls._of_ragged(found, alignment, ids)
+        return sequences
+
+    @classmethod
+    def _of_ragged(
+        cls, found: dict[str, Ragged], alignment: str, ids: Sequence[object] | None
+    ) -> Self:
+        layout = Layout(tuple(each.track for each in found.values()), as_alignment(alignment))
+        columns = {name: x.track.column(x.cells, x.lengths) for name, x in found.items()}
+        return cls.holding(layout, [columns], ids)
 
     @classmethod
     def from_padded(
@@ -184,7 +197,15 @@ class Sequences:
 
     def to_tensors(self) -> Tensors:
         """All the sequences as one padded batch: `features_0`, `labels_masks_0` and so on."""
-        return pad(self.layout, pa.concat_batches([self._empty, *self.batches()]))
+        require_little_waste(self.layout, whole := self._whole())
+        return pad(self.layout, whole)
+
+    def unpadded(self) -> dict[str, Padded | Array]:
+        """The same, but taking only the memory of the real values."""
+        return unpadded(self.layout, self._whole())
+
+    def _whole(self) -> pa.RecordBatch:
+        return pa.concat_batches([self._empty, *self.batches()])
 
     def to_numpy(self) -> dict[str, list[Array | None]]:
         """The same as lists under `features`, `labels`, `features_masks` and `labels_masks`.

@@ -17,6 +17,12 @@ def likely_cause(a: Array, b: Array, tolerance: Tolerance) -> str | None:
     return next((name for name, holds in _CAUSES.items() if holds(a, b, tolerance)), None)
 
 
+def cause_in_each_value(a: Array, b: Array) -> str | None:
+    """Of the causes that leave every value in its place, and zeros as they are."""
+    names = ("byte-swapped", "rounded to float16")
+    return next((name for name in names if _CAUSES[name](a, b, _EXACT)), None)
+
+
 def _transposed(a: Array, b: Array, tolerance: Tolerance) -> bool:
     return a.ndim >= 2 and any(tolerance.accepts(each, b) for each in (a.swapaxes(-1, -2), a.T))
 

@@ -1,12 +1,15 @@
 """Finding every way in which two sets of tensors differ (`schemas/tensors.md`)."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from interop.tensors.causes import likely_cause
 from interop.tensors.dtypes import Array, signature
 from interop.tensors.live import label
 from interop.tensors.values import Differences, Tolerance, differences
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -36,14 +39,21 @@ def compare(
 ) -> list[TensorDifference]:
     """No differences means equal."""
     tolerance = Tolerance(atol, rtol)
+    found = (compare_pair(*pair, tolerance) for pair in paired(a, b))
+    return [each for each in found if each.a != each.b or each.values]
+
+
+def paired(a: Mapping[str, T], b: Mapping[str, T]) -> Iterator[tuple[str, T | None, T | None]]:
+    """By name, except that a lone unnamed tensor goes with the other side's lone one."""
     if len(a) == len(b) == 1 and "" in {*a, *b}:
         name = max(*a, *b)
         a, b = ({name: next(iter(side.values()))} for side in (a, b))
-    pairs = (_compare(name, a.get(name), b.get(name), tolerance) for name in {**a, **b})
-    return [pair for pair in pairs if pair.a != pair.b or pair.values]
+    return ((name, a.get(name), b.get(name)) for name in {**a, **b})
 
 
-def _compare(name: str, a: Array | None, b: Array | None, tolerance: Tolerance) -> TensorDifference:
+def compare_pair(
+    name: str, a: Array | None, b: Array | None, tolerance: Tolerance
+) -> TensorDifference:
     left, right = (None if each is None else signature(each) for each in (a, b))
     found = TensorDifference(name, left, right)
     if a is not None and b is not None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,7 +76,15 @@ def bytes_of(array: Array) -> NDArray[np.uint8]:
     return plain(array).reshape(-1).view(np.uint8)
 
 
-def signature(array: Array) -> str:
+class Shaped(Protocol):
+    @property
+    def dtype(self) -> DType: ...
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+def signature(array: Shaped) -> str:
     """Such as `float32[2,3]`."""
     return f"{array.dtype.name}[{','.join(map(str, array.shape))}]"
 

@@ -1,5 +1,6 @@
 """From a table's cells to the streams and masks of sequences."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +12,7 @@ from interop.formats.csv.table import Table
 from interop.formats.options import spelled
 from interop.records.layout import MAX_CELL_VALUES, Column
 from interop.sequences.layout import Track, mask_name
+from interop.sequences.ragged import known_mask
 from interop.tensors.dtypes import Array, dtype_named
 
 _MAX_VALUES = 2**31
@@ -23,11 +25,12 @@ class Builder:
     tracks: list[Track] = field(default_factory=list)
     columns: dict[str, pa.Array] = field(default_factory=dict)
     nans: int = 0
+    missing_labels: int = 0
 
     def add_features(
         self, table: Table, positions: list[int], line: timeline.Timeline, masked: bool
     ) -> None:
-        values = self._spread(self._numbers(table, positions, line.rows), line)
+        values = self._spread(self._numbers(table, positions, line.rows)[0], line)
         present = self._spread(np.ones(len(line.rows), np.float32), line)
         self._add("features_0", values, present if masked else None, line.lengths)
 
@@ -40,20 +43,22 @@ class Builder:
         classes: int | None,
     ) -> None:
         if classes is None:
-            values, known = self._numbers(table, positions, line.rows), np.ones(len(line.rows))
+            values, missing = self._numbers(table, positions, line.rows)
         else:
             values = self._one_hot(table, positions, line.rows, classes)
-            known = values.sum(axis=1)
-        values, mask = self._spread(values, line), self._spread(known.astype(np.float32), line)
+            missing = values.sum(axis=1, keepdims=True) == 0
+        self.missing_labels += int(missing.sum())
+        values, known = self._spread(values, line), self._spread(~missing, line)
         if steps != "every":
-            finals, mask = mask[line.finals], np.zeros_like(mask)
-            mask[line.finals] = finals
+            finals, known = known[line.finals], np.zeros_like(known)
+            known[line.finals] = finals
         lengths: Array | None = line.lengths
         if steps == "sequence":
             chosen = line.lengths.cumsum() - 1
             chosen[np.searchsorted(chosen, line.finals)] = line.finals
-            values, mask, lengths = values[chosen], mask[chosen, None], None
-        self._add("labels_0", values, None if mask.all() else mask, lengths)
+            values, known, lengths = values[chosen], known[chosen], None
+        mask = None if known.all() else known_mask(~known, lengths is not None)
+        self._add("labels_0", values, mask, lengths)
 
     def _add(self, name: str, values: Array, mask: Array | None, lengths: Array | None) -> None:
         for each, array in ((name, values), (mask_name(name), mask)):
@@ -62,7 +67,8 @@ class Builder:
                 self.tracks.append(track)
                 self.columns[each] = track.column(array, lengths)
 
-    def _numbers(self, table: Table, positions: list[int], rows: Array) -> Array:
+    def _numbers(self, table: Table, positions: list[int], rows: Array) -> tuple[Array, Array]:
+        """With 0 for what is missing, and where that is."""
         wide = table.numbers(positions, self.decimal)[rows]
         self.nans += int((missing := np.isnan(wide)).sum())
         wide[missing] = 0
@@ -78,7 +84,7 @@ class Builder:
                 f"expected a number that {self._dtype} holds",
                 f"choose {spelled('dtype')} float64, or float32 to round it",
             )
-        return values
+        return values, missing
 
     def _one_hot(self, table: Table, positions: list[int], rows: Array, classes: int) -> Array:
         """A missing class is a row of zeros."""
@@ -101,7 +107,7 @@ class Builder:
 
     @staticmethod
     def _spread(values: Array, line: timeline.Timeline) -> Array:
-        _require_room(steps := int(line.lengths.sum()), values[0].size)
+        _require_room(steps := int(line.lengths.sum()), math.prod(values.shape[1:]))
         spread = np.zeros((steps, *values.shape[1:]), values.dtype)
         spread[line.cells] = values
         return spread

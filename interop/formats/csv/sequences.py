@@ -1,7 +1,6 @@
 """Sequences from CSV: a file each, one long table, or a fixed window of steps."""
 
 import os
-import re
 from collections.abc import Sequence
 
 from pyarrow import fs
@@ -10,6 +9,7 @@ from interop.errors import InteropError, require_choice
 from interop.formats.csv import timeline
 from interop.formats.csv.builder import Builder
 from interop.formats.csv.files import find_files
+from interop.formats.csv.label_files import read_label_files
 from interop.formats.csv.sheet import Dialect
 from interop.formats.csv.table import ColumnName, Table
 from interop.formats.options import spelled
@@ -72,10 +72,9 @@ def read(
         if labels or id_column is not None or window is not None:
             raise InteropError("files of labels go with one file per sequence, and no other labels")
         given = [label_files] if isinstance(label_files, str | os.PathLike) else label_files
-        other = Table(find_files(given, filesystem), dialect)
-        _require_pairs(table, other)
-        paired = timeline.in_order(other, *timeline.owners_by_file(other, False), None)
+        other, paired = read_label_files(find_files(given, filesystem), dialect, table)
         built.add_labels(other, list(range(len(other.columns))), paired, steps, classes)
+        built.missing_labels += int(paired.lengths.sum()) - len(paired.rows)
     elif labels:
         built.add_labels(table, labels, line, steps, classes)
     elif classes or label_steps:
@@ -88,6 +87,8 @@ def read(
         "rows_outside_window": len(table.lines) - len(line.rows),
         "empty_sequences": len(names) - len(line.ids),
     }
+    if built.missing_labels:
+        sequences.counts["missing_labels"] = built.missing_labels
     return sequences
 
 
@@ -133,18 +134,3 @@ def _roles(
                 f"pandas and R add; name it, or leave it out with {spelled('ignore_columns')}"
             )
     return features, labels
-
-
-def _require_pairs(features: Table, labels: Table) -> None:
-    if len(features.files) != len(labels.files):
-        raise InteropError(
-            f"found {len(features.files):,} files of features, {len(labels.files):,} of labels"
-        )
-    filled = [set(table.file_of_row.tolist()) for table in (features, labels)]
-    for at, pair in enumerate(zip(features.files, labels.files, strict=True)):
-        left, right = (list(map(int, re.findall(r"\d+", file.stem)))[-1:] for file in pair)
-        if (left and right and left != right) or (at in filled[0]) != (at in filled[1]):
-            raise InteropError(
-                f"{pair[0].path} would be paired with {pair[1].path}, but their numbers differ or "
-                "one is empty; add what is missing"
-            )

@@ -49,9 +49,7 @@ def read_sheet(text: str, dialect: Dialect) -> Sheet | None:
     if "\0" in text[:1000]:
         raise InteropError("it is UTF-16, or not text at all; save it as UTF-8")
     # Lines that hold nothing are emptied and not removed, so that all keep their numbers.
-    text = re.sub(r"\r+\n?", "\n", text).rstrip("\x1a")
-    text = _WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text) if '"' in text else text
-    *skipped, text = text.split("\n", dialect.skip_rows)
+    *skipped, text = _in_lines(text).split("\n", dialect.skip_rows)
     if len(skipped) < dialect.skip_rows:
         return None
     text = _NOTHING.sub("", "\n" * len(skipped) + text)
@@ -67,6 +65,23 @@ def read_sheet(text: str, dialect: Dialect) -> Sheet | None:
         return None
     columns, lines = _parse(text, separator, first, len(rows[first]))
     return Sheet(names, *_without_blanks(columns, lines, names), separator)
+
+
+def blank_rows(text: str, dialect: Dialect) -> dict[int, bool]:
+    """The number of each line whose cells are all empty, and whether it spells them out."""
+    lines = _in_lines(text).removesuffix("\n").split("\n") if text else []
+    marks = ' \t"' + (dialect.separator or "".join(_SEPARATORS))
+    return {
+        number: bool(line.strip(" "))
+        for number, line in enumerate(lines, 1)
+        if number > dialect.skip_rows and not line.strip(marks)
+    }
+
+
+def _in_lines(text: str) -> str:
+    """A line for each row."""
+    text = re.sub(r"\r+\n?", "\n", text).rstrip("\x1a")
+    return _WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text) if '"' in text else text
 
 
 def _first_lines(text: str) -> dict[int, str]:
@@ -125,7 +140,10 @@ def _start(rows: dict[int, list[str]], header: bool | None) -> tuple[list[str] |
     above = [number for number in rows if not data or number < data[0]]
     full = [number for number in above if _width(rows[number]) >= width]
     if full:
-        return rows[full[0] if width > 1 else full[-1]], next(iter(data), None)
+        names = full[0] if width > 1 else full[-1]
+        # Below the names, a row of an id, a date and no values has no number, but is a step.
+        bare = (n for n in above if n > names and _lacks_values(rows[n], rows[names]))
+        return rows[names], next(bare, next(iter(data), None))
     if header:
         return rows[data[0]], next((number for number in rows if number > data[0]), None)
     if above and _width(rows[above[-1]]) == width - 1 > 1:
@@ -139,6 +157,12 @@ def _start(rows: dict[int, list[str]], header: bool | None) -> tuple[list[str] |
             "say which with --header or --no-header (header=)"
         )
     return None, data[0]
+
+
+def _lacks_values(cells: list[str], names: list[str]) -> bool:
+    dated = any(cell[:1].isdecimal() for cell in cells)
+    missing = [cell.lower() in MISSING for cell in cells[: _width(names)]]
+    return len(missing) == _width(names) and missing[-1] and (dated or all(missing[1:]))
 
 
 def _width(cells: list[str]) -> int:

@@ -1,6 +1,6 @@
 """The rows of many files as one table, whose cells become numbers or say where they could not."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -21,12 +21,12 @@ _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(\{}\d{{3}})+(\{}\d*)?$"
 
 
 class Table:
-    def __init__(self, files: list[File], dialect: Dialect) -> None:
+    def __init__(self, files: list[File], dialect: Dialect, texts: Iterable[str] = ()) -> None:
+        """`texts` are those of the files, if they have been read."""
         self.files = files
         sheets = {}
-        for number, file in enumerate(files):
-            text = file.text()
-            with blaming(file.path):
+        for number, text in enumerate(texts or map(File.text, files)):
+            with blaming(files[number].path):
                 if sheet := read_sheet(text, dialect):
                     sheets[number] = sheet
         if not sheets:

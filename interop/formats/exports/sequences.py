@@ -25,7 +25,7 @@ from interop.records.rebatch import rebatch
 from interop.sequences.dataset import Sequences
 from interop.sequences.inference import infer
 from interop.sequences.layout import Layout
-from interop.sequences.padding import lengths_in, pad, place, unpad
+from interop.sequences.padding import lengths_in, pad, place, unpad, unpadded
 from interop.tensors.dtypes import Array, Tensors, sha256
 
 BATCH_SIZE = 32
@@ -66,9 +66,9 @@ def write_folder(codec: Codec, sequences: Sequences, target: Target, size: int |
     side = str(beside(target.path, SIDE_COLUMNS))
     with pa.ipc.new_file(side, schema, options=write_options("zstd")) as side_file:
         for number, batch in enumerate(rebatch(sequences.batches(), size)):
-            tensors = pad(layout, batch, masked)
-            if max(array.nbytes for array in tensors.values()) > MAX_TENSOR_BYTES:
+            if max(x.nbytes for x in unpadded(layout, batch, masked).values()) > MAX_TENSOR_BYTES:
                 raise InteropError(f"batches of {size:,} pass 2 GiB a tensor; lower --batch-size")
+            tensors = pad(layout, batch, masked)
             files = codec.save(tensors, target.path / numbered("batch", number))
             listed.append(
                 {
