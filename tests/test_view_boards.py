@@ -104,7 +104,8 @@ def test_katago_has_smaller_boards_and_assumed_colours(komi, ply, row):
     assert [move.name for move in position.moves] == ["B1", "pass", "off board"]
     assert position.facts["to move"].endswith("(assumed)")
     assert (position.facts["last move"], position.facts["outcome"]) == ("C4", "+1 for the mover")
-    older = Records.from_arrays(planes[:, :13], policy, [1], encoding=replace(KATAGO, planes=None))
+    encoding = replace(KATAGO, planes=None, variant="13 planes")
+    older = Records.from_arrays(planes[:, :13], policy, [1], encoding=encoding)
     assert positions(older)[0].board.rows[0] == "X.O"
 
 
