@@ -47,12 +47,20 @@ def main(classpath: str, *arguments: str) -> None:
 def _result(request: list[str]) -> str:
     try:
         if len(request) == 1:
-            result = jpype.JClass("tensorinterop.Tasks").perform(Path(*request).read_text("utf-8"))
+            result = _call("VerifyTasks", "perform", Path(*request).read_text("utf-8"))
         else:
-            result = jpype.JClass("tensorinterop.Verifier").verify(*request)
+            result = _call("Verifier", "verify", *request)
     except jpype.JException as error:
-        sys.exit(str(error))
+        sys.exit(str(error.getCause() or error))  # Reflection wraps what the method throws.
     return str(result)
+
+
+def _call(owner: str, name: str, *texts: str) -> object:
+    """Call a static method that is no part of the library's public API."""
+    types = [jpype.JString.class_] * len(texts)
+    method = jpype.JClass(f"tensorinterop.{owner}").class_.getDeclaredMethod(name, *types)
+    method.setAccessible(True)
+    return method.invoke(None, *texts)
 
 
 if __name__ == "__main__":

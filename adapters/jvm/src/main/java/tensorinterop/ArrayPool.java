@@ -27,15 +27,15 @@ final class ArrayPool {
   /** What ND4J keeps for an array besides its values, roughly. */
   private static final long OVERHEAD = 4096;
 
-  /** The latest loans are looked at each time, since their memory may still be in the cache. */
+  /** The latest allocations are looked at each time, since their memory may still be in the cache. */
   private static final int RECENT = 32;
 
   /** ND4J's views of an array all refer to its buffer. */
-  private record Loan(BytePointer memory, WeakReference<DataBuffer> borrower) {}
+  private record Allocation(BytePointer memory, WeakReference<DataBuffer> buffer) {}
 
-  private final List<Loan> loans = new ArrayList<>();
+  private final List<Allocation> inUse = new ArrayList<>();
   private final Map<Long, Deque<BytePointer>> free = new HashMap<>();
-  private long lent;
+  private long bytesInUse;
   private long limit = BUDGET;
 
   /** A row-major array with any values. */
@@ -47,8 +47,8 @@ final class ArrayPool {
     BytePointer memory = memory(length * type.width());
     // ND4J takes a pointer's capacity for a count of values. The copy keeps the original alive.
     DataBuffer buffer = Nd4j.createBuffer(new BytePointer(memory).capacity(length), length, type);
-    loans.add(new Loan(memory, new WeakReference<>(buffer)));
-    lent += memory.capacity() + OVERHEAD;
+    inUse.add(new Allocation(memory, new WeakReference<>(buffer)));
+    bytesInUse += memory.capacity() + OVERHEAD;
     return Nd4j.create(buffer, shape, Nd4j.getStrides(shape, 'c'), 0, 'c', type);
   }
 
@@ -56,13 +56,14 @@ final class ArrayPool {
     // Rounding up by at most an eighth lets batches of varying length share memory.
     long step = Math.max(64, Long.highestOneBit(bytes) / 8);
     long capacity = (bytes + step - 1) / step * step;
-    loans.subList(Math.max(0, loans.size() - RECENT), loans.size()).removeIf(this::takeBack);
-    if (lent + capacity > limit) {
+    int count = inUse.size();
+    inUse.subList(Math.max(0, count - RECENT), count).removeIf(this::reclaimIfUnused);
+    if (bytesInUse + capacity > limit) {
       free.values().stream().flatMap(Deque::stream).forEach(Pointer::close);
       free.clear();
       System.gc();
-      loans.removeIf(this::takeBack);
-      limit = lent + Math.max(lent, BUDGET);
+      inUse.removeIf(this::reclaimIfUnused);
+      limit = bytesInUse + Math.max(bytesInUse, BUDGET);
     }
     BytePointer memory = freeOf(capacity).poll();
     // The extra reference keeps a caller's PointerScope from freeing it.
@@ -73,13 +74,13 @@ final class ArrayPool {
     return free.computeIfAbsent(capacity, size -> new ArrayDeque<>());
   }
 
-  private boolean takeBack(Loan loan) {
-    DataBuffer borrower = loan.borrower.get();
-    if (borrower != null && !borrower.wasClosed()) {
+  private boolean reclaimIfUnused(Allocation allocation) {
+    DataBuffer buffer = allocation.buffer.get();
+    if (buffer != null && !buffer.wasClosed()) {
       return false;
     }
-    lent -= loan.memory.capacity() + OVERHEAD;
-    freeOf(loan.memory.capacity()).push(loan.memory);
+    bytesInUse -= allocation.memory.capacity() + OVERHEAD;
+    freeOf(allocation.memory.capacity()).push(allocation.memory);
     return true;
   }
 }

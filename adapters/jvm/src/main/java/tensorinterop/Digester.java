@@ -37,7 +37,7 @@ public final class Digester {
   }
 
   /** {@code trace} receives the CRC-32C of every cell, record by record, to locate differences. */
-  public Digester(List<Column> columns, IntConsumer trace) {
+  Digester(List<Column> columns, IntConsumer trace) {
     this.columns = List.copyOf(columns);
     this.hashes = columns.stream().map(column -> sha256(column + "\0")).toList();
     this.encoder = new CellEncoder(columns);

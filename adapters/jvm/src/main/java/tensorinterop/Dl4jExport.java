@@ -15,10 +15,10 @@ import org.nd4j.linalg.dataset.api.MultiDataSet;
 public final class Dl4jExport implements RecordReader {
   private final Path folder;
   private final Manifest manifest;
-  private final Iterator<Manifest.Listed> batches;
+  private final Iterator<Manifest.BatchFile> batches;
   private final ArrowFile sideFile;
   private final ReadAhead files;
-  private final TrainingValues values;
+  private final Nd4jValues values;
   private Digester digester;
 
   private Dl4jExport(Path folder) throws IOException {
@@ -26,8 +26,8 @@ public final class Dl4jExport implements RecordReader {
     manifest = Manifest.read(beside(".manifest.json"), folder);
     batches = manifest.batches().iterator();
     sideFile = columns().size() > Column.CORE ? new ArrowFile(beside(".extras.arrow")) : null;
-    files = new ReadAhead(manifest.batches().stream().map(Manifest.Listed::file).toList());
-    values = new TrainingValues(columns());
+    files = new ReadAhead(manifest.batches().stream().map(Manifest.BatchFile::file).toList());
+    values = new Nd4jValues(columns());
     digester = new Digester(columns());
   }
 
@@ -80,7 +80,7 @@ public final class Dl4jExport implements RecordReader {
     if (!batches.hasNext()) {
       return null;
     }
-    Manifest.Listed listed = batches.next();
+    Manifest.BatchFile listed = batches.next();
     MultiDataSet data = files.next();
     try {
       return values.of(data, listed.records(), readExtras(listed.records()));

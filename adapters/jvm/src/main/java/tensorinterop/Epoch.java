@@ -8,7 +8,7 @@ import java.util.stream.IntStream;
 /** One pass over a rank's share of the records, a batch at a time. */
 final class Epoch {
   /** What a batch has besides its planes and policy. */
-  record Rest(
+  record Details(
       float[] outcome,
       float[] outcomeMask,
       List<ExtraColumn> extras,
@@ -18,8 +18,8 @@ final class Epoch {
   private final Order order;
   private final Window window;
   private final Unpacker unpacker;
-  private Order.Stretch stretch;
-  private long stretchStart;
+  private Order.WindowRecords upcoming;
+  private long upcomingStart;
 
   Epoch(Order order, Window window, Unpacker unpacker) {
     this.order = order;
@@ -35,7 +35,7 @@ final class Epoch {
    * Reads {@code rows} records from a position in the share. The large parts go where the caller
    * says.
    */
-  Rest read(long position, int rows, FloatSink planes, FloatBuffer policy) throws IOException {
+  Details read(long position, int rows, FloatSink planes, FloatBuffer policy) throws IOException {
     List<Column> columns = window.extras();
     var outcome = new float[rows];
     var mask = new float[rows];
@@ -45,17 +45,17 @@ final class Epoch {
     for (int row = 0; row < rows; row++) {
       index[row] = recordAt(position + row);
       Symmetry symmetry = symmetries[row] = order.symmetry(index[row]);
-      Window.Place place = window.find(index[row]);
-      place.piece().fetch(place.row());
-      unpacker.planes(place.piece(), place.row(), symmetry, planes);
-      unpacker.policy(place.piece(), place.row(), symmetry, policy);
-      outcome[row] = place.piece().outcome[place.row()];
-      mask[row] = place.piece().outcomeMask[place.row()];
+      Window.Location at = window.find(index[row]);
+      at.records().prefetch(at.row());
+      unpacker.planes(at.records(), at.row(), symmetry, planes);
+      unpacker.policy(at.records(), at.row(), symmetry, policy);
+      outcome[row] = at.records().outcome[at.row()];
+      mask[row] = at.records().outcomeMask[at.row()];
       for (int i = 0; i < extras.length; i++) {
-        extras[i][row] = unpacker.extra(place.piece(), columns.get(i), place.row(), symmetry);
+        extras[i][row] = unpacker.extra(at.records(), columns.get(i), at.row(), symmetry);
       }
     }
-    return new Rest(
+    return new Details(
         outcome,
         mask,
         IntStream.range(0, extras.length)
@@ -67,13 +67,13 @@ final class Epoch {
 
   /** The number of the record, which the window then holds. */
   private long recordAt(long position) throws IOException {
-    long at = position - stretchStart;
-    if (stretch == null || at < 0 || at >= stretch.records().length) {
-      stretch = order.from(position);
-      stretchStart = position;
+    long at = position - upcomingStart;
+    if (upcoming == null || at < 0 || at >= upcoming.records().length) {
+      upcoming = order.from(position);
+      upcomingStart = position;
       at = 0;
     }
-    window.hold(stretch.blocks());
-    return stretch.records()[(int) at];
+    window.load(upcoming.blocks());
+    return upcoming.records()[(int) at];
   }
 }

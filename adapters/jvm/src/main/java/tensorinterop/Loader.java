@@ -99,15 +99,15 @@ public final class Loader implements Iterable<Batch>, Closeable {
         int rows = loop.nextSize(batchSize);
         var planes = new float[rows * files.layout().planes().size()];
         var policy = new float[rows * files.layout().policy().size()];
-        Epoch.Rest rest = loop.next(rows, new FloatSink(planes), FloatBuffer.wrap(policy));
+        Epoch.Details details = loop.next(rows, new FloatSink(planes), FloatBuffer.wrap(policy));
         return new Batch(
             planes,
             policy,
-            rest.outcome(),
-            rest.outcomeMask(),
-            rest.extras(),
-            rest.index(),
-            rest.symmetry());
+            details.outcome(),
+            details.outcomeMask(),
+            details.extras(),
+            details.index(),
+            details.symmetry());
       }
     };
   }
@@ -125,15 +125,15 @@ public final class Loader implements Iterable<Batch>, Closeable {
   /** A position in an epoch. */
   final class Loop {
     private final long number;
-    private final Epoch pass;
+    private final Epoch reader;
     private final long end;
     private long position;
 
     private Loop(long number, long position) {
       this.number = number;
       this.position = position;
-      pass = new Epoch(new Order(settings, number), window, unpacker);
-      end = pass.records() - (dropLast ? pass.records() % batchSize : 0);
+      reader = new Epoch(new Order(settings, number), window, unpacker);
+      end = reader.records() - (dropLast ? reader.records() % batchSize : 0);
       finishIfAtEnd();
     }
 
@@ -148,12 +148,12 @@ public final class Loader implements Iterable<Batch>, Closeable {
       return (int) Math.min(wanted, end - position);
     }
 
-    Epoch.Rest next(int rows, FloatSink planes, FloatBuffer policy) {
+    Epoch.Details next(int rows, FloatSink planes, FloatBuffer policy) {
       try {
-        Epoch.Rest rest = pass.read(position, rows, planes, policy);
+        Epoch.Details details = reader.read(position, rows, planes, policy);
         position += rows;
         finishIfAtEnd();
-        return rest;
+        return details;
       } catch (IOException e) {
         throw new UncheckedIOException(e.getMessage(), e);
       }

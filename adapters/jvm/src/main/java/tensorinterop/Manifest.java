@@ -14,15 +14,15 @@ import java.util.Map;
  *
  * @param digests the SHA-256 of each column, by name
  */
-record Manifest(Layout layout, Map<String, String> digests, List<Listed> batches) {
-  record Listed(Path file, int records) {}
+record Manifest(Layout layout, Map<String, String> digests, List<BatchFile> batches) {
+  record BatchFile(Path file, int records) {}
 
   static Manifest read(Path path, Path folder) throws IOException {
     long bytes = Files.size(path);
     var columns = new ArrayList<Column>();
     var digests = new HashMap<String, String>();
     JsonNode json;
-    List<Listed> batches;
+    List<BatchFile> batches;
     try {
       Limits.require("bytes of manifest", bytes, Limits.HEADER_BYTES);
       json = Json.parse(Files.readAllBytes(path));
@@ -50,8 +50,8 @@ record Manifest(Layout layout, Map<String, String> digests, List<Listed> batches
     }
   }
 
-  private static List<Listed> batches(JsonNode json, Path folder) throws IOException {
-    var batches = new ArrayList<Listed>();
+  private static List<BatchFile> batches(JsonNode json, Path folder) throws IOException {
+    var batches = new ArrayList<BatchFile>();
     long total = 0;
     for (JsonNode entry : json.path("batches")) {
       JsonNode records = entry.path("records");
@@ -62,7 +62,7 @@ record Manifest(Layout layout, Map<String, String> digests, List<Listed> batches
       if (!folder.equals(file.getParent())) {
         throw new IOException("the manifest lists a file outside " + folder + ": " + file);
       }
-      batches.add(new Listed(file, records.intValue()));
+      batches.add(new BatchFile(file, records.intValue()));
       total += records.intValue();
     }
     if (total != Json.count(json.path("records"))) {

@@ -15,11 +15,11 @@ public final class MultiDataSets {
 
   /** Planes as the input, policy and outcome as the labels, and a mask for each label. */
   public static MultiDataSet fromBatch(RecordBatch batch, List<Column> columns) {
-    return around(array(batch.planes(), columns.get(0).batchShape(batch.size())), batch, columns);
+    return withPlanes(array(batch.planes(), columns.get(0).batchShape(batch.size())), batch, columns);
   }
 
   /** With these planes in place of the batch's own. */
-  static MultiDataSet around(INDArray planes, RecordBatch batch, List<Column> columns) {
+  static MultiDataSet withPlanes(INDArray planes, RecordBatch batch, List<Column> columns) {
     int rows = batch.size();
     long[] scalars = {rows, 1};
     return new MultiDataSet(

@@ -21,7 +21,7 @@ final class Order {
       int worldSize) {}
 
   /** Consecutive records of the epoch, all from the window of these ascending blocks. */
-  record Stretch(long[] blocks, long[] records) {}
+  record WindowRecords(long[] blocks, long[] records) {}
 
   private enum Purpose {
     BLOCKS,
@@ -60,7 +60,7 @@ final class Order {
   }
 
   /** The rank's share from {@code position} on, as far as that record's window goes. */
-  Stretch from(long position) {
+  WindowRecords from(long position) {
     long first = settings.rank * share() + position;
     int window = Arrays.binarySearch(starts, first);
     window = window < 0 ? -window - 2 : window;
@@ -70,7 +70,7 @@ final class Order {
     long[] blocks = windows.get(window);
     long[] records = shuffled(Arrays.stream(blocks).flatMap(this::kept).toArray(), Purpose.SHUFFLE);
     long stop = Math.min((settings.rank + 1) * share(), starts[window + 1]);
-    return new Stretch(
+    return new WindowRecords(
         blocks,
         Arrays.copyOfRange(records, (int) (first - starts[window]), (int) (stop - starts[window])));
   }

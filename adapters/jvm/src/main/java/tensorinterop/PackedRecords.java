@@ -15,7 +15,7 @@ final class PackedRecords {
   private final int moves;
   private int rows;
   private int firstBit;
-  private int fetched; // Only keeps the JIT from dropping the reads of fetch.
+  private int prefetched; // Only keeps the JIT from dropping the reads of prefetch.
 
   byte[] planes = {};
   float[] policy = {};
@@ -39,7 +39,7 @@ final class PackedRecords {
   }
 
   /** Reads a value from each cache line of a row, so that they all come from memory at once. */
-  void fetch(int row) {
+  void prefetch(int row) {
     int sum = 0;
     for (int at = planesAt(row) / 8, end = planesAt(row + 1) / 8; at < end; at += 64) {
       sum += planes[at];
@@ -47,7 +47,7 @@ final class PackedRecords {
     for (int at = row * moves, end = at + moves; at < end; at += 16) {
       sum += Float.floatToRawIntBits(policy[at]);
     }
-    fetched = sum;
+    prefetched = sum;
   }
 
   ExtraColumn extra(Column column) {

@@ -40,7 +40,7 @@ final class RecordFiles implements Closeable {
     for (Path path : shards) {
       var shard = new Shard(path, identity(path), count);
       try (var counted = new ArrowFile(path)) {
-        adopt(Layout.of(counted), path);
+        requireSameLayout(Layout.of(counted), path);
         for (int index = 0; index < counted.batches(); index++) {
           var batch = new StoredBatch(shard, index, count, counted.rows(index));
           batches.put(count, batch); // This replaces an empty batch before it.
@@ -81,7 +81,7 @@ final class RecordFiles implements Closeable {
     return Arrays.asList(attributes.fileKey(), attributes.size(), attributes.lastModifiedTime());
   }
 
-  private void adopt(Layout found, Path path) throws IOException {
+  private void requireSameLayout(Layout found, Path path) throws IOException {
     if (layout != null && !layout.equals(found)) {
       throw new IOException("%s: expected %s, found %s".formatted(path, layout, found));
     }

@@ -46,13 +46,13 @@ public final class RecordIterator extends BatchIterator {
     INDArray planes = pool.take(DataType.FLOAT, loader.columns().get(0).batchShape(rows));
     INDArray policy = pool.take(DataType.FLOAT, loader.columns().get(1).batchShape(rows));
     var sink = new FloatSink(planes.data().asNio());
-    Epoch.Rest rest = loop.next(rows, sink, policy.data().asNioFloat());
+    Epoch.Details details = loop.next(rows, sink, policy.data().asNioFloat());
     // The policy gets no mask: DL4J takes one of shape [1,1] for a mask per output, and refuses it.
     return new MultiDataSet(
         new INDArray[] {planes},
-        new INDArray[] {policy, column(rest.outcome())},
+        new INDArray[] {policy, column(details.outcome())},
         null,
-        new INDArray[] {null, column(rest.outcomeMask())});
+        new INDArray[] {null, column(details.outcomeMask())});
   }
 
   private INDArray column(float[] values) {

@@ -25,7 +25,7 @@ public final class Safetensors implements Closeable {
   /** The JDK moves heap bytes through a direct buffer of their size, so they go in slices. */
   private static final int SLICE = 1 << 18;
 
-  private record Entry(String name, JsonNode stated, long start, long end) {}
+  private record Entry(String name, JsonNode json, long start, long end) {}
 
   private final Path path;
   private final FileChannel file;
@@ -114,7 +114,7 @@ public final class Safetensors implements Closeable {
     for (Entry entry : inOrder) {
       if (entry.start != position || entry.end < position) {
         throw new IOException(
-            "expected \"%s\" at byte %d, found %s".formatted(entry.name, position, entry.stated));
+            "expected \"%s\" at byte %d, found %s".formatted(entry.name, position, entry.json));
       }
       position = entry.end;
       entries.put(entry.name, entry);
@@ -125,9 +125,9 @@ public final class Safetensors implements Closeable {
     }
   }
 
-  private static Entry entry(String name, JsonNode stated) {
-    JsonNode offsets = stated.path("data_offsets");
-    return new Entry(name, stated, Json.count(offsets.path(0)), Json.count(offsets.path(1)));
+  private static Entry entry(String name, JsonNode json) {
+    JsonNode offsets = json.path("data_offsets");
+    return new Entry(name, json, Json.count(offsets.path(0)), Json.count(offsets.path(1)));
   }
 
   List<String> names() {
@@ -137,12 +137,12 @@ public final class Safetensors implements Closeable {
   Tensor get(String name) throws IOException {
     Entry entry = entries.get(name);
     try {
-      ElementType type = typeSpelled(entry.stated.path("dtype").asText());
-      JsonNode axes = entry.stated.path("shape");
+      ElementType type = typeSpelled(entry.json.path("dtype").asText());
+      JsonNode axes = entry.json.path("shape");
       long[] shape = Json.items(axes).mapToLong(Json::count).toArray();
       int size = Tensor.byteSize(type, shape);
       if (!axes.isArray() || size != entry.end - entry.start) {
-        throw new IllegalArgumentException("its shape does not fit its bytes in " + entry.stated);
+        throw new IllegalArgumentException("its shape does not fit its bytes in " + entry.json);
       }
       Tensor tensor = new Tensor(type, shape, bytesAt(dataStart + entry.start, size));
       if (type == ElementType.BOOL && IntStream.range(0, size).anyMatch(i -> tensor.bits(i) > 1)) {

@@ -49,10 +49,10 @@ public final class TensorAssertions {
     try (var file = new Safetensors(fixture)) {
       List<String> names = file.names();
       var unmatched = new LinkedHashSet<>(names);
-      boolean lonePair =
+      boolean matchUnnamed =
           names.size() == 1 && actual.size() == 1 && (names.contains("") || actual.containsKey(""));
       for (Map.Entry<String, INDArray> entry : actual.entrySet()) {
-        String name = lonePair ? names.get(0) : entry.getKey();
+        String name = matchUnnamed ? names.get(0) : entry.getKey();
         String label = "tensor \"" + entry.getKey() + "\": ";
         if (unmatched.remove(name)) {
           Difference.between(INDArrays.toTensor(entry.getValue()), file.get(name), tolerance)

@@ -14,11 +14,11 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.MultiDataSet;
 
 /** The Java side of {@code interop verify}; {@code schemas/verify.md} defines the exchange. */
-public final class Verifier {
+final class Verifier {
   private Verifier() {}
 
   /** Reads {@code path} by {@code route}, writes the trace, and returns the report as JSON. */
-  public static String verify(String route, String path, String tracePath) throws IOException {
+  static String verify(String route, String path, String tracePath) throws IOException {
     boolean arrow = route.equals("arrow");
     ObjectNode report = newReport(arrow);
     try (var trace =
@@ -49,12 +49,12 @@ public final class Verifier {
   private static Digester.Digest digestRecords(Path path, IntConsumer trace) throws IOException {
     try (var records = ArrowRecords.open(path);
         var reused = new ReusedArray();
-        var values = new TrainingValues(records.columns())) {
+        var values = new Nd4jValues(records.columns())) {
       var digester = new Digester(records.columns(), trace);
       for (int rows = records.advance(); rows > 0; rows = records.advance()) {
         INDArray planes = reused.withShape(records.columns().get(0).batchShape(rows));
         RecordBatch rest = records.unpack(new FloatSink(planes.data().asNio()));
-        MultiDataSet data = MultiDataSets.around(planes, rest, records.columns());
+        MultiDataSet data = MultiDataSets.withPlanes(planes, rest, records.columns());
         digester.add(values.of(data, rows, rest.extras()));
         data.setFeatures(null); // The planes serve the next batch too.
         MultiDataSets.release(data);

@@ -26,7 +26,7 @@ final class Window {
   }
 
   /** Reads these ascending blocks, unless it holds them already. */
-  void hold(long[] wanted) throws IOException {
+  void load(long[] wanted) throws IOException {
     if (Arrays.equals(blocks, wanted)) {
       return;
     }
@@ -49,11 +49,11 @@ final class Window {
   }
 
   /** Where a record of the dataset is held. */
-  record Place(PackedRecords piece, int row) {}
+  record Location(PackedRecords records, int row) {}
 
-  Place find(long record) {
+  Location find(long record) {
     int found = Arrays.binarySearch(starts, record);
     int piece = found < 0 ? -found - 2 : found;
-    return new Place(pieces.get(piece), (int) (record - starts[piece]));
+    return new Location(pieces.get(piece), (int) (record - starts[piece]));
   }
 }

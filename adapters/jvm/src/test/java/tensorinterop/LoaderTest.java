@@ -47,7 +47,7 @@ class LoaderTest {
   void followsTheOrderOfTheVectors(JsonNode order) throws IOException {
     var pairs = ByteBuffer.allocate(order.get("count").asInt() * 9).order(LITTLE_ENDIAN);
     try (Loader loader =
-        Tasks.loader(shared.resolve(order.get("records").asText()), order)
+        VerifyTasks.loader(shared.resolve(order.get("records").asText()), order)
             .batchSize(300)
             .columns("ply")
             .open()) {

@@ -14,13 +14,13 @@ import org.nd4j.linalg.dataset.MultiDataSet;
 import org.nd4j.linalg.dataset.api.iterator.MultiDataSetIterator;
 
 /** The tasks of {@code schemas/verify.md}. Values pass through ND4J wherever it has their type. */
-public final class Tasks {
+final class VerifyTasks {
   private final JsonNode task;
   private final String route;
   private final Path path;
   private final ObjectNode result;
 
-  private Tasks(JsonNode task) throws IOException {
+  private VerifyTasks(JsonNode task) throws IOException {
     this.task = task;
     route = task.path("route").asText();
     path = Path.of(task.path("path").asText());
@@ -28,10 +28,10 @@ public final class Tasks {
   }
 
   /** Performs a JSON list of tasks, and returns the list of their results. */
-  public static String perform(String tasks) throws IOException {
+  static String perform(String tasks) throws IOException {
     ArrayNode results = Json.MAPPER.createArrayNode();
     for (JsonNode task : Json.parse(tasks)) {
-      results.add(new Tasks(task).run());
+      results.add(new VerifyTasks(task).run());
     }
     return Json.MAPPER.writeValueAsString(results);
   }
@@ -44,7 +44,7 @@ public final class Tasks {
         case "tensors dl4j" -> tensors(Nd4jFiles.readArrays(path));
         case "sequences arrow" -> paddedSequences();
         case "sequences dl4j" ->
-            result.putPOJO("batches", Nd4jFiles.loadBatches(path, Tasks::describe));
+            result.putPOJO("batches", Nd4jFiles.loadBatches(path, VerifyTasks::describe));
         case "batches arrow" -> batches();
         case "rewrite arrow" -> rewrite(ArrowRecords.open(path));
         case "rewrite dl4j" -> rewrite(Dl4jExport.open(path));
@@ -101,7 +101,7 @@ public final class Tasks {
 
   private void rewrite(RecordReader reader) throws IOException {
     try (reader;
-        var values = new TrainingValues(reader.columns());
+        var values = new Nd4jValues(reader.columns());
         var writer =
             RecordWriter.create(
                 output(), reader.columns(), reader.encoding(), RecordWriter.Option.OVERWRITE)) {

@@ -8,14 +8,14 @@ import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.api.MultiDataSet;
 
 /** The values that training on a batch would see: ND4J itself copies them to row-major floats. */
-final class TrainingValues implements AutoCloseable {
+final class Nd4jValues implements AutoCloseable {
   private final List<Column> columns;
   private final ReusedArray planes = new ReusedArray();
   private final ReusedArray policy = new ReusedArray();
   private final ReusedArray scalars = new ReusedArray();
   private long records;
 
-  TrainingValues(List<Column> columns) {
+  Nd4jValues(List<Column> columns) {
     this.columns = columns;
   }
 
