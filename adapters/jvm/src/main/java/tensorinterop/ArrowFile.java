@@ -2,7 +2,6 @@ package tensorinterop;
 
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -24,7 +23,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 final class ArrowFile implements Closeable {
   private final Path path;
   private final Predicate<String> wanted;
-  private final FileChannel channel;
+  private final UninterruptibleFile channel;
   private final ArrowMessages messages;
   private final BufferAllocator allocator = new RootAllocator();
   private final Set<String> withNulls = new HashSet<>();
@@ -39,7 +38,7 @@ final class ArrowFile implements Closeable {
   ArrowFile(Path path, Predicate<String> wanted) throws IOException {
     this.path = path;
     this.wanted = wanted;
-    channel = FileChannel.open(path);
+    channel = new UninterruptibleFile(path);
     try {
       messages = new ArrowMessages(channel);
     } catch (IOException | RuntimeException e) {

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -27,11 +26,11 @@ final class ArrowMessages {
 
   private static final String MAGIC = "ARROW1";
 
-  private final FileChannel channel;
+  private final UninterruptibleFile channel;
   private final Schema schema;
   private final List<ArrowBlock> blocks = new ArrayList<>();
 
-  ArrowMessages(FileChannel channel) throws IOException {
+  ArrowMessages(UninterruptibleFile channel) throws IOException {
     this.channel = channel;
     long end = channel.size() - Integer.BYTES - MAGIC.length();
     ByteBuffer tail = read(end, Integer.BYTES + MAGIC.length());

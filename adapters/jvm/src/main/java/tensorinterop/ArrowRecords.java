@@ -6,8 +6,8 @@ import java.util.Iterator;
 import java.util.List;
 
 /**
- * Reads canonical records in order from an Arrow file or a folder of shards, and compares their
- * stored checksums. It does not need ND4J. To train, use a {@link Loader}.
+ * Reads the stored records in order from an Arrow file or a folder of shards, and compares their
+ * checksums. It does not need ND4J. To train, use a {@link Loader}.
  *
  * <p>Arrow requires the JVM flag {@code --add-opens=java.base/java.nio=ALL-UNNAMED}.
  */
@@ -54,8 +54,9 @@ public final class ArrowRecords implements RecordReader {
     }
     var planes = new float[rows * layout.planes().size()];
     RecordBatch rest = unpack(new FloatSink(planes));
+    float[] policy = rest.policy().clone();
     return new RecordBatch(
-        planes, rest.policy().clone(), rest.outcome(), rest.outcomeMask(), rest.extras());
+        planes, policy, rest.outcome(), rest.outcomeMask(), rest.extras(), encoding());
   }
 
   /** Reads the next batch, and tells its length, which is 0 after the last. */
@@ -79,7 +80,7 @@ public final class ArrowRecords implements RecordReader {
     for (int row = 0; row < packed.rows(); row++) {
       unpacker.planes(packed, row, Symmetry.IDENTITY, planes);
     }
-    return new RecordBatch(null, packed.policy, packed.outcome, packed.outcomeMask, packed.extras);
+    return packed.withoutPlanes();
   }
 
   @Override

@@ -3,7 +3,6 @@ package tensorinterop;
 import com.github.luben.zstd.Zstd;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -51,7 +50,7 @@ final class Buffers implements AutoCloseable {
   }
 
   /** Reads the batch's body, and checks every size that it declares. */
-  void read(FileChannel file, ArrowBlock block) throws IOException {
+  void read(UninterruptibleFile file, ArrowBlock block) throws IOException {
     long length = block.getBodyLength();
     ArrowBuf body = allocate(length);
     var in = new ReadChannel(file.position(block.getOffset() + block.getMetadataLength()));

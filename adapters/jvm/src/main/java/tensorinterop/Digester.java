@@ -65,13 +65,21 @@ public final class Digester {
     }
   }
 
-  /** The digest of all that was added. Call it once. */
+  /** The digest of all that was added so far. */
   public Digest finish() {
     var byName = new LinkedHashMap<String, String>();
     for (int column = 0; column < columns.size(); column++) {
-      byName.put(columns.get(column).name(), hex(hashes.get(column)));
+      byName.put(columns.get(column).name(), hex(copy(hashes.get(column))));
     }
     return new Digest(records, Collections.unmodifiableMap(byName));
+  }
+
+  private static MessageDigest copy(MessageDigest hash) {
+    try {
+      return (MessageDigest) hash.clone();
+    } catch (CloneNotSupportedException e) {
+      throw new AssertionError("the JDK's SHA-256 can be cloned", e);
+    }
   }
 
   static String hex(MessageDigest hash) {

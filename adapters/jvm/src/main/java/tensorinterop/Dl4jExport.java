@@ -19,7 +19,7 @@ public final class Dl4jExport implements RecordReader {
   private final ArrowFile sideFile;
   private final ReadAhead files;
   private final Nd4jValues values;
-  private Digester digester;
+  private final Digester digester;
 
   private Dl4jExport(Path folder) throws IOException {
     this.folder = folder;
@@ -59,17 +59,14 @@ public final class Dl4jExport implements RecordReader {
     RecordView view = readUnchecked();
     if (view != null) {
       digester.add(view);
-      return view.copy();
+      return view.copy(encoding());
     }
-    if (digester != null) {
-      Map<String, String> found = digester.finish().columns();
-      digester = null;
-      for (Column column : columns()) {
-        if (!found.get(column.name()).equals(manifest.digests().get(column.name()))) {
-          throw new IOException(
-              "%s: the values of %s do not match the digest in its manifest; restore it or export again"
-                  .formatted(folder, column.name()));
-        }
+    Map<String, String> found = digester.finish().columns();
+    for (Column column : columns()) {
+      if (!found.get(column.name()).equals(manifest.digests().get(column.name()))) {
+        throw new IOException(
+            "%s: the values of %s do not match the digest in its manifest; restore it or export again"
+                .formatted(folder, column.name()));
       }
     }
     return null;
@@ -83,7 +80,10 @@ public final class Dl4jExport implements RecordReader {
     Manifest.BatchFile listed = batches.next();
     MultiDataSet data = files.next();
     try {
-      return values.of(data, listed.records(), readExtras(listed.records()));
+      int rows = listed.records();
+      List<ExtraColumn> extras = readExtras(rows);
+      List<ExtraColumn> weights = TrainingValues.areDerived(columns()) ? extras : List.of();
+      return values.of(data, TrainingValues.policyMask(weights, rows), extras);
     } catch (IllegalArgumentException e) {
       throw new IOException(listed.file() + ": " + e.getMessage(), e);
     } finally {

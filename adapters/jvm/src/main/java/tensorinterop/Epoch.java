@@ -9,6 +9,7 @@ import java.util.stream.IntStream;
 final class Epoch {
   /** What a batch has besides its planes and policy. */
   record Details(
+      float[] policyMask,
       float[] outcome,
       float[] outcomeMask,
       List<ExtraColumn> extras,
@@ -37,8 +38,9 @@ final class Epoch {
    */
   Details read(long position, int rows, FloatSink planes, FloatBuffer policy) throws IOException {
     List<Column> columns = window.extras();
+    var policyMask = new float[rows];
     var outcome = new float[rows];
-    var mask = new float[rows];
+    var outcomeMask = new float[rows];
     var extras = new byte[columns.size()][rows][];
     var index = new long[rows];
     var symmetries = new Symmetry[rows];
@@ -49,15 +51,17 @@ final class Epoch {
       at.records().prefetch(at.row());
       unpacker.planes(at.records(), at.row(), symmetry, planes);
       unpacker.policy(at.records(), at.row(), symmetry, policy);
+      policyMask[row] = at.records().policyMask[at.row()];
       outcome[row] = at.records().outcome[at.row()];
-      mask[row] = at.records().outcomeMask[at.row()];
+      outcomeMask[row] = at.records().outcomeMask[at.row()];
       for (int i = 0; i < extras.length; i++) {
         extras[i][row] = unpacker.extra(at.records(), columns.get(i), at.row(), symmetry);
       }
     }
     return new Details(
+        policyMask,
         outcome,
-        mask,
+        outcomeMask,
         IntStream.range(0, extras.length)
             .mapToObj(i -> new ExtraColumn(columns.get(i), extras[i]))
             .toList(),

@@ -88,6 +88,18 @@ public final class ExtraColumn {
         .map(bytes -> ByteBuffer.wrap(bytes).asReadOnlyBuffer().order(ByteOrder.LITTLE_ENDIAN));
   }
 
+  /** The values of a column of bool tensors, row after row. */
+  boolean[] booleans() {
+    int size = column.size();
+    var values = new boolean[rows.length * size];
+    for (int row = 0; row < rows.length; row++) {
+      for (int i = 0; i < size; i++) {
+        values[row * size + i] = Bits.get(rows[row], i) == 1;
+      }
+    }
+    return values;
+  }
+
   byte[] bytes(int row) {
     return rows[row];
   }

@@ -12,7 +12,7 @@ import org.apache.arrow.vector.types.pojo.Schema;
 
 /** The columns and encoding of a dataset of records, and the Arrow schema for them. */
 record Layout(List<Column> columns, Encoding encoding) {
-  /** Refuses what {@code schemas/records.md} does not allow. */
+  /** Refuses columns that {@code schemas/records.md} does not allow, and completes the encoding. */
   static Layout checked(List<Column> columns, Encoding encoding, Path source) throws IOException {
     Column.requireCanonical(columns, source);
     var names = new HashSet<>(Set.of("", Checksums.COLUMN));
@@ -27,11 +27,17 @@ record Layout(List<Column> columns, Encoding encoding) {
       }
     }
     var layout = new Layout(List.copyOf(columns), encoding);
-    if (encoding.planes() != null && encoding.planes().size() != layout.planes().shape().get(0)
-        || encoding.isDihedral() && !layout.isSquare()) {
-      throw new IOException(
-          "%s: the %s encoding does not fit %s and %s"
-              .formatted(source, encoding, layout.planes(), layout.policy()));
+    int planeCount = layout.planes().shape().get(0);
+    return new Layout(layout.columns, encoding.completed(planeCount, layout.isSquare()));
+  }
+
+  /** Also refuses an encoding that is misspelt or does not fit, which a reader takes. */
+  static Layout toWrite(List<Column> columns, Encoding encoding, Path target) throws IOException {
+    Layout layout = checked(columns, encoding, target);
+    try {
+      encoding.requireWritable(layout);
+    } catch (IOException e) {
+      throw new IOException(target + ": " + e.getMessage(), e);
     }
     return layout;
   }

@@ -33,6 +33,9 @@ public final class Loader implements Iterable<Batch>, Closeable {
   private long epoch;
   private long firstBatch;
 
+  /** The only loop that moves the epoch on. Null once it has ended, or the epoch has been set. */
+  private Loop current;
+
   Loader(
       RecordFiles files,
       Order.Settings settings,
@@ -66,11 +69,12 @@ public final class Loader implements Iterable<Batch>, Closeable {
     return files.count();
   }
 
-  /** The epoch of the next loop. It goes up when a loop has run to its end. */
+  /** The epoch of the latest loop, or of the next one if that has ended or the epoch was set. */
   public long epoch() {
     return epoch;
   }
 
+  /** Chooses the epoch of the next loop. */
   public void setEpoch(long epoch) {
     resume(epoch, 0);
   }
@@ -83,8 +87,10 @@ public final class Loader implements Iterable<Batch>, Closeable {
     }
     this.epoch = epoch;
     firstBatch = batches;
+    current = null;
   }
 
+  /** Starts a loop. Once it has given a batch, the next one has the next epoch. */
   @Override
   public Iterator<Batch> iterator() {
     Loop loop = loop();
@@ -103,6 +109,7 @@ public final class Loader implements Iterable<Batch>, Closeable {
         return new Batch(
             planes,
             policy,
+            details.policyMask(),
             details.outcome(),
             details.outcomeMask(),
             details.extras(),
@@ -117,8 +124,12 @@ public final class Loader implements Iterable<Batch>, Closeable {
   }
 
   Loop loop() {
+    if (current != null && current.begun) {
+      setEpoch(epoch + 1);
+    }
     var loop = new Loop(epoch, firstBatch * batchSize);
-    firstBatch = 0;
+    current = loop;
+    loop.finishIfAtEnd();
     return loop;
   }
 
@@ -128,13 +139,18 @@ public final class Loader implements Iterable<Batch>, Closeable {
     private final Epoch reader;
     private final long end;
     private long position;
+    private boolean begun;
 
     private Loop(long number, long position) {
       this.number = number;
       this.position = position;
       reader = new Epoch(new Order(settings, number), window, unpacker);
       end = reader.records() - (dropLast ? reader.records() % batchSize : 0);
-      finishIfAtEnd();
+    }
+
+    /** Whether the epoch was set, or another loop started, before this one gave its first batch. */
+    boolean isOutdated() {
+      return this != current && !begun && hasNext();
     }
 
     boolean hasNext() {
@@ -152,6 +168,7 @@ public final class Loader implements Iterable<Batch>, Closeable {
       try {
         Epoch.Details details = reader.read(position, rows, planes, policy);
         position += rows;
+        begun = true;
         finishIfAtEnd();
         return details;
       } catch (IOException e) {
@@ -160,8 +177,8 @@ public final class Loader implements Iterable<Batch>, Closeable {
     }
 
     private void finishIfAtEnd() {
-      if (!hasNext()) {
-        epoch = number + 1;
+      if (this == current && !hasNext()) {
+        setEpoch(number + 1);
       }
     }
   }

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The settings of a {@link Loader}. Their meanings and defaults are those of Python's. */
@@ -93,7 +94,7 @@ public final class LoaderBuilder {
     return this;
   }
 
-  /** The extra columns to put in {@link Batch#extras}. */
+  /** The extra columns to put in {@link Batch#extras}. Lc0's {@code legal} comes unasked. */
   public LoaderBuilder columns(String... names) {
     columns = List.of(names);
     return this;
@@ -120,18 +121,33 @@ public final class LoaderBuilder {
     var settings =
         new Order.Settings(
             files.count(), seed, shuffle, sample, window, allowedIn(layout), rank, worldSize);
-    return new Loader(
-        files, settings, batchSize, dropLast, columns.stream().map(layout::extra).toList());
+    return new Loader(files, settings, batchSize, dropLast, extrasIn(layout));
+  }
+
+  private List<Column> extrasIn(Layout layout) {
+    Optional<Column> legal = TrainingValues.legalColumn(layout);
+    var extras = new ArrayList<Column>();
+    for (String name : columns) {
+      extras.add(legal.filter(it -> it.name().equals(name)).orElseGet(() -> layout.extra(name)));
+    }
+    legal.filter(column -> !extras.contains(column)).ifPresent(extras::add);
+    return extras;
   }
 
   private List<Symmetry> allowedIn(Layout layout) {
     Encoding encoding = layout.encoding();
-    if (symmetries == null) {
-      return encoding.isDihedral() ? List.of(Symmetry.values()) : List.of(Symmetry.IDENTITY);
-    }
-    if (!symmetries.equals(List.of(Symmetry.IDENTITY))) {
+    require(
+        symmetries != null || encoding.hasValidSymmetries(),
+        "the %s encoding's symmetries are \"%s\"; expected dihedral or none. Choose with"
+            + " symmetries(true) or symmetries(false)",
+        encoding,
+        encoding.symmetries());
+    List<Symmetry> byDefault =
+        encoding.isDihedral() ? List.of(Symmetry.values()) : List.of(Symmetry.IDENTITY);
+    List<Symmetry> allowed = symmetries == null ? byDefault : symmetries;
+    if (!allowed.equals(List.of(Symmetry.IDENTITY))) {
       require(
-          encoding.symmetries() == null || encoding.isDihedral(),
+          !"none".equals(encoding.symmetries()),
           "symmetries do not hold in the %s encoding; call symmetries(false)",
           encoding);
       require(
@@ -141,7 +157,7 @@ public final class LoaderBuilder {
           layout.planes(),
           layout.policy());
     }
-    return symmetries;
+    return allowed;
   }
 
   private static void require(boolean condition, String message, Object... values) {

@@ -13,9 +13,18 @@ import org.nd4j.linalg.factory.Nd4j;
 public final class MultiDataSets {
   private MultiDataSets() {}
 
-  /** Planes as the input, policy and outcome as the labels, and a mask for each label. */
+  /**
+   * Planes as the input, the {@linkplain RecordBatch#forTraining policy and outcome for training}
+   * as the labels, and their masks. A batch of one record is as from {@link RecordIterator}.
+   */
   public static MultiDataSet fromBatch(RecordBatch batch, List<Column> columns) {
-    return withPlanes(array(batch.planes(), columns.get(0).batchShape(batch.size())), batch, columns);
+    return withoutLoneMask(unchanged(batch.forTraining(), columns));
+  }
+
+  /** With the batch's values as they are. */
+  static MultiDataSet unchanged(RecordBatch batch, List<Column> columns) {
+    INDArray planes = array(batch.planes(), columns.get(0).batchShape(batch.size()));
+    return withPlanes(planes, batch, columns);
   }
 
   /** With these planes in place of the batch's own. */
@@ -28,7 +37,34 @@ public final class MultiDataSets {
           array(batch.policy(), columns.get(1).batchShape(rows)), array(batch.outcome(), scalars)
         },
         null,
-        new INDArray[] {Nd4j.ones(DataType.FLOAT, scalars), array(batch.outcomeMask(), scalars)});
+        new INDArray[] {array(batch.policyMask(), scalars), array(batch.outcomeMask(), scalars)});
+  }
+
+  /**
+   * DL4J's softmax loss takes a mask of shape [1,1] for a mask per output, and refuses it. So a
+   * lone record loses a policy mask of 1, and with one of 0 gets a second, wholly masked row.
+   */
+  static MultiDataSet withoutLoneMask(MultiDataSet data) {
+    INDArray mask = data.getLabelsMaskArray(0);
+    if (mask == null || mask.length() > 1) {
+      return data;
+    }
+    if (mask.getFloat(0) == 1) {
+      data.setLabelsMaskArray(0, null);
+      return data;
+    }
+    INDArray planes = data.getFeatures(0); // Repeating them keeps batch normalisation's statistics.
+    return new MultiDataSet(
+        new INDArray[] {Nd4j.concat(0, planes, planes)},
+        withRowOfZeros(data.getLabels()),
+        null,
+        withRowOfZeros(data.getLabelsMaskArrays()));
+  }
+
+  private static INDArray[] withRowOfZeros(INDArray[] rows) {
+    return Stream.of(rows)
+        .map(row -> Nd4j.concat(0, row, Nd4j.zerosLike(row)))
+        .toArray(INDArray[]::new);
   }
 
   /** One bulk copy, where {@code Nd4j.create} would go element by element. */

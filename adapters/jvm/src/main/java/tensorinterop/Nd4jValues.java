@@ -19,8 +19,13 @@ final class Nd4jValues implements AutoCloseable {
     this.columns = columns;
   }
 
-  /** Those of the dataset's next batch, valid until the next call. */
-  RecordView of(MultiDataSet data, int rows, List<ExtraColumn> extras) {
+  /**
+   * Those of the dataset's next batch, valid until the next call.
+   *
+   * @param policyMask the one that it must have, since no digest covers it
+   */
+  RecordView of(MultiDataSet data, float[] policyMask, List<ExtraColumn> extras) {
+    int rows = policyMask.length;
     if (data.numFeatureArrays() != 1
         || data.numLabelsArrays() != 2
         || data.getFeaturesMaskArrays() != null
@@ -34,10 +39,11 @@ final class Nd4jValues implements AutoCloseable {
             column(data.getLabels(1), rows),
             column(data.getLabelsMaskArray(1), rows),
             extras);
-    float[] policyMask = column(data.getLabelsMaskArray(0), rows);
+    float[] found = column(data.getLabelsMaskArray(0), rows);
     for (int row = 0; row < rows; row++) {
-      if (policyMask[row] != 1) {
-        throw new InexactValueException("policy", records + row, "masked by " + policyMask[row]);
+      if (found[row] != policyMask[row]) {
+        throw new InexactValueException(
+            "policy", records + row, "its mask is " + found[row] + ", not " + policyMask[row]);
       }
     }
     records += rows;

@@ -19,6 +19,7 @@ final class PackedRecords {
 
   byte[] planes = {};
   float[] policy = {};
+  float[] policyMask;
   float[] outcome;
   float[] outcomeMask;
   List<ExtraColumn> extras;
@@ -51,7 +52,12 @@ final class PackedRecords {
   }
 
   ExtraColumn extra(Column column) {
-    return extras.stream().filter(extra -> extra.column().equals(column)).findAny().orElseThrow();
+    for (ExtraColumn extra : extras) {
+      if (extra.column().name().equals(column.name())) {
+        return extra;
+      }
+    }
+    throw new IllegalStateException(column + " was not filled");
   }
 
   /** Copies up to {@link Layout#batchRows} rows, with those extra columns that are asked for. */
@@ -82,6 +88,17 @@ final class PackedRecords {
         extras.stream()
             .map(column -> ArrowColumns.extra(batch.getVector(column.name()), column, first, rows))
             .toList();
+  }
+
+  /** The filled rows without their planes. The arrays are shared. */
+  RecordBatch withoutPlanes() {
+    return new RecordBatch(null, policy, outcome, outcomeMask, extras, layout.encoding());
+  }
+
+  /** Replaces the stored values with those for a loss. The weights must be filled. */
+  void toTrainingValues() {
+    extras = TrainingValues.applyTo(withoutPlanes());
+    policyMask = TrainingValues.policyMask(extras, rows);
   }
 
   /**

@@ -4,13 +4,12 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.OptionalInt;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.apache.arrow.vector.UInt4Vector;
 
@@ -38,7 +37,7 @@ final class RecordFiles implements Closeable {
   RecordFiles(List<Path> shards, Layout expected) throws IOException {
     layout = expected;
     for (Path path : shards) {
-      var shard = new Shard(path, identity(path), count);
+      var shard = new Shard(path, UninterruptibleFile.identity(path), count);
       try (var counted = new ArrowFile(path)) {
         requireSameLayout(Layout.of(counted), path);
         for (int index = 0; index < counted.batches(); index++) {
@@ -76,14 +75,12 @@ final class RecordFiles implements Closeable {
         .replaceAll(n -> "0".repeat(Math.max(0, 20 - n.group().length())) + n.group());
   }
 
-  private static List<Object> identity(Path path) throws IOException {
-    var attributes = Files.readAttributes(path, BasicFileAttributes.class);
-    return Arrays.asList(attributes.fileKey(), attributes.size(), attributes.lastModifiedTime());
-  }
-
   private void requireSameLayout(Layout found, Path path) throws IOException {
     if (layout != null && !layout.equals(found)) {
-      throw new IOException("%s: expected %s, found %s".formatted(path, layout, found));
+      boolean readAlike = layout.toString().equals(found.toString());
+      Function<Layout, Object> shown = each -> readAlike ? each.encoding().toJson() : each;
+      throw new IOException(
+          "%s: expected %s, found %s".formatted(path, shown.apply(layout), shown.apply(found)));
     }
     layout = found;
   }
@@ -123,10 +120,7 @@ final class RecordFiles implements Closeable {
     }
     if (current == null || current.shard != batch.shard) {
       close();
-      if (!identity(batch.shard.path).equals(batch.shard.identity)) {
-        throw new IOException(
-            batch.shard.path + ": it has changed since it was opened; open it again");
-      }
+      UninterruptibleFile.requireUnchanged(batch.shard.path, batch.shard.identity);
       file = new ArrowFile(batch.shard.path);
     }
     current = null;

@@ -1,5 +1,6 @@
 package tensorinterop;
 
+import java.util.List;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.MultiDataSet;
@@ -7,23 +8,31 @@ import org.nd4j.linalg.dataset.MultiDataSet;
 /**
  * A {@link Loader}'s batches for {@code ComputationGraph.fit}. The input is the planes [n,C,H,W],
  * and the labels are the policy [n,A] and the outcome [n,1]. The outcome's mask [n,1] is 0 where it
- * is unknown.
+ * is unknown. The policy has such a mask if the records have weights for it.
+ *
+ * <p>DL4J refuses a policy mask on a batch of one record. So that has none, or if its policy is no
+ * label, a second row that is wholly masked.
  *
  * <p>A batch stays valid while anything refers to it or to a view of its arrays.
  */
 @SuppressWarnings("serial")
 public final class RecordIterator extends BatchIterator {
+  /** A batch with a row for each record, and what DL4J's class has no room for. */
+  record WithExtras(MultiDataSet data, List<ExtraColumn> extras) {}
+
   private final Loader loader;
+  private final boolean masksPolicy;
   private Loader.Loop loop;
 
   /** The caller still closes the loader. */
   public RecordIterator(Loader loader) {
     super(loader.batchSize());
     this.loader = loader;
+    masksPolicy = TrainingValues.hasPolicyWeight(loader.columns());
   }
 
   private Loader.Loop loop() {
-    if (loop == null) {
+    if (loop == null || loop.isOutdated()) {
       loop = loader.loop();
     }
     return loop;
@@ -34,7 +43,7 @@ public final class RecordIterator extends BatchIterator {
     return loop().hasNext();
   }
 
-  /** Starts the next epoch, or this one again if it has batches left. */
+  /** Starts a new loop over the loader: the next epoch, unless no batch of this one was taken. */
   @Override
   public void reset() {
     loop = null;
@@ -42,17 +51,23 @@ public final class RecordIterator extends BatchIterator {
 
   @Override
   MultiDataSet read(int size) {
+    return MultiDataSets.withoutLoneMask(readWithExtras(size).data());
+  }
+
+  WithExtras readWithExtras(int size) {
     int rows = loop().nextSize(size);
     INDArray planes = pool.take(DataType.FLOAT, loader.columns().get(0).batchShape(rows));
     INDArray policy = pool.take(DataType.FLOAT, loader.columns().get(1).batchShape(rows));
     var sink = new FloatSink(planes.data().asNio());
     Epoch.Details details = loop.next(rows, sink, policy.data().asNioFloat());
-    // The policy gets no mask: DL4J takes one of shape [1,1] for a mask per output, and refuses it.
-    return new MultiDataSet(
-        new INDArray[] {planes},
-        new INDArray[] {policy, column(details.outcome())},
-        null,
-        new INDArray[] {null, column(details.outcomeMask())});
+    INDArray policyMask = masksPolicy ? column(details.policyMask()) : null;
+    var data =
+        new MultiDataSet(
+            new INDArray[] {planes},
+            new INDArray[] {policy, column(details.outcome())},
+            null,
+            new INDArray[] {policyMask, column(details.outcomeMask())});
+    return new WithExtras(data, details.extras());
   }
 
   private INDArray column(float[] values) {

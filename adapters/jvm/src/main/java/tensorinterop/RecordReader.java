@@ -4,7 +4,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
 
-/** Reads a dataset once, in order. */
+/** Reads a dataset's stored values once, in order. */
 public interface RecordReader extends Closeable {
   /** Planes, policy and outcome, then any extra columns. */
   List<Column> columns();

@@ -24,8 +24,8 @@ record RecordView(
     return outcome.length;
   }
 
-  RecordBatch copy() {
-    return new RecordBatch(array(planes), array(policy), outcome, outcomeMask, extras);
+  RecordBatch copy(Encoding encoding) {
+    return new RecordBatch(array(planes), array(policy), outcome, outcomeMask, extras, encoding);
   }
 
   static float[] array(FloatBuffer values) {

@@ -65,10 +65,11 @@ public final class RecordWriter implements Closeable {
    *
    * @param columns planes, policy and outcome, then any extra ones. Planes of 0 and 1 are best
    *     {@link DType#BOOL}.
+   * @throws IOException also if the encoding is misspelt, or does not fit the columns
    */
   public static RecordWriter create(
       Path path, List<Column> columns, Encoding encoding, Option... options) throws IOException {
-    return new RecordWriter(path, Layout.checked(columns, encoding, path), List.of(options));
+    return new RecordWriter(path, Layout.toWrite(columns, encoding, path), List.of(options));
   }
 
   /**
@@ -82,13 +83,12 @@ public final class RecordWriter implements Closeable {
       throws IOException {
     Object[] values = extras == null ? new Object[1] : extras; // Java passes a lone null bare.
     requireCount("extra values", layout.extras().size(), values.length);
-    boolean known = !Float.isNaN(outcome);
     add(
         new RecordBatch(
             planes,
             policy,
-            new float[] {known ? outcome : 0},
-            new float[] {known ? 1 : 0},
+            new float[] {outcome},
+            new float[] {1},
             IntStream.range(0, values.length)
                 .mapToObj(
                     i ->
@@ -97,7 +97,7 @@ public final class RecordWriter implements Closeable {
                 .toList()));
   }
 
-  /** Adds all the records of a batch, or none if one is refused. */
+  /** Adds all the records of a batch, or none if one is refused. A NaN outcome is unknown. */
   public void add(RecordBatch batch) throws IOException {
     requireOpen();
     int rows = batch.size();
@@ -113,7 +113,7 @@ public final class RecordWriter implements Closeable {
         .extras()
         .forEach(extra -> requireCount("values of " + extra.column().name(), rows, extra.size()));
 
-    RecordView view = RecordView.of(batch);
+    RecordView view = withoutNanOutcomes(batch);
     for (byte[][] record : IntStream.range(0, rows).mapToObj(row -> cells(view, row)).toList()) {
       pending.add(record);
       pendingBytes += Stream.of(record).mapToLong(cell -> cell.length).sum();
@@ -122,6 +122,19 @@ public final class RecordWriter implements Closeable {
         flush();
       }
     }
+  }
+
+  private static RecordView withoutNanOutcomes(RecordBatch batch) {
+    float[] outcome = batch.outcome().clone();
+    float[] mask = batch.outcomeMask().clone();
+    for (int row = 0; row < outcome.length; row++) {
+      if (Float.isNaN(outcome[row])) {
+        outcome[row] = 0;
+        mask[row] = 0;
+      }
+    }
+    return RecordView.of(
+        new RecordBatch(batch.planes(), batch.policy(), outcome, mask, batch.extras()));
   }
 
   private byte[][] cells(RecordView batch, int row) {

@@ -37,6 +37,9 @@ final class StagedFile implements Closeable {
   }
 
   void commit() throws IOException {
+    if (Files.exists(target)) {
+      channel.force(true); // Or a crash after the rename could leave neither file's bytes.
+    }
     channel.close();
     if (overwrite) {
       Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE);

@@ -54,8 +54,9 @@ final class Verifier {
       for (int rows = records.advance(); rows > 0; rows = records.advance()) {
         INDArray planes = reused.withShape(records.columns().get(0).batchShape(rows));
         RecordBatch rest = records.unpack(new FloatSink(planes.data().asNio()));
+        TrainingValues.applyTo(rest);
         MultiDataSet data = MultiDataSets.withPlanes(planes, rest, records.columns());
-        digester.add(values.of(data, rows, rest.extras()));
+        digester.add(values.of(data, rest.policyMask(), rest.extras()));
         data.setFeatures(null); // The planes serve the next batch too.
         MultiDataSets.release(data);
       }

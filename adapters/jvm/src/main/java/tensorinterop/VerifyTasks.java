@@ -4,14 +4,18 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
 import org.deeplearning4j.datasets.iterator.file.FileMultiDataSetIterator;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.MultiDataSet;
 import org.nd4j.linalg.dataset.api.iterator.MultiDataSetIterator;
+import org.nd4j.linalg.factory.Nd4j;
 
 /** The tasks of {@code schemas/verify.md}. Values pass through ND4J wherever it has their type. */
 final class VerifyTasks {
@@ -88,15 +92,37 @@ final class VerifyTasks {
     try (Loader loader = openLoader()) {
       var iterator = new RecordIterator(loader);
       while (batches.size() < count() && iterator.hasNext()) {
-        MultiDataSet batch = iterator.next();
+        RecordIterator.WithExtras next = iterator.readWithExtras(loader.batchSize());
+        MultiDataSet batch = next.data();
+        INDArray outcome = batch.getLabels(1);
+        INDArray policyMask =
+            Objects.requireNonNullElseGet(
+                batch.getLabelsMaskArray(0), () -> Nd4j.onesLike(outcome));
         var tensors = new LinkedHashMap<String, Tensor>();
         tensors.put("planes", INDArrays.toTensor(batch.getFeatures(0)));
         tensors.put("policy", INDArrays.toTensor(batch.getLabels(0)));
-        tensors.put("outcome", INDArrays.toTensor(batch.getLabels(1).reshape(-1)));
+        tensors.put("policy_mask", INDArrays.toTensor(policyMask.reshape(-1)));
+        tensors.put("outcome", INDArrays.toTensor(outcome.reshape(-1)));
         tensors.put("outcome_mask", INDArrays.toTensor(batch.getLabelsMaskArray(1).reshape(-1)));
+        next.extras().forEach(extra -> tensors.put(extra.column().name(), toTensor(extra)));
         batches.addPOJO(describe(tensors));
       }
     }
+  }
+
+  /** Of a column without nulls, as the legal moves are. */
+  private static Tensor toTensor(ExtraColumn extra) {
+    Column column = extra.column();
+    Tensor tensor = Tensor.zeros(ElementType.of(column.dtype()), column.batchShape(extra.size()));
+    ByteBuffer bytes = tensor.bytes();
+    if (column.dtype() == DType.BOOL) {
+      for (boolean value : extra.booleans()) {
+        bytes.put((byte) (value ? 1 : 0));
+      }
+    } else {
+      IntStream.range(0, extra.size()).mapToObj(extra::bytes).forEach(bytes::put);
+    }
+    return tensor;
   }
 
   private void rewrite(RecordReader reader) throws IOException {
@@ -106,8 +132,8 @@ final class VerifyTasks {
             RecordWriter.create(
                 output(), reader.columns(), reader.encoding(), RecordWriter.Option.OVERWRITE)) {
       for (RecordBatch batch = reader.read(); batch != null; batch = reader.read()) {
-        MultiDataSet data = MultiDataSets.fromBatch(batch, reader.columns());
-        writer.add(values.of(data, batch.size(), batch.extras()).copy());
+        MultiDataSet data = MultiDataSets.unchanged(batch, reader.columns());
+        writer.add(values.of(data, batch.policyMask(), batch.extras()).copy(batch.encoding()));
         MultiDataSets.release(data);
       }
       writer.finish();

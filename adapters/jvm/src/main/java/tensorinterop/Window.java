@@ -7,10 +7,11 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.stream.LongStream;
 
-/** The blocks being shuffled, held packed in memory that the next window uses again. */
+/** The training values of the blocks being shuffled, in memory that the next window uses again. */
 final class Window {
   private final RecordFiles files;
   private final List<Column> extras;
+  private final List<Column> columnsToRead;
   private final BitSet verified = new BitSet();
   private final List<PackedRecords> pieces = new ArrayList<>();
   private long[] starts;
@@ -19,6 +20,10 @@ final class Window {
   Window(RecordFiles files, List<Column> extras) {
     this.files = files;
     this.extras = extras;
+    columnsToRead =
+        files.layout().extras().stream()
+            .filter(column -> extras.contains(column) || TrainingValues.isWeight(column))
+            .toList();
   }
 
   List<Column> extras() {
@@ -39,7 +44,8 @@ final class Window {
         if (used == pieces.size()) {
           pieces.add(new PackedRecords(files.layout()));
         }
-        files.read(at, stop, extras, !verified.get((int) block), pieces.get(used));
+        files.read(at, stop, columnsToRead, !verified.get((int) block), pieces.get(used));
+        pieces.get(used).toTrainingValues();
         firsts.add(at);
       }
       verified.set((int) block);
