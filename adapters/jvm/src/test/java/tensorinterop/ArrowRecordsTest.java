@@ -39,6 +39,15 @@ class ArrowRecordsTest {
   }
 
   @Test
+  void aDigestCanBeAskedForTwice() throws IOException {
+    try (var records = ArrowRecords.open(EXAMPLE)) {
+      var digester = new Digester(records.columns());
+      digester.add(records.read());
+      assertEquals(digester.finish(), digester.finish());
+    }
+  }
+
+  @Test
   void readsTheValuesOfTheWorkedExample() throws IOException {
     try (var records = ArrowRecords.open(EXAMPLE)) {
       RecordBatch batch = records.read();

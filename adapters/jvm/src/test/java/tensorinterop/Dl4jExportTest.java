@@ -67,7 +67,7 @@ class Dl4jExportTest {
     return sum;
   }
 
-  private static ComputationGraph policyValueNet() {
+  static ComputationGraph policyValueNet() {
     var policy = new OutputLayer.Builder(LossFunction.MCXENT).activation(Activation.SOFTMAX);
     var value = new OutputLayer.Builder(LossFunction.MSE).activation(Activation.TANH);
     var trunk = new ConvolutionLayer.Builder(3, 3).activation(Activation.RELU);

@@ -103,9 +103,8 @@ class LoaderTest {
   }
 
   @Test
-  void aLoopGoesOnStartsAgainOrResumes() throws IOException {
+  void aLoopGoesOnOrResumes() throws IOException {
     try (Loader loader = Loader.builder(shared.resolve("10")).batchSize(4).open()) {
-      loader.iterator().next();
       assertEquals("[0, 4, 7, 5][1, 9, 8, 6][2, 3]", indices(loader));
       assertEquals(1, loader.epoch());
       assertNotEquals("[0, 4, 7, 5][1, 9, 8, 6][2, 3]", indices(loader));

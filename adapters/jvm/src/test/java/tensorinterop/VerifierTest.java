@@ -87,6 +87,8 @@ class VerifierTest {
     for (String other : List.of("manifest.json", ".shard-7.arrow", ".DS_Store", "a.arrow.part")) {
       Files.writeString(shards.resolve(other), "{}");
     }
+    games.write(shards.resolve("_temporary/shard-0.arrow"), 0, 3);
+    games.write(shards.resolve("shard-120.arrow.tmp"), 0, 3);
     Path whole = games.write(folder.resolve("whole.arrow"), 0, 360);
     assertEquals(verify("arrow", whole), verify("arrow", shards));
 
