@@ -27,7 +27,7 @@ final class ArrayPool {
   /** What ND4J keeps for an array besides its values, roughly. */
   private static final long OVERHEAD = 4096;
 
-  /** The latest allocations are looked at each time, since their memory may still be in the cache. */
+  /** The latest allocations are checked each time, since their memory may be in the cache. */
   private static final int RECENT = 32;
 
   /** ND4J's views of an array all refer to its buffer. */

@@ -17,7 +17,7 @@ public record RecordBatch(
     List<ExtraColumn> extras,
     Encoding encoding) {
 
-  /** Records that state no encoding, such as those for a {@link RecordWriter}, which has its own. */
+  /** Without an encoding, as for a {@link RecordWriter}, which has its own. */
   public RecordBatch(
       float[] planes,
       float[] policy,
