@@ -8,7 +8,7 @@ import pytest
 from support import CASES, FIXTURES, VECTORS, arrays, records, replace_bytes, saved, write_table
 from test_katago_lc0 import katago_file, lc0_file, lc0_record
 
-from interop import Records
+from interop import Encoding, Records
 from interop.formats.sources import find
 from interop.runtimes.languages import Go
 from interop.runtimes.process import ProgramError, serving
@@ -48,6 +48,29 @@ def test_every_source(cli, go, tmp_path, source):
         "lc0": (lc0_file(tmp_path, lc0_record(4), lc0_record(4)), 2),
     }[source]
     assert_equal_by_every_route(cli, go, path, count)
+
+
+@pytest.mark.parametrize(
+    ("path", "count"),
+    [
+        (VECTORS / "training/lc0.arrow", 5),
+        (VECTORS / "training/weighted.arrow", 10),
+        (FIXTURES / "katago-zero-policy-weight.npz", 1),
+        (FIXTURES / "go-nan.arrow", 1),
+        (FIXTURES / "java-typo.arrow", 1),
+    ],
+    ids=["lc0", "weighted", "katago", "nan", "unsound encoding"],
+)
+def test_training_values(cli, runtime, path, count):
+    assert_equal_by_every_route(cli, runtime, path, count)
+
+
+def test_an_export_that_cannot_be_made_is_skipped(cli, go, tmp_path):
+    encoding = Encoding("lc0", variant="small")
+    path = saved(records(encoding=encoding, legal=np.ones((20, 7), bool)), tmp_path / "a.arrow")
+    verdicts = cli("verify", path, "--json", "--runtimes", "go").json["results"]
+    assert [each["status"] for each in verdicts] == ["equal", "skipped", "equal"]
+    assert "--drop legal" in verdicts[1]["detail"]
 
 
 def test_shards_of_every_compression_in_natural_order(cli, runtime, tmp_path):

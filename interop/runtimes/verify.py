@@ -11,16 +11,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from interop.errors import require_choice
+from interop.errors import InteropError, require_choice
 from interop.formats.api import write_records
 from interop.formats.arrow.reader import ArrowFile
 from interop.formats.exports.reader import Export
 from interop.formats.sources import Found, files_within, in_natural_order
 from interop.records.dataset import Records
 from interop.records.digest import Digest, digest_of
+from interop.records.encoding import LC0, RAW, Encoding
+from interop.records.layout import Layout
 from interop.records.parts import Part
 from interop.records.rebatch import Cutter
+from interop.records.training import Training
 from interop.runtimes.languages import RUNTIMES
 from interop.runtimes.process import ProgramError
 from interop.runtimes.runtime import Runtime
@@ -72,6 +76,9 @@ def verify(
                     if route == "batches":
                         yield from judge(runtime, [dataset.batches])
                         continue
+                    if reason := dataset.obstacle_to(route):
+                        yield Verdict(name, route, "skipped", detail=reason)
+                        continue
                     with closing(dataset.pieces(route)) as pieces:
                         yield _try(runtime, route, pieces, Path(scratch))
 
@@ -80,8 +87,19 @@ class _Dataset:
     """The records to verify, with the forms of them that all the runtimes share."""
 
     def __init__(self, found: Found, records: Records, scratch: Path) -> None:
-        self._found, self._records, self._scratch = found, records, scratch
+        self._found, self._records, self._scratch = found, _writable(records), scratch
+        self._training = Training(self._records.layout)
         self.export = Export.of(found.sources[0]) if len(found.sources) == 1 else None
+
+    def obstacle_to(self, route: str) -> str | None:
+        """Why the route would need an export that cannot be made."""
+        if route == "arrow" or (self.export and self.export.manifest.format == route):
+            return None
+        try:
+            _ = self._training.derived_layout
+        except InteropError as error:
+            return str(error)
+        return None
 
     def pieces(self, route: str) -> Generator[Piece, None, None]:
         """A fresh export is dense, so each piece of it is deleted when the next is drawn."""
@@ -99,8 +117,8 @@ class _Dataset:
                     shutil.rmtree(piece.path.parent)
 
     def _exports(self, route: str, scratch: Path) -> Generator[Piece, None, None]:
-        layout = self._records.layout
-        dense = layout.row_bytes + (layout.planes.size if layout.planes.dtype == "bool" else 0)
+        layout, derived = self._records.layout, self._training.derived_layout
+        dense = derived.row_bytes + (layout.planes.size if layout.planes.dtype == "bool" else 0)
         with closing(self._records.batches()) as batches:
             cutter = Cutter(batches)
             for number in count():
@@ -112,11 +130,13 @@ class _Dataset:
                     scratch / str(number),
                 )
                 write_records(piece, folder / "export", route)
-                yield _piece(piece, folder / "export", folder / "reference")
+                expected = map(self._training.derive, held)
+                yield _piece(derived, expected, folder / "export", folder / "reference")
 
     @cached_property
     def _whole(self) -> Piece:
-        return _piece(self._records, self._canonical, self._scratch / "reference")
+        expected = map(self._training.applied, self._records.batches())
+        return _piece(self._records.layout, expected, self._canonical, self._scratch / "reference")
 
     @cached_property
     def batches(self) -> Trial:
@@ -143,9 +163,20 @@ class _Dataset:
         return self._scratch / "records.arrow"
 
 
-def _piece(records: Records, path: Path, trace: Path) -> Piece:
+def _writable(records: Records) -> Records:
+    """Writers refuse an unsound stored encoding. Of that, only the name lc0 bears on values."""
+    layout = records.layout
+    try:
+        layout.require_writable()
+    except InteropError:
+        plain = Encoding(LC0.name, variant="unsound") if Training(layout).has_marks else RAW
+        return Records(replace(layout, encoding=plain), records.parts)
+    return records
+
+
+def _piece(layout: Layout, expected: Iterable[pa.RecordBatch], path: Path, trace: Path) -> Piece:
     with trace.open("wb") as file:
-        return Piece(path, digest_of(records.layout, records.batches(), file), trace)
+        return Piece(path, digest_of(layout, expected, file), trace)
 
 
 def _try(runtime: Runtime, route: str, pieces: Iterable[Piece], scratch: Path) -> Verdict:

@@ -15,6 +15,7 @@ from interop.formats.dl4j.datasets import grouped
 from interop.formats.exports.sequences import BATCH_SIZE, padded_somewhere
 from interop.formats.sequence_api import write_sequences
 from interop.loader.loader import Loader
+from interop.loader.symmetries import is_square
 from interop.records.rebatch import rebatch
 from interop.runtimes.languages import RUNTIMES
 from interop.runtimes.process import ProgramError
@@ -110,16 +111,17 @@ def loader_trial(
 ) -> Trial:
     """The first batches of a seeded epoch over canonical records."""
     records, settings = read_records(path), _LOADER_SETTINGS | given
-    symmetries = range(8 if records.encoding.symmetries == "dihedral" else 1)
-    loader = Loader(records, **settings)
+    turns = records.encoding.symmetries == "dihedral" and is_square(records.layout)
+    loader = Loader(records, symmetries=turns, **settings)
     loader.set_epoch(epoch)
-    names = ("planes", "policy", "outcome", "outcome_mask")
+    names = ("planes", "policy", "policy_mask", "outcome", "outcome_mask")
     expected = [
-        describe({name: getattr(batch, name) for name in names}) for batch in islice(loader, count)
+        describe({**{name: getattr(batch, name) for name in names}, **batch.extras})
+        for batch in islice(loader, count)
     ]
     defaults = {"shuffle": True, "sample": 1.0, "rank": 0, "world_size": 1, "drop_last": False}
     task = {"task": "batches", "route": "arrow", "path": path, "count": count, "epoch": epoch}
-    task |= defaults | settings | {"symmetries": list(symmetries)}
+    task |= defaults | settings | {"symmetries": list(range(8 if turns else 1))}
     return Trial("batches", task, expected, sum(batch[0]["shape"][0] for batch in expected))
 
 
