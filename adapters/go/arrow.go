@@ -90,7 +90,11 @@ func layoutOf(file *arrowFile) (found layout, err error) {
 	if found.columns, err = describe(file.schema); err != nil {
 		return found, err
 	}
-	return found, checkCanonical(found.columns)
+	if err := checkCanonical(found.columns); err != nil {
+		return found, err
+	}
+	found.encoding = found.encoding.asRead(found.columns)
+	return found, nil
 }
 
 func (d *Dataset) addShard(file *arrowFile, columns []Column) {

@@ -29,6 +29,9 @@ func readVectors(file *arrowFile, index int, columns []Column) (arrowBatch, erro
 
 func (b arrowBatch) release() { b.stored.Release() }
 
+// checkUnchanged has nothing to do, since an Arrow batch that fails its checksums is not read.
+func (b arrowBatch) checkUnchanged() error { return nil }
+
 // firstChanged returns the first row that fails its checksum, or -1.
 func (b arrowBatch) firstChanged() int {
 	checksums, ok := columnNamed(b.stored, checksumName).(*array.Uint32)
@@ -59,20 +62,23 @@ func (b arrowBatch) widen(into *Batch, first, rows int) {
 	into.Planes = b.vectors[planesColumn].floats(into.Planes, first, rows)
 	into.Policy = b.vectors[policyColumn].floats(into.Policy, first, rows)
 	into.Outcome, into.OutcomeMask = b.outcomes(first, rows)
+	into.PolicyMask = nil
 	into.PlanesShape, into.Extras = [3]int(b.vectors[planesColumn].Shape), into.Extras[:0]
 	for _, extra := range b.vectors[coreColumns:] {
 		into.Extras = append(into.Extras, extra.extra(first, rows))
 	}
 }
 
+func (b arrowBatch) extra(index, first, rows int) ExtraColumn {
+	return b.vectors[index].extra(first, rows)
+}
+
 func (b arrowBatch) pack(into *block, first, rows int) error {
 	into.planes = b.vectors[planesColumn].appendPacked(into.planes, first, rows)
 	into.policy = b.vectors[policyColumn].appendPacked(into.policy, first, rows)
 	outcome, mask := b.outcomes(first, rows)
-	into.outcome, into.mask = append(into.outcome, outcome...), append(into.mask, mask...)
-	for index, values := range into.extras {
-		into.extras[index] = append(values, b.vectors[index].extra(first, rows).Rows...)
-	}
+	into.outcome, into.outcomeMask = append(into.outcome, outcome...), append(into.outcomeMask, mask...)
+	into.policyMask = append(into.policyMask, orOnes(nil, rows)...)
 	return nil
 }
 

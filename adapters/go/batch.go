@@ -5,7 +5,12 @@ import "slices"
 // Batch holds records as a network takes them: flat, row-major floats that the caller owns.
 type Batch struct {
 	Planes []float32
+	// Policy is 0 for an illegal move, and where it is no label.
 	Policy []float32
+	// PolicyMask is 1 where the policy is a label, and otherwise 0. Nil means all ones.
+	PolicyMask []float32
+	// Legal has the shape of Policy, and is nil unless the encoding is "lc0".
+	Legal []bool
 	// Outcome is 0 where it is unknown.
 	Outcome []float32
 	// OutcomeMask is 1 where the outcome is known, and otherwise 0.
@@ -17,21 +22,32 @@ type Batch struct {
 	// Index and Symmetry, from a [Loader], say which records these are and how each was turned.
 	Index    []int
 	Symmetry []Symmetry
+
+	stored *storedLabels
 }
 
 // Len returns the number of records.
 func (b *Batch) Len() int { return len(b.Outcome) }
 
-// Tensors returns views of planes [n,C,H,W], policy [n,A], outcome [n] and outcome_mask [n].
+// Tensors returns views of planes [n,C,H,W], policy [n,A], outcome [n], outcome_mask [n],
+// policy_mask [n] and, if the batch has it, legal [n,A].
 func (b *Batch) Tensors() []Tensor {
-	rows := b.Len()
-	return []Tensor{
+	rows, moves := b.Len(), len(b.Policy)/max(b.Len(), 1)
+	tensors := []Tensor{
 		TensorOf("planes", b.Planes, append([]int{rows}, b.PlanesShape[:]...)...),
-		TensorOf("policy", b.Policy, rows, len(b.Policy)/max(rows, 1)),
+		TensorOf("policy", b.Policy, rows, moves),
 		TensorOf("outcome", b.Outcome),
 		TensorOf("outcome_mask", b.OutcomeMask, rows),
+		TensorOf("policy_mask", orOnes(b.PolicyMask, rows), rows),
 	}
+	if b.Legal != nil {
+		tensors = append(tensors, TensorOf("legal", b.Legal, rows, moves))
+	}
+	return tensors
 }
+
+// extraAt takes the index of a column in the dataset, for a batch that has every column.
+func (b *Batch) extraAt(index int) ExtraColumn { return b.Extras[index-coreColumns] }
 
 // ExtraColumn is one batch of a column other than planes, policy and outcome.
 type ExtraColumn struct {

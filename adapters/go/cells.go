@@ -3,6 +3,7 @@ package tensorinterop
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 )
 
 const absent, present = 0, 1
@@ -14,7 +15,14 @@ func appendCell(cell []byte, batch *Batch, row, index int, column Column) ([]byt
 	case planesColumn:
 		return appendNarrowed(cell, batch.Planes[row*size:][:size], column.DType)
 	case policyColumn:
-		return appendNarrowed(cell, batch.Policy[row*size:][:size], Float32)
+		policy := batch.Policy[row*size:][:size]
+		if batch.PolicyMask != nil && batch.PolicyMask[row] != 1 {
+			isZero := !slices.ContainsFunc(policy, func(value float32) bool { return value != 0 })
+			if _, err := isKnown(batch.PolicyMask[row], isZero); err != nil {
+				return nil, err
+			}
+		}
+		return appendNarrowed(cell, policy, Float32)
 	case outcomeColumn:
 		known, err := isKnown(batch.OutcomeMask[row], batch.Outcome[row] == 0)
 		if !known {
@@ -22,7 +30,7 @@ func appendCell(cell []byte, batch *Batch, row, index int, column Column) ([]byt
 		}
 		return appendNarrowed(append(cell, present), batch.Outcome[row:][:1], Float32)
 	}
-	return appendValue(cell, batch.Extras[index-coreColumns].Rows[row], column), nil
+	return appendValue(cell, batch.extraAt(index).Rows[row], column), nil
 }
 
 // appendValue appends the cell of a value in the form of [ExtraColumn.Rows].

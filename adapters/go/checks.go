@@ -3,34 +3,8 @@ package tensorinterop
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 )
-
-// checkLayout refuses to write what another language would refuse to read.
-func checkLayout(columns []Column, encoding Encoding) error {
-	if err := checkCanonical(columns); err != nil {
-		return err
-	}
-	if count := len(encoding.Planes); count > 0 && count != columns[planesColumn].Shape[0] {
-		return fmt.Errorf("the encoding names %d planes, but the records have %v", count, columns[planesColumn])
-	}
-	if encoding.Symmetries == "dihedral" && !isSquare(columns) {
-		return fmt.Errorf("dihedral symmetries need planes [C,N,N] and a policy [N*N+1], found %v",
-			columns[:outcomeColumn])
-	}
-	return errors.Join(
-		checkChoice("FirstRow", encoding.FirstRow, "top", "bottom", "mover"),
-		checkChoice("Outcome", encoding.Outcome, "mover", "black"),
-		checkChoice("Symmetries", encoding.Symmetries, "dihedral", "none"))
-}
-
-func checkChoice(field, value string, choices ...string) error {
-	if value != "" && !slices.Contains(choices, value) {
-		return fmt.Errorf("the encoding's %s is %q; choose from %q", field, value, choices)
-	}
-	return nil
-}
 
 // checkBatch compares a batch's sizes and extra columns with those of the file.
 func checkBatch(batch *Batch, columns []Column) error {
@@ -38,6 +12,10 @@ func checkBatch(batch *Batch, columns []Column) error {
 	wanted := [3]int{rows * planes.Size(), rows * policy.Size(), rows}
 	if found := [3]int{len(batch.Planes), len(batch.Policy), len(batch.OutcomeMask)}; found != wanted {
 		return fmt.Errorf("%d outcomes need %v values of planes, policy and mask, found %v", rows, wanted, found)
+	}
+	if batch.PolicyMask != nil && len(batch.PolicyMask) != rows || batch.Legal != nil && len(batch.Legal) != len(batch.Policy) {
+		return fmt.Errorf("%d outcomes need %d values of PolicyMask and %d of Legal, or nil; found %d and %d",
+			rows, rows, len(batch.Policy), len(batch.PolicyMask), len(batch.Legal))
 	}
 	if shape := batch.PlanesShape; shape != [3]int{} && shape != [3]int(planes.Shape) {
 		return fmt.Errorf("expected %v, found the shape %v", planes, shape)

@@ -14,43 +14,39 @@ type Dataset struct {
 	parts []part
 }
 
-// Encoding says what the numbers of a dataset mean, as schemas/records.md defines it.
-// An empty field states nothing.
-type Encoding struct {
-	Name string `json:"name"`
-	// Planes holds the name of each plane.
-	Planes []string `json:"planes,omitempty"`
-	// FirstRow is where row 0 lies: "top", "bottom" or "mover".
-	FirstRow string `json:"first_row,omitempty"`
-	// Outcome is whose view the outcome takes: "mover" or "black".
-	Outcome string `json:"outcome,omitempty"`
-	// Symmetries is "dihedral" if all eight hold, or "none".
-	Symmetries string `json:"symmetries,omitempty"`
-	// Variant tells apart versions of one program's planes that must not be mixed.
-	Variant string `json:"variant,omitempty"`
-}
-
 // part is the records from first up to end, which are stored together: an Arrow batch,
 // or a file of an export.
 type part struct {
 	first, end int
-	// load may return changed records together with an [ErrChecksum].
-	load func() (loadedPart, error)
+	read       func() (loadedPart, error)
+}
+
+// load is read, but refuses records that have changed.
+func (p part) load() (loadedPart, error) {
+	loaded, err := p.read()
+	if err != nil {
+		return nil, err
+	}
+	return loaded, loaded.checkUnchanged()
 }
 
 type loadedPart interface {
+	// checkUnchanged compares any checksums that reading has not.
+	checkUnchanged() error
 	// batchRows is how many records [Dataset.Batches] yields at once.
 	batchRows() int
-	// widen puts some of the records in a batch, whose memory it uses again.
+	// widen puts some of the records, as they are stored, in a batch whose memory it uses again.
 	widen(into *Batch, first, rows int)
-	// pack appends some of the records to a block.
+	// extra returns some rows of the column at index.
+	extra(index, first, rows int) ExtraColumn
+	// pack appends the planes, policy, outcome and masks of some of the records to a block.
 	pack(into *block, first, rows int) error
 	release()
 }
 
-func (d *Dataset) addPart(rows int, load func() (loadedPart, error)) {
+func (d *Dataset) addPart(rows int, read func() (loadedPart, error)) {
 	if rows > 0 {
-		d.parts = append(d.parts, part{d.Len(), d.Len() + rows, load})
+		d.parts = append(d.parts, part{d.Len(), d.Len() + rows, read})
 	}
 }
 
@@ -62,8 +58,25 @@ func (d *Dataset) Len() int {
 	return d.parts[len(d.parts)-1].end
 }
 
-// Batches yields the records in order. An error ends the sequence.
+// Batches yields the records in order, with the training values that a [Loader] gives. A [Writer]
+// that is handed such a batch stores what the dataset does. An error ends the sequence.
 func (d *Dataset) Batches() iter.Seq2[*Batch, error] {
+	return func(yield func(*Batch, error) bool) {
+		rules := labelRulesOf(d.Columns, d.Encoding)
+		for batch, err := range d.StoredBatches() {
+			if err == nil {
+				rules.applyReversibly(batch)
+			}
+			if !yield(batch, err) {
+				return
+			}
+		}
+	}
+}
+
+// StoredBatches is [Dataset.Batches] for editing or filtering records, and not for training.
+// The policy and the outcome keep their bits: Lc0's marks, NaNs, and values whose weight is 0.
+func (d *Dataset) StoredBatches() iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
 		for _, part := range d.parts {
 			loaded, err := part.load()

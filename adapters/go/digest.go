@@ -11,15 +11,17 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"tensorinterop/internal/verify"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Digest is the fingerprint of a dataset's values, as schemas/digest.md defines it.
 type Digest struct {
-	Records int `json:"records"`
+	Records int
 	// Columns holds the SHA-256 of each column, in hexadecimal.
-	Columns map[string]string `json:"columns"`
+	Columns map[string]string
 }
 
 // String returns the digest of the whole dataset, as "interop info" prints it.
@@ -28,7 +30,7 @@ func (d Digest) String() string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Digest widens every record to floats, and narrows them back to the canonical types.
+// Digest widens every stored record to floats, and narrows them back to the canonical types.
 // If one does not narrow exactly, the error is an [*InexactError]. An export whose values have
 // changed is read all the same, so that they can be compared.
 //
@@ -40,16 +42,21 @@ func (d *Dataset) Digest(trace io.Writer) (Digest, error) {
 		fmt.Fprintf(hashes[i], "%s\x00", column)
 	}
 	digest := Digest{Columns: map[string]string{}}
+	_, ofTrainingValues := trace.(verify.TrainingTrace)
+	rules := labelRulesOf(d.Columns, d.Encoding)
 	var cell, crcs []byte
 	// One record at a time keeps the floats in the processor's cache.
 	var record Batch
 	for _, part := range d.parts {
-		loaded, err := part.load()
-		if loaded == nil {
+		loaded, err := part.read()
+		if err != nil {
 			return Digest{}, err
 		}
 		for row := range part.end - part.first {
 			loaded.widen(&record, row, 1)
+			if ofTrainingValues {
+				rules.apply(&record)
+			}
 			crcs = crcs[:0]
 			for i, column := range d.Columns {
 				if cell, err = appendCell(cell[:0], &record, 0, i, column); err != nil {

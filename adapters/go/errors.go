@@ -14,9 +14,9 @@ var ErrLimit = errors.New("it passes the limit")
 
 // InexactError reports a value that its column's canonical type cannot hold.
 type InexactError struct {
-	Column string `json:"column"`
+	Column string
 	// Record is the index of the record in its dataset, from 0.
-	Record  int `json:"record"`
+	Record  int
 	problem string
 }
 

@@ -3,12 +3,16 @@ package tensorinterop
 import (
 	"fmt"
 	"sync"
+	"sync/atomic"
 )
 
 // export is a gotch export of records.
 type export struct {
 	manifest
 	side func() (*arrowFile, error)
+	// checksums is nil if the export has none, and compared says which batches have passed them.
+	checksums *exportChecksums
+	compared  []atomic.Bool
 }
 
 // OpenExport opens a gotch export, to read it in the order of its manifest and with its
@@ -19,10 +23,16 @@ func OpenExport(folder string) (*Dataset, error) {
 		return nil, err
 	}
 	e.side = sync.OnceValues(func() (*arrowFile, error) { return openArrowFile(e.folder + ".extras.arrow") })
-	dataset := &Dataset{Columns: e.columns(false), Encoding: e.Encoding}
+	dataset := &Dataset{Columns: e.columns(false)}
 	if err := checkCanonical(dataset.Columns); err != nil {
 		return nil, fmt.Errorf("%s%s: %w", e.folder, manifestSuffix, err)
 	}
+	dataset.Encoding = e.Encoding.asRead(dataset.Columns)
+	var err error
+	if e.checksums, err = findExportChecksums(e.folder); err != nil {
+		return nil, err
+	}
+	e.compared = make([]atomic.Bool, len(e.Batches))
 	for i, listed := range e.Batches {
 		first := dataset.Len()
 		dataset.addPart(listed.Records, func() (loadedPart, error) { return e.load(i, first, dataset.SkipChecksums) })
@@ -52,13 +62,21 @@ func (e *export) load(index, first int, skipChecksums bool) (loadedPart, error) 
 		archive.expectOnly(archive.taken)
 		return err
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case skipChecksums:
-		return loaded, nil
 	}
-	return loaded, damage
+	loaded.compareChecksums = func() error {
+		switch {
+		case skipChecksums:
+			return nil
+		case damage != nil || e.checksums == nil || e.compared[index].Load():
+			return damage
+		}
+		err := e.checksums.compare(loaded)
+		e.compared[index].Store(err == nil)
+		return err
+	}
+	return loaded, nil
 }
 
 // readSide reads one batch of the columns that npz has no room for.

@@ -8,10 +8,14 @@ import (
 
 // exportedBatch is one file of an export, as it is stored.
 type exportedBatch struct {
-	columns                       []Column
-	first, rows                   int
-	planes, policy, outcome, mask Tensor
-	extras                        []ExtraColumn
+	columns                              []Column
+	first, rows                          int
+	planes, policy, outcome, outcomeMask Tensor
+	// policyMask is nil if the file has none.
+	policyMask []float32
+	extras     []ExtraColumn
+	// compareChecksums is set by the export, which knows what has been compared.
+	compareChecksums func() error
 }
 
 // read takes the side columns as they are, and the rest from the archive.
@@ -24,7 +28,7 @@ func (b *exportedBatch) read(archive *npz, side map[string]ExtraColumn) (err err
 		{"planes", b.columns[planesColumn].Shape, &b.planes},
 		{"policy", b.columns[policyColumn].Shape, &b.policy},
 		{"outcome", []int{1}, &b.outcome},
-		{"outcome_mask", []int{1}, &b.mask},
+		{"outcome_mask", []int{1}, &b.outcomeMask},
 	} {
 		if *core.into, err = archive.expect(core.name, append([]int{b.rows}, core.shape...), Uint8, Float32); err != nil {
 			return err
@@ -39,13 +43,20 @@ func (b *exportedBatch) read(archive *npz, side map[string]ExtraColumn) (err err
 		}
 		b.extras = append(b.extras, extra)
 	}
-	return nil
+	if archive.members["policy_mask"] == nil || slices.Contains(archive.taken, "policy_mask") {
+		return nil
+	}
+	mask, err := archive.expect("policy_mask", []int{b.rows, 1}, Float32)
+	b.policyMask = widen(nil, mask.Data, Float32)
+	return err
 }
+
+func (b *exportedBatch) checkUnchanged() error { return b.compareChecksums() }
 
 func (b *exportedBatch) batchRows() int { return b.rows }
 
 func (b *exportedBatch) release() {
-	for _, tensor := range []Tensor{b.planes, b.policy, b.outcome, b.mask} {
+	for _, tensor := range []Tensor{b.planes, b.policy, b.outcome, b.outcomeMask} {
 		buffers.Free(tensor.Data)
 	}
 }
@@ -56,11 +67,18 @@ func (b *exportedBatch) widen(into *Batch, first, rows int) {
 		return widen(old, stored.Data[first*width:][:rows*width], stored.DType)
 	}
 	into.Planes, into.Policy = floats(into.Planes, b.planes), floats(into.Policy, b.policy)
-	into.Outcome, into.OutcomeMask = floats(into.Outcome, b.outcome), floats(into.OutcomeMask, b.mask)
-	into.PlanesShape, into.Extras = [3]int(b.columns[planesColumn].Shape), into.Extras[:0]
-	for _, extra := range b.extras {
-		into.Extras = append(into.Extras, ExtraColumn{extra.Column, extra.Rows[first:][:rows]})
+	into.Outcome, into.OutcomeMask = floats(into.Outcome, b.outcome), floats(into.OutcomeMask, b.outcomeMask)
+	if into.PolicyMask = nil; b.policyMask != nil {
+		into.PolicyMask = slices.Clone(b.policyMask[first:][:rows])
 	}
+	into.PlanesShape, into.Extras = [3]int(b.columns[planesColumn].Shape), into.Extras[:0]
+	for index := coreColumns; index < len(b.columns); index++ {
+		into.Extras = append(into.Extras, b.extra(index, first, rows))
+	}
+}
+
+func (b *exportedBatch) extra(index, first, rows int) ExtraColumn {
+	return ExtraColumn{b.columns[index], b.extras[index-coreColumns].Rows[first:][:rows]}
 }
 
 func (b *exportedBatch) pack(into *block, first, rows int) (err error) {
@@ -71,10 +89,8 @@ func (b *exportedBatch) pack(into *block, first, rows int) (err error) {
 			return &InexactError{"planes", b.first + row, err.Error()}
 		}
 		into.policy = append(into.policy, bytesOf(record.Policy)...)
-		into.outcome, into.mask = append(into.outcome, record.Outcome...), append(into.mask, record.OutcomeMask...)
-	}
-	for index, values := range into.extras {
-		into.extras[index] = append(values, b.extras[index-coreColumns].Rows[first:][:rows]...)
+		into.outcome, into.outcomeMask = append(into.outcome, record.Outcome...), append(into.outcomeMask, record.OutcomeMask...)
+		into.policyMask = append(into.policyMask, orOnes(record.PolicyMask, 1)...)
 	}
 	return nil
 }
@@ -117,5 +133,5 @@ func readMask(archive *npz, column Column, rows int) ([]float32, error) {
 			return widen(nil, mask.Data, Float32), err
 		}
 	}
-	return slices.Repeat([]float32{1}, rows), nil
+	return orOnes(nil, rows), nil
 }

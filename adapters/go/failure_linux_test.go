@@ -76,3 +76,12 @@ func TestTensorsMayComeThroughAPipe(t *testing.T) {
 	go os.WriteFile(path, seedFiles("tensors/all.safetensors")[0], 0o644)
 	interoptest.Equal(t, vectors+"/tensors/all.safetensors", must(ti.ReadTensors(path))...)
 }
+
+func TestAReplacedFileStaysPrivate(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "private.safetensors")
+	check(os.WriteFile(path, nil, 0o600))
+	check(ti.WriteTensors(path, ti.ScalarOf("a", true)))
+	if mode := must(os.Stat(path)).Mode(); mode != 0o600 {
+		t.Errorf("mode = %v", mode)
+	}
+}

@@ -15,7 +15,10 @@ type Loader struct {
 	window    window
 	assembler *assembler
 
-	order *order
+	epoch int
+	// used is true once the epoch has given a batch or ended, and ended once Next has said so.
+	used, ended bool
+	order       *order
 	// picks are the window's records that are still to come, and left counts those of the epoch.
 	picks []int
 	left  int
@@ -38,7 +41,7 @@ func NewLoader(dataset *Dataset, options LoaderOptions) (*Loader, error) {
 	}
 	l := &Loader{
 		options: options,
-		window:  window{dataset: dataset, extras: extras, blocks: map[int]*block{}},
+		window:  window{dataset: dataset, rules: labelRulesOf(dataset.Columns, dataset.Encoding), extras: extras, blocks: map[int]*block{}},
 	}
 	l.SetEpoch(0)
 	return l, nil
@@ -47,6 +50,7 @@ func NewLoader(dataset *Dataset, options LoaderOptions) (*Loader, error) {
 // SetEpoch goes to the start of an epoch, and clears any error.
 func (l *Loader) SetEpoch(epoch int) {
 	l.order = newOrder(l.window.dataset.Len(), l.options, epoch)
+	l.epoch, l.used, l.ended = epoch, false, false
 	l.picks, l.left, l.err = nil, l.order.share, nil
 	if epoch < 0 {
 		l.err = fmt.Errorf("epochs count from 0, found %d", epoch)
@@ -61,10 +65,17 @@ func (l *Loader) Len() int {
 	return (l.order.share-1)/l.options.BatchSize + 1
 }
 
-// Next returns the next batch. It is false at the end of the epoch or after an error,
-// which [Loader.Err] tells apart.
+// Next returns the next batch. It is false once at the end of each epoch, and then goes on with the
+// next. After an error, which [Loader.Err] returns, it stays false.
 func (l *Loader) Next() (*Batch, bool) {
-	if l.err != nil || l.left == 0 {
+	if l.ended {
+		l.SetEpoch(l.epoch + 1)
+	}
+	if l.err != nil {
+		return nil, false
+	}
+	if l.left == 0 {
+		l.used, l.ended = true, true
 		return nil, false
 	}
 	var batch *Batch
@@ -79,7 +90,7 @@ func (l *Loader) Next() (*Batch, bool) {
 		}
 		// Only now has the file borne out the sizes that it declares.
 		if l.assembler == nil {
-			l.assembler = newAssembler(l.window.dataset.Columns, l.window.extras, l.options)
+			l.assembler = newAssembler(l.window.dataset.Columns, l.window.extras, l.window.rules, l.options)
 		}
 		if batch == nil {
 			batch = l.assembler.newBatch(rows)
@@ -91,17 +102,20 @@ func (l *Loader) Next() (*Batch, bool) {
 		batch.Index[row], batch.Symmetry[row] = record, l.order.symmetry(record)
 		l.assembler.place(batch, row, l.window.find(record))
 	}
-	l.left -= rows
+	l.left, l.used = l.left-rows, true
 	return batch, true
 }
 
 // Err returns the error that ended the epoch, if one did.
 func (l *Loader) Err() error { return l.err }
 
-// Epoch yields the batches of an epoch from its start. An error ends the sequence.
-func (l *Loader) Epoch(epoch int) iter.Seq2[*Batch, error] {
+// Batches yields the batches of one epoch. Each new loop gets the next epoch, even if the one before
+// was broken off, unless [Loader.SetEpoch] has chosen one since. An error ends the sequence.
+func (l *Loader) Batches() iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
-		l.SetEpoch(epoch)
+		if l.used {
+			l.SetEpoch(l.epoch + 1)
+		}
 		for batch, ok := l.Next(); ok; batch, ok = l.Next() {
 			if !yield(batch, nil) {
 				return
@@ -110,5 +124,13 @@ func (l *Loader) Epoch(epoch int) iter.Seq2[*Batch, error] {
 		if l.err != nil {
 			yield(nil, l.err)
 		}
+	}
+}
+
+// Epoch is [Loader.Batches] for the epoch of this number, from its start.
+func (l *Loader) Epoch(epoch int) iter.Seq2[*Batch, error] {
+	return func(yield func(*Batch, error) bool) {
+		l.SetEpoch(epoch)
+		l.Batches()(yield)
 	}
 }

@@ -16,10 +16,11 @@ func TestShardsAreInNumericOrderAndOtherFilesAreLeftAlone(t *testing.T) {
 	for i, name := range []string{"shard-2.arrow", "shard-10.arrow", "shard-011.arrow"} {
 		check(os.Rename(savedNumbers(t, 2*i, 2*i+2), filepath.Join(folder, name)))
 	}
-	for _, name := range []string{"manifest.json", ".lock", ".shard-3.arrow", "shard-4.arrow.partial"} {
+	for _, name := range []string{"manifest.json", ".lock", ".shard-3.arrow", "shard-4.arrow.partial", "shard-5.arrow.tmp", "_metadata"} {
 		check(os.WriteFile(filepath.Join(folder, name), []byte("{"), 0o644))
 	}
-	check(os.Mkdir(filepath.Join(folder, ".work"), 0o755))
+	check(os.Mkdir(filepath.Join(folder, "_temporary"), 0o755))
+	check(os.Rename(savedNumbers(t, 6, 8), filepath.Join(folder, "_temporary", "shard-6.arrow")))
 	loader := must(ti.NewLoader(must(ti.OpenArrow(folder)), ti.LoaderOptions{BatchSize: 9, InOrder: true}))
 	if got := must(collect(loader.Epoch(0)))[0].Outcome; !slices.Equal(got, []float32{0, 1, 2, 3, 4, 5}) {
 		t.Errorf("outcomes = %v", got)

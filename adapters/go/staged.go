@@ -33,9 +33,14 @@ func stage(target string, overwrite bool) (*stagedFile, error) {
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return nil, err
 	}
-	// os.CreateTemp would leave the finished file readable by its owner alone.
+	// A file that replaces another is no more open than that was. A new one goes by the umask,
+	// where os.CreateTemp would leave it readable by its owner alone.
+	permissions := fs.FileMode(0o666)
+	if old, err := os.Stat(target); err == nil {
+		permissions = old.Mode().Perm()
+	}
 	name := filepath.Join(filepath.Dir(target), "."+rand.Text()+".partial")
-	if s.file, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	if s.file, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions); err != nil {
 		return nil, naming(target, err)
 	}
 	s.Writer = bufio.NewWriter(s.file)
@@ -54,23 +59,29 @@ func (s *stagedFile) checkFree() error {
 	return nil
 }
 
-// sync is for what cannot be made again, so that a crash does not leave its name on an empty file.
-func (s *stagedFile) sync() error { return errors.Join(s.Flush(), s.file.Sync()) }
-
 // commit puts the file in place. If the target was taken meanwhile, the error says where the file is.
 func (s *stagedFile) commit() error {
-	if err := errors.Join(s.Flush(), s.file.Close()); err != nil {
+	// Without Sync, a crash could leave the name on an empty file, with the old one gone.
+	if err := errors.Join(s.Flush(), s.file.Sync(), s.file.Close()); err != nil {
 		s.discard()
 		return naming(s.target, err)
 	}
-	err := s.checkFree()
-	if err == nil {
-		err = os.Rename(s.file.Name(), s.target)
-	}
-	if err != nil {
+	if err := s.rename(); err != nil {
 		return fmt.Errorf("%w. What was written is in %s", err, s.file.Name())
 	}
 	return nil
+}
+
+func (s *stagedFile) rename() error {
+	// Unlike a rename, a link cannot replace what another writer has just put there.
+	// Not every file system has links.
+	if !s.overwrite && os.Link(s.file.Name(), s.target) == nil {
+		return os.Remove(s.file.Name())
+	}
+	if err := s.checkFree(); err != nil {
+		return err
+	}
+	return os.Rename(s.file.Name(), s.target)
 }
 
 func (s *stagedFile) discard() {

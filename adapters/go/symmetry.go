@@ -42,6 +42,9 @@ func (s Symmetry) transposes() bool { return (s%2 == 1) != (s >= Flip) }
 // allowedSymmetries returns those to draw from, ascending.
 func allowedSymmetries(dataset *Dataset, wanted []Symmetry) ([]Symmetry, error) {
 	stated := dataset.Encoding.Symmetries
+	if err := checkChoice("Symmetries", stated, symmetriesChoices); err != nil && wanted == nil {
+		return nil, fmt.Errorf("%w, or set Symmetries to AllSymmetries() or to Identity alone", err)
+	}
 	if wanted == nil && stated == "dihedral" {
 		wanted = AllSymmetries()
 	}
@@ -52,7 +55,7 @@ func allowedSymmetries(dataset *Dataset, wanted []Symmetry) ([]Symmetry, error) 
 		return []Symmetry{Identity}, nil
 	case slices.Max(allowed) > FlipRot270:
 		return nil, fmt.Errorf("symmetries are numbered from 0 to 7, found %d", slices.Max(allowed))
-	case stated != "dihedral" && stated != "":
+	case stated == "none":
 		return nil, fmt.Errorf("symmetries do not hold in the %s encoding; %s", dataset.Encoding.Name, wayOut)
 	case !isSquare(dataset.Columns):
 		return nil, fmt.Errorf("symmetries need planes [C,N,N] and a policy [N*N+1], found %v; %s",

@@ -5,17 +5,19 @@ import (
 	"sort"
 )
 
-// block holds one block of the shuffle, packed as it is stored.
+// block holds one block of the shuffle, with planes and policy packed as they are stored.
 type block struct {
 	planes, policy []byte
-	outcome, mask  []float32
-	// extras holds the rows of the columns that were asked for, by their index in the dataset.
+	// These three are training values already.
+	policyMask, outcome, outcomeMask []float32
+	// extras holds the rows of the columns that batches need, by their index in the dataset.
 	extras map[int][][]byte
 }
 
 // window holds the blocks being shuffled, by their number.
 type window struct {
 	dataset *Dataset
+	rules   labelRules
 	extras  []int
 	blocks  map[int]*block
 	spare   []*block
@@ -29,7 +31,7 @@ func (w *window) load(numbers []int) error {
 			delete(w.blocks, number)
 		}
 	}
-	parts := partReader{parts: w.dataset.parts}
+	parts := partReader{parts: w.dataset.parts, rules: w.rules}
 	defer parts.release()
 	for _, number := range numbers {
 		if w.blocks[number] != nil {
@@ -60,6 +62,9 @@ func (w *window) emptyBlock() *block {
 	for _, index := range w.extras {
 		empty.extras[index] = nil
 	}
+	if w.rules.legalColumn != 0 {
+		empty.extras[w.rules.legalColumn] = nil
+	}
 	if last := len(w.spare) - 1; last >= 0 {
 		empty.planes, empty.policy = w.spare[last].planes[:0], w.spare[last].policy[:0]
 		w.spare = slices.Delete(w.spare, last, last+1)
@@ -70,6 +75,7 @@ func (w *window) emptyBlock() *block {
 // partReader keeps the last part that it loaded, which may go on into the next block.
 type partReader struct {
 	parts  []part
+	rules  labelRules
 	index  int
 	loaded loadedPart
 }
@@ -87,10 +93,23 @@ func (r *partReader) pack(into *block, first, end int) error {
 			r.index, r.loaded = index, loaded
 		}
 		rows := min(end, part.end) - first
-		if err := r.loaded.pack(into, first-part.first, rows); err != nil {
+		if err := r.packLoaded(into, first-part.first, rows); err != nil {
 			return err
 		}
 		first += rows
+	}
+	return nil
+}
+
+func (r *partReader) packLoaded(into *block, first, rows int) error {
+	start := len(into.outcome)
+	if err := r.loaded.pack(into, first, rows); err != nil {
+		return err
+	}
+	extraAt := func(index int) ExtraColumn { return r.loaded.extra(index, first, rows) }
+	r.rules.mask(extraAt, into.policyMask[start:], into.outcome[start:], into.outcomeMask[start:])
+	for index, values := range into.extras {
+		into.extras[index] = append(values, extraAt(index).Rows...)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 type WriterOptions struct {
 	// Columns are those of [RecordColumns], then any extra ones.
 	Columns []Column
-	// Encoding is named "raw" unless it has a name.
+	// Encoding is named "raw" unless it has a name. A built-in name brings its facts.
 	Encoding Encoding
 	// Uncompressed leaves out zstd, so that readers can map the file.
 	Uncompressed bool
@@ -27,6 +27,7 @@ type WriterOptions struct {
 // [Writer.Close] succeeds. A writer is for one goroutine at a time.
 type Writer struct {
 	columns   []Column
+	rules     labelRules
 	file      *stagedFile
 	arrow     *ipc.FileWriter
 	builder   batchBuilder
@@ -42,14 +43,17 @@ type Writer struct {
 func CreateArrow(path string, options WriterOptions) (*Writer, error) {
 	columns, encoding := slices.Clone(options.Columns), options.Encoding
 	encoding.Name = cmp.Or(encoding.Name, "raw")
-	if err := checkLayout(columns, encoding); err != nil {
+	if err := checkCanonical(columns); err != nil {
 		return nil, naming(path, err)
 	}
-	described, err := json.Marshal(encoding)
+	if err := encoding.check(columns); err != nil {
+		return nil, naming(path, err)
+	}
+	described, err := json.Marshal(encoding.withBuiltInFacts(columns))
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{columns: columns, batchRows: rowsPerBatch(columns)}
+	w := &Writer{columns: columns, rules: labelRulesOf(columns, encoding), batchRows: rowsPerBatch(columns)}
 	w.builder = newBatchBuilder(columns, string(described))
 	if w.file, err = stage(path, options.Overwrite); err != nil {
 		return nil, err
@@ -74,7 +78,7 @@ func rowsPerBatch(columns []Column) int {
 }
 
 // Write copies the records of a batch, which may be as few as one. A nil OutcomeMask means that
-// every outcome is known, and Extras are in the order of the writer's columns.
+// every outcome is known but a NaN, and Extras are in the order of the writer's columns.
 //
 // A batch that does not fit the columns is refused whole, and the writer stays usable.
 // For a value that its column's type cannot hold, the error is an [*InexactError].
@@ -100,7 +104,7 @@ func (w *Writer) Close() error {
 	if w.err != nil {
 		return w.err
 	}
-	if err := errors.Join(w.flush(len(w.pending)), w.arrow.Close(), w.file.sync()); err != nil {
+	if err := errors.Join(w.flush(len(w.pending)), w.arrow.Close()); err != nil {
 		return w.fail(err)
 	}
 	w.err = naming(w.file.target, fs.ErrClosed)
@@ -134,10 +138,12 @@ func (w *Writer) flush(rows int) error {
 }
 
 func (w *Writer) cellsOf(batch Batch) ([][][]byte, error) {
-	if batch.OutcomeMask == nil {
-		batch.OutcomeMask = slices.Repeat([]float32{1}, batch.Len())
-	}
+	batch.OutcomeMask = orOnes(batch.OutcomeMask, batch.Len())
 	if err := checkBatch(&batch, w.columns); err != nil {
+		return nil, err
+	}
+	batch, err := w.rules.toStore(batch, w.records)
+	if err != nil {
 		return nil, err
 	}
 	records := make([][][]byte, batch.Len())
@@ -146,7 +152,7 @@ func (w *Writer) cellsOf(batch Batch) ([][][]byte, error) {
 		for i, column := range w.columns {
 			cell, err := appendCell(make([]byte, 0, 1+column.valueBytes()), &batch, row, i, column)
 			if err == nil && i >= coreColumns {
-				err = checkValue(batch.Extras[i-coreColumns].Rows[row], column)
+				err = checkValue(batch.extraAt(i).Rows[row], column)
 			}
 			if err != nil {
 				return nil, &InexactError{column.Name, w.records + row, err.Error()}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -126,5 +128,29 @@ func TestLayoutsThatOthersCannotReadAreRefused(t *testing.T) {
 		"string[2] x":             with("x", ti.String, 2),
 	} {
 		wantError(t, errorOf(ti.CreateArrow(filepath.Join(t.TempDir(), "a.arrow"), options)), text)
+	}
+}
+
+func TestOfWritersThatRaceForANameOneWinsAndTheOthersSaySo(t *testing.T) {
+	options, _ := numbered(0, 0)
+	for range 20 {
+		path := filepath.Join(t.TempDir(), "a.arrow")
+		var writers []*ti.Writer
+		for range 8 {
+			writers = append(writers, must(ti.CreateArrow(path, options)))
+		}
+		var group sync.WaitGroup
+		var refused atomic.Int32
+		for _, writer := range writers {
+			group.Go(func() {
+				if errors.Is(writer.Close(), fs.ErrExist) {
+					refused.Add(1)
+				}
+			})
+		}
+		group.Wait()
+		if files := must(os.ReadDir(filepath.Dir(path))); refused.Load() != 7 || len(files) != 8 {
+			t.Fatalf("%d of 8 were refused, and %d files are left", refused.Load(), len(files))
+		}
 	}
 }

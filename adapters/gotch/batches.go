@@ -11,8 +11,10 @@ import (
 
 // Batch holds records as tensors. It keeps them from the garbage collector until Drop.
 type Batch struct {
-	// Planes are [n,C,H,W], Policy [n,A], and Outcome and OutcomeMask [n]. All are float32.
-	Planes, Policy, Outcome, OutcomeMask *ts.Tensor
+	// Planes are [n,C,H,W], Policy [n,A], and Outcome and the masks [n]. All are float32.
+	Planes, Policy, Outcome, OutcomeMask, PolicyMask *ts.Tensor
+	// Legal is bool [n,A], and nil unless the encoding is "lc0".
+	Legal *ts.Tensor
 	// Extras are [n,...] in their own types, with 0 for a null. Columns of text are left out.
 	Extras map[string]*ts.Tensor
 	maker
@@ -20,9 +22,10 @@ type Batch struct {
 
 // ToBatch copies a batch of records. The caller drops the result.
 func ToBatch(source *tensorinterop.Batch, device gotch.Device) (*Batch, error) {
-	b, core := &Batch{Extras: map[string]*ts.Tensor{}, maker: maker{device: device}}, source.Tensors()
-	for i, field := range []**ts.Tensor{&b.Planes, &b.Policy, &b.Outcome, &b.OutcomeMask} {
-		*field = b.add(core[i], nil)
+	b := &Batch{Extras: map[string]*ts.Tensor{}, maker: maker{device: device}}
+	fields := []**ts.Tensor{&b.Planes, &b.Policy, &b.Outcome, &b.OutcomeMask, &b.PolicyMask, &b.Legal}
+	for i, tensor := range source.Tensors() {
+		*fields[i] = b.add(tensor, nil)
 	}
 	for _, extra := range source.Extras {
 		if extra.DType != tensorinterop.String && extra.DType != tensorinterop.Binary {

@@ -120,6 +120,23 @@ func TestBatchesHoldTheRecordsAndAreDroppedAfterTheLoopsBody(t *testing.T) {
 	}
 }
 
+func TestBatchesHoldTrainingValues(t *testing.T) {
+	for _, name := range []string{"lc0", "weighted"} {
+		path := vectors + "/training/" + name
+		options := tensorinterop.LoaderOptions{BatchSize: 100, InOrder: true, Symmetries: []tensorinterop.Symmetry{tensorinterop.Identity}}
+		source, _ := must(tensorinterop.NewLoader(must(tensorinterop.OpenArrow(path+".arrow")), options)).Next()
+		batch := must(gotchinterop.ToBatch(source, gotch.CPU))
+		got := gotchtest.Tensors{
+			"policy": batch.Policy, "policy_mask": batch.PolicyMask, "outcome": batch.Outcome, "outcome_mask": batch.OutcomeMask,
+		}
+		if batch.Legal != nil {
+			got["legal"] = batch.Legal
+		}
+		gotchtest.Equal(t, path+".safetensors", got)
+		batch.Drop()
+	}
+}
+
 func TestExtrasKeepTheirTypesOrAreRefused(t *testing.T) {
 	dataset := must(tensorinterop.OpenArrow(vectors + "/extras.arrow"))
 	first := func(columns ...string) (*gotchinterop.Batch, error) {

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"io"
 	"log"
 	"os"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"tensorinterop"
+	"tensorinterop/internal/verify"
 )
 
 // provenance says what really ran.
@@ -39,7 +41,7 @@ func main() {
 	case 3:
 		err = performAll(os.Args[1], os.Args[2])
 	case 5:
-		err = verify(os.Args[1], os.Args[2], os.Args[3], os.Args[4])
+		err = digestRecords(os.Args[1], os.Args[2], os.Args[3], os.Args[4])
 	default:
 		err = errors.New("usage: interop-verify arrow|gotch PATH TRACE REPORT\n       interop-verify TASKS REPORT")
 	}
@@ -55,12 +57,19 @@ func open(route, path string) (*tensorinterop.Dataset, error) {
 	return tensorinterop.OpenExport(path)
 }
 
-func verify(route, path, tracePath, reportPath string) error {
-	result := struct {
-		provenance
-		Inexact *tensorinterop.InexactError `json:"inexact,omitempty"`
-		tensorinterop.Digest
-	}{provenance: provenanceOf(route)}
+type digestReport struct {
+	provenance
+	Records int               `json:"records"`
+	Columns map[string]string `json:"columns"`
+	Inexact *inexactCell      `json:"inexact,omitempty"`
+}
+
+type inexactCell struct {
+	Column string `json:"column"`
+	Record int    `json:"record"`
+}
+
+func digestRecords(route, path, tracePath, reportPath string) error {
 	dataset, err := open(route, path)
 	if err != nil {
 		return err
@@ -69,14 +78,21 @@ func verify(route, path, tracePath, reportPath string) error {
 	if err != nil {
 		return err
 	}
-	trace := bufio.NewWriter(file)
-	if result.Digest, err = dataset.Digest(trace); errors.As(err, &result.Inexact) {
-		err = nil
+	buffered := bufio.NewWriter(file)
+	var trace io.Writer = buffered
+	// An export is digested as its files hold it.
+	if route == "arrow" {
+		trace = verify.TrainingTrace{Writer: buffered}
 	}
-	if err := errors.Join(err, trace.Flush(), file.Close()); err != nil {
+	digest, err := dataset.Digest(trace)
+	report := digestReport{provenance: provenanceOf(route), Records: digest.Records, Columns: digest.Columns}
+	if inexact, ok := errors.AsType[*tensorinterop.InexactError](err); ok {
+		report.Inexact, err = &inexactCell{inexact.Column, inexact.Record}, nil
+	}
+	if err := errors.Join(err, buffered.Flush(), file.Close()); err != nil {
 		return err
 	}
-	return writeReport(reportPath, result)
+	return writeReport(reportPath, report)
 }
 
 func writeReport(path string, report any) error {

@@ -127,7 +127,7 @@ func (t task) rewrite() (result, error) {
 	}
 	defer writer.Abort()
 	records := 0
-	for batch, err := range dataset.Batches() {
+	for batch, err := range dataset.StoredBatches() {
 		if err == nil {
 			err = writer.Write(batch)
 		}

@@ -58,7 +58,8 @@ func (n *network) losses(batch *gotchinterop.Batch, keep func(*ts.Tensor) *ts.Te
 	points := keep(n.points.Forward(features).MustFlatten(1, -1, true))
 	logits := ts.MustCat([]*ts.Tensor{points, keep(n.pass.Forward(pooled))}, 1)
 	policy = logits.MustLogSoftmax(1, gotch.Float, true).MustMul(batch.Policy, true).
-		MustSumDimIntlist([]int64{1}, false, gotch.Float, true).MustMean(gotch.Float, true).MustNeg(true)
+		MustSumDimIntlist([]int64{1}, false, gotch.Float, true).
+		MustMul(batch.PolicyMask, true).MustMean(gotch.Float, true).MustNeg(true)
 	value = n.winner.Forward(pooled).MustFlatten(0, -1, true).MustTanh(true).MustSub(batch.Outcome, true).
 		MustSquare(true).MustMul(batch.OutcomeMask, true).MustMean(gotch.Float, true)
 	return keep(policy), keep(value)
@@ -103,7 +104,7 @@ func train(path string, epochs int, device gotch.Device) error {
 	}
 	for epoch := range epochs {
 		var policySum, valueSum float64
-		for batch, err := range gotchinterop.Batches(loader.Epoch(epoch), device) {
+		for batch, err := range gotchinterop.Batches(loader.Batches(), device) {
 			if err != nil {
 				return err
 			}
