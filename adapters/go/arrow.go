@@ -35,12 +35,12 @@ func OpenArrow(path string) (*Dataset, error) {
 			err = fmt.Errorf("expected %v as in the first shard, found %v", first, found)
 		}
 		if err != nil {
-			return nil, naming(shard, err)
+			return nil, withName(shard, err)
 		}
-		file.forgetHeaders()
+		file.releaseReader()
 		dataset.addShard(file, first.columns)
 		if err := checkLimit("records", dataset.Len(), maxRecords); err != nil {
-			return nil, naming(path, err)
+			return nil, withName(path, err)
 		}
 	}
 	dataset.Columns, dataset.Encoding = first.columns, first.encoding
@@ -98,20 +98,20 @@ func layoutOf(file *arrowFile) (found layout, err error) {
 }
 
 func (d *Dataset) addShard(file *arrowFile, columns []Column) {
-	sound := make([]atomic.Bool, len(file.extents))
+	checked := make([]atomic.Bool, len(file.extents))
 	for i, at := range file.extents {
 		d.addPart(at.rows, func() (loadedPart, error) {
 			stored, err := readVectors(file, i, columns)
 			if err != nil {
 				return nil, err
 			}
-			if d.SkipChecksums || sound[i].Load() {
+			if d.SkipChecksums || checked[i].Load() {
 				return stored, nil
 			}
 			if row := stored.firstChanged(); row >= 0 {
 				return nil, file.changed("record", i, row)
 			}
-			sound[i].Store(true)
+			checked[i].Store(true)
 			return stored, nil
 		})
 	}

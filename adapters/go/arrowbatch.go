@@ -21,7 +21,7 @@ func readVectors(file *arrowFile, index int, columns []Column) (arrowBatch, erro
 	batch := arrowBatch{stored, make([]vector, len(columns))}
 	for i, column := range columns {
 		if batch.vectors[i], err = vectorOf(column, columnNamed(stored, column.Name)); err != nil {
-			return arrowBatch{}, naming(file.path, err)
+			return arrowBatch{}, withName(file.path, err)
 		}
 	}
 	return batch, nil

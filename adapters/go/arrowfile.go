@@ -17,8 +17,8 @@ type arrowFile struct {
 	path    string
 	schema  *arrow.Schema
 	extents []extent
-	source  reopened
-	// reader and schema are nil after forgetHeaders.
+	source  unchangedFile
+	// reader and schema are nil after releaseReader.
 	reader *ipc.FileReader
 }
 
@@ -28,13 +28,13 @@ func openArrowFile(path string) (_ *arrowFile, err error) {
 		return nil, err
 	}
 	defer opened.Close()
-	source := reopened{identity: identity}
+	source := unchangedFile{identity: identity}
 	if source.path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	defer blame(path, &err)
+	defer recoverAsError(path, &err)
 	size, file := source.identity.Size(), &arrowFile{path: path, source: source}
-	headers := framing{io.NewSectionReader(opened, 0, size)}
+	headers := headerReader{io.NewSectionReader(opened, 0, size)}
 	file.extents = headers.extents()
 	if file.reader, err = file.newReader(); err != nil {
 		return nil, err
@@ -56,24 +56,24 @@ func (f *arrowFile) newReader() (*ipc.FileReader, error) {
 		ipc.WithAllocator(&buffers), ipc.WithBodySizeLimit(maxBuffer))
 }
 
-// forgetHeaders lets thousands of shards be open at once. A long footer is kept, because reading
+// releaseReader lets thousands of shards be open at once. A long footer is kept, because reading
 // it again for each of its batches would take quadratic time.
-func (f *arrowFile) forgetHeaders() {
+func (f *arrowFile) releaseReader() {
 	if len(f.extents) <= 256 {
 		f.reader, f.schema = nil, nil
 	}
 }
 
-// blame names the file in an error. A panic over damaged bytes becomes one too.
-func blame(path string, err *error) {
+// recoverAsError turns a panic over damaged bytes into an error, and names the file in any error.
+func recoverAsError(path string, err *error) {
 	switch cause := recover().(type) {
 	case nil:
-	case refusal:
+	case errorPanic:
 		*err = cause.error
 	default:
 		*err = fmt.Errorf("it is damaged: %v", cause)
 	}
-	*err = naming(path, *err)
+	*err = withName(path, *err)
 }
 
 func (f *arrowFile) metadata(key string) string {
@@ -94,16 +94,16 @@ func (f *arrowFile) checkKind(wanted string) error {
 // batch reads one batch, and validates the columns that are used. Releasing it lets the next one
 // use its memory.
 func (f *arrowFile) batch(index int, used func(name string) bool) (_ arrow.RecordBatch, err error) {
-	defer blame(f.path, &err)
+	defer recoverAsError(f.path, &err)
 	opened, err := f.source.open()
 	if err != nil {
 		return nil, err
 	}
 	defer opened.Close()
-	return f.validBatch(framing{io.NewSectionReader(opened, 0, f.source.identity.Size())}, index, used)
+	return f.validBatch(headerReader{io.NewSectionReader(opened, 0, f.source.identity.Size())}, index, used)
 }
 
-func (f *arrowFile) validBatch(headers framing, index int, used func(name string) bool) (_ arrow.RecordBatch, err error) {
+func (f *arrowFile) validBatch(headers headerReader, index int, used func(name string) bool) (_ arrow.RecordBatch, err error) {
 	at, reader := f.extents[index], f.reader
 	headers.checkBuffers(at)
 	if reader == nil {
@@ -123,7 +123,7 @@ func (f *arrowFile) validBatch(headers framing, index int, used func(name string
 		// arrow-go would refuse some sound columns that a trainer ignores, such as one of nulls.
 		if name := batch.ColumnName(i); used(name) {
 			if err := array.ValidateFull(column); err != nil {
-				return nil, naming(name, err)
+				return nil, withName(name, err)
 			}
 		}
 	}

@@ -7,8 +7,8 @@ type assembler struct {
 	columns []Column
 	extras  []int
 	rules   labelRules
-	// turns and boards are by symmetry. Each of turns holds the targets of the columns that are read.
-	turns  [FlipRot270 + 1][]targets
+	// turns and boards are by symmetry. Each of turns has a permutation for each column that is read.
+	turns  [FlipRot270 + 1][]permutation
 	boards [FlipRot270 + 1]*boardPlan
 
 	planeBytes, policyBytes int
@@ -23,9 +23,9 @@ func newAssembler(columns []Column, extras []int, rules labelRules, options Load
 		planeBytes: planes.valueBytes(), policyBytes: columns[policyColumn].valueBytes(),
 	}
 	for _, symmetry := range options.Symmetries {
-		a.turns[symmetry], a.boards[symmetry] = make([]targets, len(columns)), newBoardPlan(planes, symmetry)
+		a.turns[symmetry], a.boards[symmetry] = make([]permutation, len(columns)), newBoardPlan(planes, symmetry)
 		for _, index := range append([]int{planesColumn, policyColumn, rules.legalColumn}, extras...) {
-			a.turns[symmetry][index] = targetsOf(symmetry, columns[index], planes.Shape[2])
+			a.turns[symmetry][index] = permutationOf(symmetry, columns[index], planes.Shape[2])
 		}
 	}
 	return a
@@ -59,8 +59,8 @@ func (a *assembler) cells(record packedRecord) (planes, policy []byte) {
 	return planes, record.policy[record.row*a.policyBytes:][:a.policyBytes]
 }
 
-// expect readies the record that comes next, since a window is far larger than the cache.
-func (a *assembler) expect(record packedRecord) {
+// prefetchRecord readies the record that comes next, since a window is far larger than the cache.
+func (a *assembler) prefetchRecord(record packedRecord) {
 	const worthwhile = 4096
 	planes, policy := a.cells(record)
 	prefetch(planes[:min(len(planes), worthwhile)])

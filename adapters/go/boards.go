@@ -4,8 +4,8 @@ import "encoding/binary"
 
 const (
 	wordBits = 32
-	// slack is how far a boardPlan reads past a cell, in bytes, and writes past a record, in floats.
-	slack = 8
+	// spareRoom is how far a boardPlan reads past a cell, in bytes, and writes past a record, in floats.
+	spareRoom = 8
 )
 
 // boardPlan turns and widens planes of bits with vector instructions.
@@ -34,7 +34,7 @@ func newBoardPlan(planes Column, symmetry Symmetry) *boardPlan {
 	return plan
 }
 
-// widen needs slack in the capacity of both slices.
+// widen needs spareRoom in the capacity of both slices.
 func (p *boardPlan) widen(floats []float32, cell []byte) {
 	var words [wordBits]uint32
 	down, across := &words, &p.masks
@@ -46,6 +46,6 @@ func (p *boardPlan) widen(floats []float32, cell []byte) {
 			bit := uint(start + offset)
 			words[i] = uint32(binary.LittleEndian.Uint64(cell[bit/8:bit/8+8]) >> (bit % 8))
 		}
-		expandPlane(floats[start:start+points+slack], down, across, p.side)
+		expandPlane(floats[start:start+points+spareRoom], down, across, p.side)
 	}
 }

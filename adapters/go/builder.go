@@ -33,7 +33,7 @@ func fieldOf(column Column) arrow.Field {
 	if len(column.Shape) == 0 {
 		return arrow.Field{Name: column.Name, Type: values, Nullable: true}
 	}
-	described := `"shape":` + bracketed(column.Shape)
+	described := `"shape":` + formatList(column.Shape)
 	if column.Name == "planes" {
 		described += `,"dim_names":["C","H","W"]`
 	}

@@ -93,10 +93,10 @@ func (c Column) valueBytes() int {
 }
 
 // String returns text such as "bool[18,19,19] planes".
-func (c Column) String() string { return string(c.DType) + bracketed(c.Shape) + " " + c.Name }
+func (c Column) String() string { return string(c.DType) + formatList(c.Shape) + " " + c.Name }
 
-// bracketed returns text such as "[18,19,19]".
-func bracketed(numbers []int) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") }
+// formatList returns text such as "[18,19,19]".
+func formatList(numbers []int) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") }
 
 var canonical = regexp.MustCompile(
 	`^\[(bool|uint8|float32)\[\d+,\d+,\d+] planes float32\[\d+] policy float32\[] outcome]$`)
@@ -133,7 +133,7 @@ func (c Column) check() error {
 }
 
 func checkRank(name string, shape []int) error {
-	return naming(name, checkLimit("axes", len(shape), maxRank))
+	return withName(name, checkLimit("axes", len(shape), maxRank))
 }
 
 // product multiplies sizes that came from outside. It fails if one is negative or the result,

@@ -52,7 +52,7 @@ func Compare(a, b []Tensor, tolerance Tolerance) ([]Difference, error) {
 	}
 	var differences []Difference
 	for _, pair := range paired(a, b) {
-		if pair.A == nil || pair.B == nil || pair.examine(tolerance) {
+		if pair.A == nil || pair.B == nil || pair.fillIfDifferent(tolerance) {
 			differences = append(differences, pair)
 		}
 	}
@@ -77,8 +77,8 @@ func paired(a, b []Tensor) (pairs []Difference) {
 	return pairs
 }
 
-// examine fills in the rest, and reports whether the pair differs.
-func (d *Difference) examine(tolerance Tolerance) bool {
+// fillIfDifferent fills in the rest, and reports whether the pair differs.
+func (d *Difference) fillIfDifferent(tolerance Tolerance) bool {
 	a, b := *d.A, *d.B
 	if a.DType == b.DType && slices.Equal(a.Shape, b.Shape) {
 		if d.Values = tolerance.differences(a, b); d.Values == nil {
@@ -154,20 +154,20 @@ func (d Difference) String() string {
 	name := cmp.Or(d.Name, "the tensor")
 	switch {
 	case d.B == nil:
-		return fmt.Sprintf("%s: only in A, as %s%s", name, d.A.DType, bracketed(d.A.Shape))
+		return fmt.Sprintf("%s: only in A, as %s%s", name, d.A.DType, formatList(d.A.Shape))
 	case d.A == nil:
-		return fmt.Sprintf("%s: only in B, as %s%s", name, d.B.DType, bracketed(d.B.Shape))
+		return fmt.Sprintf("%s: only in B, as %s%s", name, d.B.DType, formatList(d.B.Shape))
 	}
 	var facts []string
 	if d.A.DType != d.B.DType {
 		facts = append(facts, fmt.Sprintf("dtype %s against %s", d.A.DType, d.B.DType))
 	}
 	if !slices.Equal(d.A.Shape, d.B.Shape) {
-		facts = append(facts, fmt.Sprintf("shape %s against %s", bracketed(d.A.Shape), bracketed(d.B.Shape)))
+		facts = append(facts, fmt.Sprintf("shape %s against %s", formatList(d.A.Shape), formatList(d.B.Shape)))
 	}
 	if v := d.Values; v != nil {
 		facts = append(facts, fmt.Sprintf("%d of %d values differ, first at %s: %s against %s",
-			v.Count, d.A.Size(), bracketed(v.Index), v.A, v.B))
+			v.Count, d.A.Size(), formatList(v.Index), v.A, v.B))
 		if v.Largest != nil {
 			facts = append(facts, "largest errors: "+v.Largest.String())
 		}

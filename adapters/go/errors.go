@@ -24,8 +24,8 @@ func (e *InexactError) Error() string {
 	return fmt.Sprintf("%s of record %d: %s", e.Column, e.Record, e.problem)
 }
 
-// naming puts the name of a file or a tensor before an error, if there is one.
-func naming(name string, err error) error {
+// withName puts the name of a file or a tensor before an error, if there is one.
+func withName(name string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -59,7 +59,7 @@ func (e *export) load(index, first int, skipChecksums bool) (loadedPart, error) 
 	damage, err := withNpz(e.path(index), func(archive *npz) error {
 		err := loaded.read(archive, side)
 		// A mask is optional, so only this notices one whose name is damaged.
-		archive.expectOnly(archive.taken)
+		archive.expectOnly(archive.namesRead)
 		return err
 	})
 	if err != nil {

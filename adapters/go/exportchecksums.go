@@ -9,7 +9,7 @@ import (
 
 // exportChecksums is the file beside an export that has the CRC-32C of every cell. Unlike the
 // zips' own CRCs, it notices a changed side column, and a sound file in another's place.
-type exportChecksums struct{ reopened }
+type exportChecksums struct{ unchangedFile }
 
 // findExportChecksums returns nil if the export has none.
 func findExportChecksums(folder string) (*exportChecksums, error) {
@@ -18,7 +18,7 @@ func findExportChecksums(folder string) (*exportChecksums, error) {
 	if os.IsNotExist(err) {
 		return nil, nil
 	}
-	return &exportChecksums{reopened{path, identity}}, err
+	return &exportChecksums{unchangedFile{path, identity}}, err
 }
 
 func (c *exportChecksums) compare(batch *exportedBatch) error {

@@ -43,7 +43,7 @@ func (b *exportedBatch) read(archive *npz, side map[string]ExtraColumn) (err err
 		}
 		b.extras = append(b.extras, extra)
 	}
-	if archive.members["policy_mask"] == nil || slices.Contains(archive.taken, "policy_mask") {
+	if archive.members["policy_mask"] == nil || slices.Contains(archive.namesRead, "policy_mask") {
 		return nil
 	}
 	mask, err := archive.expect("policy_mask", []int{b.rows, 1}, Float32)

@@ -23,13 +23,13 @@ func openRegular(path string) (*os.File, os.FileInfo, error) {
 	return file, info, nil
 }
 
-// reopened opens its file for each read.
-type reopened struct {
+// unchangedFile opens its file for each read, and fails if that has changed.
+type unchangedFile struct {
 	path     string
 	identity os.FileInfo
 }
 
-func (r reopened) open() (*os.File, error) {
+func (r unchangedFile) open() (*os.File, error) {
 	file, now, err := openRegular(r.path)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (r reopened) open() (*os.File, error) {
 	return file, nil
 }
 
-func (r reopened) ReadAt(into []byte, offset int64) (int, error) {
+func (r unchangedFile) ReadAt(into []byte, offset int64) (int, error) {
 	file, err := r.open()
 	if err != nil {
 		return 0, err

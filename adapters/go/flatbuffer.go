@@ -26,12 +26,12 @@ const timestampTag, unionTag = 10, 14
 // table is a part of an Arrow header. As in the library that it wraps, a fault is a panic.
 type table struct{ flatbuffers.Table }
 
-// refusal is a panic with a message of its own, which blame turns back into an error.
-type refusal struct{ error }
+// errorPanic is a panic with a message of its own, which recoverAsError turns back into an error.
+type errorPanic struct{ error }
 
-func insist(err error) {
+func panicOnError(err error) {
 	if err != nil {
-		panic(refusal{err})
+		panic(errorPanic{err})
 	}
 }
 
@@ -68,24 +68,24 @@ func (t *table) integers(field flatbuffers.VOffsetT, each int) []int64 {
 	return values
 }
 
-// census counts what arrow-go would copy out of a header. That can far exceed the header itself,
+// headerSize counts what arrow-go would copy out of a header. That can far exceed the header itself,
 // because its parts may point at one string many times, or at each other.
-type census struct{ fields, bytes int }
+type headerSize struct{ fields, bytes int }
 
-func (c *census) schema(schema *table) {
+func (c *headerSize) schema(schema *table) {
 	if schema.GetInt16Slot(schemaEndianness, 0) != 0 {
-		insist(errors.New("expected little-endian values, found big-endian ones"))
+		panicOnError(errors.New("expected little-endian values, found big-endian ones"))
 	}
 	c.metadata(schema, schemaMetadata)
 	c.children(schema, schemaFields, 0)
 }
 
-func (c *census) children(parent *table, list flatbuffers.VOffsetT, depth int) {
+func (c *headerSize) children(parent *table, list flatbuffers.VOffsetT, depth int) {
 	first, count := parent.vector(list, 4)
 	c.fields += count
-	insist(checkLimit("fields in a schema", c.fields, maxFields))
+	panicOnError(checkLimit("fields in a schema", c.fields, maxFields))
 	for i := range count {
-		insist(checkLimit("levels of nesting in a column", depth, maxNesting))
+		panicOnError(checkLimit("levels of nesting in a column", depth, maxNesting))
 		field := parent.tableAt(first + flatbuffers.UOffsetT(4*i))
 		c.list(field, fieldName, 1)
 		c.metadata(field, fieldMetadata)
@@ -96,7 +96,7 @@ func (c *census) children(parent *table, list flatbuffers.VOffsetT, depth int) {
 	}
 }
 
-func (c *census) metadata(parent *table, list flatbuffers.VOffsetT) {
+func (c *headerSize) metadata(parent *table, list flatbuffers.VOffsetT) {
 	// Two empty strings take 32 bytes.
 	c.list(parent, list, 32)
 	first, count := parent.vector(list, 4)
@@ -107,9 +107,9 @@ func (c *census) metadata(parent *table, list flatbuffers.VOffsetT) {
 	}
 }
 
-func (c *census) list(parent *table, field flatbuffers.VOffsetT, bytesEach int) {
+func (c *headerSize) list(parent *table, field flatbuffers.VOffsetT, bytesEach int) {
 	_, count := parent.vector(field, 1)
 	total := int64(c.bytes) + int64(count)*int64(bytesEach)
-	insist(checkLimit("bytes of names and metadata", total, maxHeaderBytes))
+	panicOnError(checkLimit("bytes of names and metadata", total, maxHeaderBytes))
 	c.bytes = int(total)
 }

@@ -31,7 +31,7 @@ func widenBits(old []float32, bits []byte, first, count int) []float32 {
 	if count == 0 {
 		return floats
 	}
-	// The last byte may run on into the slack.
+	// The last byte may run on into the spare room.
 	rest := floats[copy(floats, unpacked[bits[first/8]][first%8:]):cap(floats)]
 	for i, packed := range bits[first/8+1 : (first+count+7)/8] {
 		*(*[8]float32)(rest[8*i:]) = unpacked[packed]
@@ -49,10 +49,10 @@ var unpacked = func() (table [256][8]float32) {
 	return table
 }()
 
-// resized returns size floats with slack after them, in the same memory if it has room.
+// resized returns size floats with spare room after them, in the same memory if it has room.
 func resized(floats []float32, size int) []float32 {
-	if cap(floats) < size+slack {
-		return make([]float32, size, size+slack)
+	if cap(floats) < size+spareRoom {
+		return make([]float32, size, size+spareRoom)
 	}
 	return floats[:size]
 }

@@ -19,10 +19,10 @@ type Loader struct {
 	// used is true once the epoch has given a batch or ended, and ended once Next has said so.
 	used, ended bool
 	order       *order
-	// picks are the window's records that are still to come, and left counts those of the epoch.
-	picks []int
-	left  int
-	err   error
+	// windowLeft are the window's records that are still to come, and epochLeft counts those of the epoch.
+	windowLeft []int
+	epochLeft  int
+	err        error
 }
 
 // NewLoader returns a loader at the start of epoch 0.
@@ -51,7 +51,7 @@ func NewLoader(dataset *Dataset, options LoaderOptions) (*Loader, error) {
 func (l *Loader) SetEpoch(epoch int) {
 	l.order = newOrder(l.window.dataset.Len(), l.options, epoch)
 	l.epoch, l.used, l.ended = epoch, false, false
-	l.picks, l.left, l.err = nil, l.order.share, nil
+	l.windowLeft, l.epochLeft, l.err = nil, l.order.share, nil
 	if epoch < 0 {
 		l.err = fmt.Errorf("epochs count from 0, found %d", epoch)
 	}
@@ -74,19 +74,19 @@ func (l *Loader) Next() (*Batch, bool) {
 	if l.err != nil {
 		return nil, false
 	}
-	if l.left == 0 {
+	if l.epochLeft == 0 {
 		l.used, l.ended = true, true
 		return nil, false
 	}
 	var batch *Batch
-	rows := min(l.options.BatchSize, l.left)
+	rows := min(l.options.BatchSize, l.epochLeft)
 	for row := range rows {
-		if len(l.picks) == 0 {
+		if len(l.windowLeft) == 0 {
 			blocks := l.order.nextWindow()
 			if l.err = l.window.load(blocks); l.err != nil {
 				return nil, false
 			}
-			l.picks = l.order.take(blocks)
+			l.windowLeft = l.order.take(blocks)
 		}
 		// Only now has the file borne out the sizes that it declares.
 		if l.assembler == nil {
@@ -95,14 +95,14 @@ func (l *Loader) Next() (*Batch, bool) {
 		if batch == nil {
 			batch = l.assembler.newBatch(rows)
 		}
-		record := l.picks[0]
-		if l.picks = l.picks[1:]; len(l.picks) > 0 {
-			l.assembler.expect(l.window.find(l.picks[0]))
+		record := l.windowLeft[0]
+		if l.windowLeft = l.windowLeft[1:]; len(l.windowLeft) > 0 {
+			l.assembler.prefetchRecord(l.window.find(l.windowLeft[0]))
 		}
 		batch.Index[row], batch.Symmetry[row] = record, l.order.symmetry(record)
 		l.assembler.place(batch, row, l.window.find(record))
 	}
-	l.left, l.used = l.left-rows, true
+	l.epochLeft, l.used = l.epochLeft-rows, true
 	return batch, true
 }
 

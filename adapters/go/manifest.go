@@ -66,13 +66,13 @@ func (m *manifest) read(folder, kind string) (err error) {
 	}
 	defer file.Close()
 	if err := checkLimit("bytes in a manifest", info.Size(), maxManifestBytes); err != nil {
-		return naming(file.Name(), err)
+		return withName(file.Name(), err)
 	}
 	text, err := io.ReadAll(file)
 	if err != nil {
 		return err
 	}
-	return naming(file.Name(), m.parse(bytes.TrimPrefix(text, []byte("\uFEFF")), kind))
+	return withName(file.Name(), m.parse(bytes.TrimPrefix(text, []byte("\uFEFF")), kind))
 }
 
 func (m *manifest) parse(text []byte, kind string) error {

@@ -15,9 +15,9 @@ import (
 type npz struct {
 	// members are by the name of their array.
 	members map[string]*zip.File
-	// taken lists those that were read.
-	taken  []string
-	damage error
+	// namesRead lists those that were read.
+	namesRead []string
+	damage    error
 }
 
 // withNpz keeps the file open while use runs, and puts its name before any error.
@@ -34,7 +34,7 @@ func withNpz(path string, use func(*npz) error) (damage, err error) {
 	if err = archive.list(file, info.Size()); err == nil {
 		err = use(archive)
 	}
-	return naming(path, archive.damage), naming(path, err)
+	return withName(path, archive.damage), withName(path, err)
 }
 
 // list holds the members' sizes to what the file's own size can bear out.
@@ -80,12 +80,12 @@ func (z *npz) expect(name string, shape []int, allowed ...DType) (Tensor, error)
 func (z *npz) read(name string) (Tensor, error) {
 	listed := z.members[name]
 	if listed == nil {
-		return Tensor{}, naming(name+".npy", fs.ErrNotExist)
+		return Tensor{}, withName(name+".npy", fs.ErrNotExist)
 	}
-	z.taken = append(z.taken, name)
+	z.namesRead = append(z.namesRead, name)
 	opened, err := listed.Open()
 	if err != nil {
-		return Tensor{}, naming(name, err)
+		return Tensor{}, withName(name, err)
 	}
 	defer opened.Close()
 	// archive/zip takes a CRC of 0 for none, so that case is compared here.
@@ -96,14 +96,14 @@ func (z *npz) read(name string) (Tensor, error) {
 	}
 	description, shape, err := readNpyHeader(member)
 	if err != nil {
-		return Tensor{}, naming(name, err)
+		return Tensor{}, withName(name, err)
 	}
 	tensor := Tensor{Name: name, DType: npyTypes[description], Shape: shape}
 	if tensor.DType == "" {
 		return Tensor{}, fmt.Errorf("%s: expected a type that gotch reads, found %q", name, description)
 	}
 	if err := checkBatchLimit("bytes in an array", member.N, maxNpyBytes); err != nil {
-		return Tensor{}, naming(name, err)
+		return Tensor{}, withName(name, err)
 	}
 	if err := tensor.checkBytes(int(member.N)); err != nil {
 		return Tensor{}, err
@@ -116,5 +116,5 @@ func (z *npz) read(name string) (Tensor, error) {
 	if errors.Is(err, zip.ErrChecksum) || err == nil && crc.Sum32() != 0 {
 		z.damage, err = fmt.Errorf("%s: %w; export it again", name, ErrChecksum), nil
 	}
-	return tensor, naming(name, err)
+	return tensor, withName(name, err)
 }

@@ -39,20 +39,20 @@ func (l sequenceLayout) pad(rows []sequence, first int) (*SequenceBatch, error) 
 			err = checkBatchLimit("bytes in a padded batch", bytes, maxBuffer)
 		}
 		if err != nil {
-			return nil, naming(column.Name, err)
+			return nil, withName(column.Name, err)
 		}
 	}
 	tensors := map[string]Tensor{}
 	for _, i := range slices.Sorted(maps.Keys(placements)) {
 		padded, err := l.padStream(rows, first, i, placements[i])
 		if err != nil {
-			return nil, naming(l.columns[i].Name, err)
+			return nil, withName(l.columns[i].Name, err)
 		}
 		for _, tensor := range padded {
 			tensors[tensor.Name] = tensor
 		}
 	}
-	return arrange(tensors)
+	return groupIntoStreams(tensors)
 }
 
 // paddedBytes returns what a stream and its mask will take.
@@ -70,7 +70,7 @@ func (l sequenceLayout) paddedBytes(stream sequenceColumn, at placement) int64 {
 func (l sequenceLayout) padStream(rows []sequence, first, stream int, at placement) ([]Tensor, error) {
 	column, name := l.columns[stream], maskName(l.columns[stream].Name)
 	mask, stored := l.indices[name]
-	values := column.spread(rows, stream, at)
+	values := column.timeLast(rows, stream, at)
 	switch {
 	case !stored && slices.Min(at.steps) < at.time:
 		return []Tensor{values, at.mask(name)}, nil
@@ -85,7 +85,7 @@ func (l sequenceLayout) padStream(rows []sequence, first, stream int, at placeme
 				first+row, at.steps[row], sequence[mask].steps)
 		}
 	}
-	return []Tensor{values, l.columns[mask].spread(rows, mask, at)}, nil
+	return []Tensor{values, l.columns[mask].timeLast(rows, mask, at)}, nil
 }
 
 func (l sequenceLayout) place(rows []sequence, first, stream int, longest []int) (placement, error) {
@@ -115,8 +115,8 @@ func (l sequenceLayout) place(rows []sequence, first, stream int, longest []int)
 	return at, nil
 }
 
-// spread lays out one column with time as the last axis.
-func (c sequenceColumn) spread(rows []sequence, index int, at placement) Tensor {
+// timeLast lays out one column with time as the last axis.
+func (c sequenceColumn) timeLast(rows []sequence, index int, at placement) Tensor {
 	tensor := Tensor{Name: c.Name, DType: c.DType, Shape: append([]int{len(rows)}, c.Shape...)}
 	size, width := c.Size(), c.DType.Width()
 	if c.timed && len(c.Shape) > 0 {

@@ -37,7 +37,7 @@ func ReadTensors(path string) ([]Tensor, error) {
 	}
 	defer file.Close()
 	tensors, err := readSafetensors(file)
-	return tensors, naming(path, err)
+	return tensors, withName(path, err)
 }
 
 func readSafetensors(file *os.File) ([]Tensor, error) {

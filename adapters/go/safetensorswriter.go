@@ -13,7 +13,7 @@ import (
 func WriteTensors(path string, tensors ...Tensor) error {
 	header, err := safetensorsHeader(tensors)
 	if err != nil {
-		return naming(path, err)
+		return withName(path, err)
 	}
 	file, err := stage(path, true)
 	if err != nil {

@@ -40,8 +40,8 @@ var streamName = regexp.MustCompile(`^(features|labels)_(masks_)?(0|[1-9][0-9]*)
 // maskName returns "labels_masks_1" for "labels_1".
 func maskName(stream string) string { return streamName.ReplaceAllString(stream, "${1}_masks_$3") }
 
-// arrange sorts tensors into streams by their names, and refuses any that is left over.
-func arrange(tensors map[string]Tensor) (*SequenceBatch, error) {
+// groupIntoStreams sorts tensors into streams by their names, and refuses any that is left over.
+func groupIntoStreams(tensors map[string]Tensor) (*SequenceBatch, error) {
 	take := func(name string) *Tensor {
 		tensor, ok := tensors[name]
 		if !ok {

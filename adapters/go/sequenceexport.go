@@ -49,5 +49,5 @@ func readPadded(archive *npz, rows int) (*SequenceBatch, error) {
 		}
 		tensors[tensor.Name] = tensor
 	}
-	return arrange(tensors)
+	return groupIntoStreams(tensors)
 }

@@ -60,7 +60,7 @@ func (r *sequenceReader) take(count int) (sequences []sequence, err error) {
 			first, end := stream.span(row)
 			bytes += (end - first) * stream.stepBytes()
 			if err := checkBatchLimit("bytes in a padded batch", bytes, maxBuffer); err != nil {
-				return nil, naming(r.file.path, naming(stream.Name, err))
+				return nil, withName(r.file.path, withName(stream.Name, err))
 			}
 			next[i].data, next[i].steps = stream.copy(int(first), int(end-first)), int(end-first)
 		}

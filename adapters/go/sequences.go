@@ -30,7 +30,7 @@ func readSequences(path string, batchSize int, yield func(*SequenceBatch) bool) 
 	}
 	layout, err := sequenceLayoutOf(file)
 	if err != nil {
-		return naming(path, err)
+		return withName(path, err)
 	}
 	rows := sequenceReader{file: file, layout: layout}
 	defer rows.release()
@@ -41,7 +41,7 @@ func readSequences(path string, batchSize int, yield func(*SequenceBatch) bool) 
 		}
 		batch, err := layout.pad(sequences, first)
 		if err != nil || !yield(batch) {
-			return naming(path, err)
+			return withName(path, err)
 		}
 	}
 }
@@ -86,7 +86,7 @@ func sequenceLayoutOf(file *arrowFile) (layout sequenceLayout, err error) {
 	if len(named) != len(layout.columns) {
 		return layout, fmt.Errorf("a name is used twice in %v", layout.columns)
 	}
-	_, err = arrange(named)
+	_, err = groupIntoStreams(named)
 	return layout, err
 }
 
@@ -101,7 +101,7 @@ func sequenceColumnOf(field arrow.Field) (column sequenceColumn, err error) {
 			return column, fmt.Errorf("expected the padded length of %s, found %q", field.Name, text)
 		}
 		if err := checkLimit("steps", column.time, maxSteps); err != nil {
-			return column, naming(field.Name, err)
+			return column, withName(field.Name, err)
 		}
 	}
 	if column.Column, err = columnOf(field.Name, step); err == nil && column.DType.isText() {

@@ -41,7 +41,7 @@ func stage(target string, overwrite bool) (*stagedFile, error) {
 	}
 	name := filepath.Join(filepath.Dir(target), "."+rand.Text()+".partial")
 	if s.file, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions); err != nil {
-		return nil, naming(target, err)
+		return nil, withName(target, err)
 	}
 	s.Writer = bufio.NewWriter(s.file)
 	return s, nil
@@ -64,7 +64,7 @@ func (s *stagedFile) commit() error {
 	// Without Sync, a crash could leave the name on an empty file, with the old one gone.
 	if err := errors.Join(s.Flush(), s.file.Sync(), s.file.Close()); err != nil {
 		s.discard()
-		return naming(s.target, err)
+		return withName(s.target, err)
 	}
 	if err := s.rename(); err != nil {
 		return fmt.Errorf("%w. What was written is in %s", err, s.file.Name())

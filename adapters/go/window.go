@@ -41,7 +41,7 @@ func (w *window) load(numbers []int) error {
 		if err := parts.pack(block, first, min(first+blockRecords, w.dataset.Len())); err != nil {
 			return err
 		}
-		block.planes = slices.Grow(block.planes, slack)
+		block.planes = slices.Grow(block.planes, spareRoom)
 		w.blocks[number] = block
 	}
 	return nil

@@ -44,10 +44,10 @@ func CreateArrow(path string, options WriterOptions) (*Writer, error) {
 	columns, encoding := slices.Clone(options.Columns), options.Encoding
 	encoding.Name = cmp.Or(encoding.Name, "raw")
 	if err := checkCanonical(columns); err != nil {
-		return nil, naming(path, err)
+		return nil, withName(path, err)
 	}
 	if err := encoding.check(columns); err != nil {
-		return nil, naming(path, err)
+		return nil, withName(path, err)
 	}
 	described, err := json.Marshal(encoding.withBuiltInFacts(columns))
 	if err != nil {
@@ -88,7 +88,7 @@ func (w *Writer) Write(batch *Batch) error {
 	}
 	records, err := w.cellsOf(*batch)
 	if err != nil {
-		return naming(w.file.target, err)
+		return withName(w.file.target, err)
 	}
 	w.pending, w.records = append(w.pending, records...), w.records+len(records)
 	for len(w.pending) >= w.batchRows {
@@ -107,7 +107,7 @@ func (w *Writer) Close() error {
 	if err := errors.Join(w.flush(len(w.pending)), w.arrow.Close()); err != nil {
 		return w.fail(err)
 	}
-	w.err = naming(w.file.target, fs.ErrClosed)
+	w.err = withName(w.file.target, fs.ErrClosed)
 	return w.file.commit()
 }
 
@@ -120,7 +120,7 @@ func (w *Writer) Abort() {
 
 func (w *Writer) fail(err error) error {
 	w.file.discard()
-	w.err = naming(w.file.target, err)
+	w.err = withName(w.file.target, err)
 	return w.err
 }
 

@@ -17,12 +17,12 @@ type Batch struct {
 	Legal *ts.Tensor
 	// Extras are [n,...] in their own types, with 0 for a null. Columns of text are left out.
 	Extras map[string]*ts.Tensor
-	maker
+	tensorGroup
 }
 
 // ToBatch copies a batch of records. The caller drops the result.
 func ToBatch(source *tensorinterop.Batch, device gotch.Device) (*Batch, error) {
-	b := &Batch{Extras: map[string]*ts.Tensor{}, maker: maker{device: device}}
+	b := &Batch{Extras: map[string]*ts.Tensor{}, tensorGroup: tensorGroup{device: device}}
 	fields := []**ts.Tensor{&b.Planes, &b.Policy, &b.Outcome, &b.OutcomeMask, &b.PolicyMask, &b.Legal}
 	for i, tensor := range source.Tensors() {
 		*fields[i] = b.add(tensor, nil)
@@ -41,7 +41,7 @@ func ToBatch(source *tensorinterop.Batch, device gotch.Device) (*Batch, error) {
 // SequenceBatch holds padded sequences as tensors. It keeps them from the garbage collector until Drop.
 type SequenceBatch struct {
 	Features, Labels []Stream
-	maker
+	tensorGroup
 }
 
 // Stream is one input or output, with time as its last axis. Mask is nil if every step counts.
@@ -49,7 +49,7 @@ type Stream struct{ Values, Mask *ts.Tensor }
 
 // ToSequenceBatch copies a batch of sequences. The caller drops the result.
 func ToSequenceBatch(source *tensorinterop.SequenceBatch, device gotch.Device) (*SequenceBatch, error) {
-	b := &SequenceBatch{maker: maker{device: device}}
+	b := &SequenceBatch{tensorGroup: tensorGroup{device: device}}
 	streams := func(sources []tensorinterop.Stream) []Stream {
 		streams := make([]Stream, len(sources))
 		for i, stream := range sources {
@@ -68,17 +68,17 @@ func ToSequenceBatch(source *tensorinterop.SequenceBatch, device gotch.Device) (
 // Batches yields each batch as tensors, and drops them when the loop's body ends.
 // So they stay alive while libtorch uses them, and no longer. An error ends the sequence.
 func Batches(sources iter.Seq2[*tensorinterop.Batch, error], device gotch.Device) iter.Seq2[*Batch, error] {
-	return lend(sources, device, ToBatch)
+	return convertEach(sources, device, ToBatch)
 }
 
 // SequenceBatches is [Batches] for sequences.
 func SequenceBatches(
 	sources iter.Seq2[*tensorinterop.SequenceBatch, error], device gotch.Device,
 ) iter.Seq2[*SequenceBatch, error] {
-	return lend(sources, device, ToSequenceBatch)
+	return convertEach(sources, device, ToSequenceBatch)
 }
 
-func lend[Source any, Made interface{ Drop() }](
+func convertEach[Source any, Made interface{ Drop() }](
 	sources iter.Seq2[Source, error], device gotch.Device, convert func(Source, gotch.Device) (Made, error),
 ) iter.Seq2[Made, error] {
 	return func(yield func(Made, error) bool) {

@@ -10,7 +10,7 @@ import (
 // ToNamed copies tensors into the form that VarStore.LoadWeights and ts.SaveMultiNew take.
 // The caller drops them.
 func ToNamed(sources []tensorinterop.Tensor, device gotch.Device) ([]ts.NamedTensor, error) {
-	made := maker{device: device}
+	made := tensorGroup{device: device}
 	named := make([]ts.NamedTensor, len(sources))
 	for i, source := range sources {
 		named[i] = ts.NamedTensor{Name: source.Name, Tensor: made.add(source, nil)}
@@ -32,14 +32,14 @@ func FromNamed(sources []ts.NamedTensor) (tensors []tensorinterop.Tensor, err er
 	return tensors, nil
 }
 
-// maker makes tensors that are dropped together. The first error drops them, and stops it.
-type maker struct {
+// tensorGroup makes tensors that are dropped together. The first error drops them, and stops it.
+type tensorGroup struct {
 	device  gotch.Device
 	tensors []*ts.Tensor
 	err     error
 }
 
-func (m *maker) add(source tensorinterop.Tensor, err error) (tensor *ts.Tensor) {
+func (m *tensorGroup) add(source tensorinterop.Tensor, err error) (tensor *ts.Tensor) {
 	if m.err != nil {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (m *maker) add(source tensorinterop.Tensor, err error) (tensor *ts.Tensor) 
 }
 
 // Drop frees the tensors now, where the garbage collector might take long. It may be repeated.
-func (m *maker) Drop() {
+func (m *tensorGroup) Drop() {
 	for _, tensor := range m.tensors {
 		tensor.Drop()
 	}

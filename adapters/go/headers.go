@@ -17,10 +17,10 @@ const (
 	continuation             = "\xff\xff\xff\xff"
 )
 
-// framing reads the headers of an Arrow file, for two things that arrow-go lacks. It tells a
+// headerReader reads the headers of an Arrow file, for two things that arrow-go lacks. It tells a
 // batch's length only after decompressing it, and it allocates whatever a damaged header claims,
-// which ends the process. Here a fault is a panic, for blame to recover.
-type framing struct{ *io.SectionReader }
+// which ends the process. Here a fault is a panic, for recoverAsError to recover.
+type headerReader struct{ *io.SectionReader }
 
 // extent says where one batch is: its header at offset, and then its body.
 type extent struct {
@@ -28,19 +28,19 @@ type extent struct {
 	rows                           int
 }
 
-func (f framing) read(offset, count int64) []byte {
+func (f headerReader) read(offset, count int64) []byte {
 	if offset < 0 || count < 0 || count > f.Size()-offset {
 		panic(fmt.Sprintf("it has %d bytes, and claims %d from byte %d on", f.Size(), count, offset))
 	}
-	insist(checkLimit("bytes in a header", count, maxHeaderBytes))
+	panicOnError(checkLimit("bytes in a header", count, maxHeaderBytes))
 	data := make([]byte, count)
 	_, err := f.ReadAt(data, offset)
-	insist(err)
+	panicOnError(err)
 	return data
 }
 
 // messageAt returns the header of the message at an offset, or nil if none starts there.
-func (f framing) messageAt(offset int64) []byte {
+func (f headerReader) messageAt(offset int64) []byte {
 	prefix := f.read(offset, 8)
 	size := int64(binary.LittleEndian.Uint32(prefix[4:]))
 	if string(prefix[:4]) != continuation || size == 0 {
@@ -50,16 +50,16 @@ func (f framing) messageAt(offset int64) []byte {
 }
 
 // extents also checks the footer, so it comes before arrow-go sees that.
-func (f framing) extents() (extents []extent) {
+func (f headerReader) extents() (extents []extent) {
 	if f.Size() < magicBytes+trailerBytes || !bytes.HasSuffix(f.read(f.Size()-trailerBytes, trailerBytes), ipc.Magic) {
-		insist(errors.New("expected a whole Arrow IPC file, which ends with ARROW1; `interop convert` makes one"))
+		panicOnError(errors.New("expected a whole Arrow IPC file, which ends with ARROW1; `interop convert` makes one"))
 	}
 	size := int64(binary.LittleEndian.Uint32(f.read(f.Size()-trailerBytes, 4)))
 	footerStart := f.Size() - trailerBytes - size
 	footer := rootOf(f.read(footerStart, size))
-	new(census).schema(footer.child(footerSchema))
+	new(headerSize).schema(footer.child(footerSchema))
 	if _, count := footer.vector(footerDictionaries, 1); count > 0 {
-		insist(errors.New("it has a dictionary column, which the format does not allow; cast it to its values"))
+		panicOnError(errors.New("it has a dictionary column, which the format does not allow; cast it to its values"))
 	}
 	end := int64(magicBytes)
 	if schema := f.messageAt(end); schema != nil {
@@ -71,7 +71,7 @@ func (f framing) extents() (extents []extent) {
 		if at.offset < end || at.offset > end && f.messageAt(end) != nil || at.bodyBytes < 0 || at.bodyBytes > f.Size() {
 			panic(fmt.Sprintf("batch %d is not where its footer says", len(extents)))
 		}
-		insist(checkBatchLimit("bytes in a batch", at.bodyBytes, maxBuffer))
+		panicOnError(checkBatchLimit("bytes in a batch", at.bodyBytes, maxBuffer))
 		at.rows = rowsOf(f.batchHeader(at))
 		extents, end = append(extents, at), at.offset+at.headerBytes+at.bodyBytes
 	}
@@ -87,9 +87,9 @@ func (f framing) extents() (extents []extent) {
 	return extents
 }
 
-func (f framing) batchHeader(at extent) *table {
+func (f headerReader) batchHeader(at extent) *table {
 	message := rootOf(bytes.TrimPrefix(f.read(at.offset, at.headerBytes), []byte(continuation))[4:])
-	new(census).metadata(message, messageMetadata)
+	new(headerSize).metadata(message, messageMetadata)
 	return message.child(messageHeader)
 }
 
@@ -98,7 +98,7 @@ func rowsOf(header *table) int {
 	if rows < 0 || len(nodes) > 0 && nodes[0] != rows {
 		panic(fmt.Sprintf("a batch claims %d rows, and its first column another number", rows))
 	}
-	insist(checkBatchLimit("rows in a batch", rows, maxArrowRows))
+	panicOnError(checkBatchLimit("rows in a batch", rows, maxArrowRows))
 	// Past this, a count times a width could overflow where arrow-go compares it with a buffer.
 	if slices.ContainsFunc(nodes, func(count int64) bool { return count > 8*maxBuffer }) {
 		panic(fmt.Sprintf("a column claims %d values", slices.Max(nodes)))
@@ -107,7 +107,7 @@ func rowsOf(header *table) int {
 }
 
 // checkBuffers comes before arrow-go reads a batch.
-func (f framing) checkBuffers(at extent) {
+func (f headerReader) checkBuffers(at extent) {
 	header := f.batchHeader(at)
 	spans, compressed := header.integers(batchBuffers, 2), header.Offset(batchCompression) != 0
 	for _, count := range header.integers(batchVariadicCounts, 1) {
@@ -128,7 +128,7 @@ func (f framing) checkBuffers(at extent) {
 				panic(fmt.Sprintf("a buffer of %d bytes claims to decompress to %d", length, size))
 			}
 			inflated += max(size, 0)
-			insist(checkBatchLimit("decompressed bytes in a batch", inflated, maxInflatedBytes))
+			panicOnError(checkBatchLimit("decompressed bytes in a batch", inflated, maxInflatedBytes))
 		}
 	}
 	// Rows without values would take time that no size bounds.
@@ -139,12 +139,12 @@ func (f framing) checkBuffers(at extent) {
 
 // checkSchema compares the footer's schema, which no checksum covers, with the one that most
 // writers also put at the start.
-func (f framing) checkSchema(stated *arrow.Schema) error {
+func (f headerReader) checkSchema(stated *arrow.Schema) error {
 	message := f.messageAt(magicBytes)
 	if message == nil {
 		return nil
 	}
-	new(census).schema(rootOf(message).child(messageHeader))
+	new(headerSize).schema(rootOf(message).child(messageHeader))
 	// A schema has no body, but a limit of 0 would be none.
 	stream, err := ipc.NewReader(io.NewSectionReader(f, magicBytes, f.Size()), ipc.WithBodySizeLimit(1))
 	if err != nil || !stream.Schema().Equal(stated) || !stream.Schema().Metadata().Equal(stated.Metadata()) {

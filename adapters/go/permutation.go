@@ -7,12 +7,12 @@ import (
 	"slices"
 )
 
-// targets says where each of a record's values goes in one column.
-type targets []uint32
+// permutation says where each of a record's values goes in one column.
+type permutation []uint32
 
-// targetsOf turns a column whose shape ends in the policy's or the board's, and leaves others alone.
-func targetsOf(symmetry Symmetry, column Column, side int) targets {
-	result := make(targets, column.Size())
+// permutationOf turns a column whose shape ends in the policy's or the board's, and leaves others alone.
+func permutationOf(symmetry Symmetry, column Column, side int) permutation {
+	result := make(permutation, column.Size())
 	for i := range result {
 		result[i] = uint32(i)
 	}
@@ -38,7 +38,7 @@ func targetsOf(symmetry Symmetry, column Column, side int) targets {
 }
 
 // widen turns a cell into floats.
-func (t targets) widen(floats []float32, cell []byte, dtype DType) {
+func (t permutation) widen(floats []float32, cell []byte, dtype DType) {
 	switch dtype {
 	case Bool:
 		clear(floats)
@@ -55,7 +55,7 @@ func (t targets) widen(floats []float32, cell []byte, dtype DType) {
 }
 
 // setBits visits only the bits that are set, which on a board are few.
-func (t targets) setBits(floats []float32, cell []byte) {
+func (t permutation) setBits(floats []float32, cell []byte) {
 	for at := 0; at < len(cell); at += 8 {
 		var word uint64
 		if at+8 <= len(cell) {
@@ -72,7 +72,7 @@ func (t targets) setBits(floats []float32, cell []byte) {
 }
 
 // turn returns a turned copy of a value in the form of [ExtraColumn.Rows].
-func (t targets) turn(value []byte, column Column) []byte {
+func (t permutation) turn(value []byte, column Column) []byte {
 	if len(column.Shape) == 0 {
 		return slices.Clone(value)
 	}
