@@ -7,7 +7,7 @@ public static class FuzzTests
     public static void DamagedInputIsRefusedOrReadRight()
     {
         CopyVectors();
-        var tensors = Safetensors.Read("tensors/all.safetensors").Where(x => TorchSharpFile.Holds(x.Value.DType));
+        var tensors = Safetensors.Read("tensors/all.safetensors").Where(x => TorchSharpFile.Supports(x.Value.DType));
         TorchSharpFile.WriteStateDict("state.dat", tensors.ToDictionary());
         File.WriteAllBytes("records.json", JsonSerializer.SerializeToUtf8Bytes(Tables.Records));
         File.WriteAllBytes("sequences.json", JsonSerializer.SerializeToUtf8Bytes(Tables.Sequences));
@@ -64,7 +64,7 @@ public static class FuzzTests
     private static void Count(string path)
     {
         using var file = File.OpenRead(path);
-        AssertEqual(true, Files.Blaming(path, () => ArrowFooter.CountRows(file)).All(rows => rows >= 0));
+        AssertEqual(true, Files.NameInErrors(path, () => ArrowFooter.CountRows(file)).All(rows => rows >= 0));
     }
 
     private static void Use(Dictionary<string, TensorData> tensors) => tensors.Values.ToList().ForEach(Use);

@@ -93,7 +93,7 @@ public static class LimitTests
     public static void AnArrowFooterIsNotBelieved()
     {
         static void Refused(byte[] file, string saying) =>
-            AssertRefused(() => Files.Blaming("", () => ArrowFooter.CountRows(new MemoryStream(file))), saying);
+            AssertRefused(() => Files.NameInErrors("", () => ArrowFooter.CountRows(new MemoryStream(file))), saying);
         static FlatBuffer.Table Nested(int depth) =>
             new("deep", null, null, null, null, depth == 1 ? null : new[] { Nested(depth - 1) });
 

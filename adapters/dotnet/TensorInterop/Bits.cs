@@ -72,7 +72,7 @@ internal static class Bits
         var lanes = Vector256.Create(1u, 2, 4, 8, 16, 32, 64, 128);
         for (var i = 0; i < vectors.Length; i++)
         {
-            vectors[i] = OneWhereShared(Vector256.Create((uint)bits[i]), lanes);
+            vectors[i] = OneWhereBitsOverlap(Vector256.Create((uint)bits[i]), lanes);
         }
         for (var i = 8 * vectors.Length; i < floats.Length; i++)
         {
@@ -82,7 +82,7 @@ internal static class Bits
 
     /// <summary>1 in the lanes where both have some bit set, and 0 in the others.</summary>
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
-    public static Vector256<float> OneWhereShared(Vector256<uint> a, Vector256<uint> b) =>
+    public static Vector256<float> OneWhereBitsOverlap(Vector256<uint> a, Vector256<uint> b) =>
         Vector256.AndNot(Vector256<float>.One, Vector256.Equals(a & b, Vector256<uint>.Zero).AsSingle());
 
     /// <summary>Copies <paramref name="count"/> bits that start <paramref name="shift"/> bits into a byte.</summary>

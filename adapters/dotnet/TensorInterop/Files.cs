@@ -26,7 +26,7 @@ internal static class Files
     /// <summary>
     /// Turns every sign of bad content into an <see cref="InvalidDataException"/> that names the file.
     /// </summary>
-    public static T Blaming<T>(string path, Func<T> read)
+    public static T NameInErrors<T>(string path, Func<T> read)
     {
         try
         {

@@ -8,7 +8,7 @@ internal sealed class Staging : IDisposable
     private readonly string destination, stage;
     private readonly bool overwrite;
     private readonly string[] companions;
-    private bool holdsOld;
+    private bool hasOnlyCopy;
 
     /// <param name="companions">For a folder: the suffixes of the files beside it, which arrive in this order.</param>
     public Staging(string destination, bool overwrite, params string[] companions)
@@ -60,19 +60,19 @@ internal sealed class Staging : IDisposable
         catch
         {
             // Should the way back fail too, the stage has the only copy of what was there, and must stay.
-            holdsOld = true;
+            hasOnlyCopy = true;
             foreach (var (from, to) in done)
             {
                 Directory.Move(to, from);
             }
-            holdsOld = false;
+            hasOnlyCopy = false;
             throw;
         }
     }
 
     public void Dispose()
     {
-        if (!holdsOld && Directory.Exists(stage))
+        if (!hasOnlyCopy && Directory.Exists(stage))
         {
             Directory.Delete(stage, recursive: true);
         }

@@ -14,7 +14,7 @@ public sealed class ArrowDataset : RecordDataset
         var schemas = new Dictionary<int, ArrowField>();
         foreach (var name in Directory.Exists(path) ? Shards(path) : [path])
         {
-            var (file, schema, own, counts) = Files.Blaming(name, () =>
+            var (file, schema, own, counts) = Files.NameInErrors(name, () =>
             {
                 var file = open(name);
                 var schema = ArrowField.Import(file.ExportSchema);
@@ -42,16 +42,16 @@ public sealed class ArrowDataset : RecordDataset
 
     private protected override int BatchRows => ArrowRecords.BatchRows;
 
-    internal override StoredBatch Open(int batch) => Files.Blaming(parts[batch].Name, () =>
+    internal override StoredBatch Open(int batch) => Files.NameInErrors(parts[batch].Name, () =>
     {
         var part = parts[batch];
         var stored = new ArrowRecordBatch(Columns, ArrowBatch.Of(part.File, part.Schema, part.Index, part.Count));
         try
         {
-            if (Checksums && !part.IsSound)
+            if (Checksums && !part.IsVerified)
             {
                 stored.Verify(part.First);
-                part.IsSound = true;
+                part.IsVerified = true;
             }
             return stored;
         }
@@ -76,6 +76,6 @@ public sealed class ArrowDataset : RecordDataset
 
     private sealed record Part(string Name, IArrowFile File, ArrowField Schema, int Index, long First, int Count)
     {
-        public bool IsSound { get; set; }
+        public bool IsVerified { get; set; }
     }
 }

@@ -21,7 +21,7 @@ internal sealed class ArrowFooter
     private readonly FlatBufferReader footer;
     private readonly SchemaBudget budget = new();
     private readonly long footerStart;
-    private long claimed, lastEnd;
+    private long reserved, lastEnd;
 
     private ArrowFooter(Stream stream)
     {
@@ -76,9 +76,9 @@ internal sealed class ArrowFooter
         var start = Limits.Require(footer.Int64(block), footerStart, "bytes before a batch");
         // A message starts with its length, and since Arrow 0.15 with a mark before that.
         var head = start + (At(start).ReadInt32() == Continuation ? 8 : 4);
-        var body = head + Claim(At(head - sizeof(int)).ReadInt32(), head, Limits.HeaderBytes, "header");
+        var body = head + ReserveBytes(At(head - sizeof(int)).ReadInt32(), head, Limits.HeaderBytes, "header");
         var message = new FlatBufferReader(file, head, body);
-        var length = Claim(message.Int64(message.Root, MessageBody), body, Array.MaxLength, "body");
+        var length = ReserveBytes(message.Int64(message.Root, MessageBody), body, Array.MaxLength, "body");
         if (message.Byte(message.Root, MessageType) != BatchMessage)
         {
             throw new FormatException("its footer lists something that is no batch");
@@ -105,10 +105,10 @@ internal sealed class ArrowFooter
     }
 
     /// <summary>No byte serves twice, so a footer that lists one batch many times runs out of them.</summary>
-    private long Claim(long bytes, long from, long most, string part)
+    private long ReserveBytes(long bytes, long from, long most, string part)
     {
-        var left = footerStart - Math.Max(from, claimed);
-        claimed += Limits.Require(bytes, Math.Clamp(left, 0, most), $"bytes in a batch's {part}");
+        var left = footerStart - Math.Max(from, reserved);
+        reserved += Limits.Require(bytes, Math.Clamp(left, 0, most), $"bytes in a batch's {part}");
         return bytes;
     }
 

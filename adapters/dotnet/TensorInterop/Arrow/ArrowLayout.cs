@@ -21,7 +21,7 @@ internal static unsafe class ArrowLayout
             && array->ChildCount == children && (children == 0 || array->Children != null);
         if (!sound)
         {
-            throw Unsound(name);
+            throw Damaged(name);
         }
     }
 
@@ -39,9 +39,9 @@ internal static unsafe class ArrowLayout
         {
             sound &= offsets[row] <= offsets[row + 1];
         }
-        return sound ? offsets : throw Unsound(name);
+        return sound ? offsets : throw Damaged(name);
     }
 
-    public static InvalidDataException Unsound(string name) =>
+    public static InvalidDataException Damaged(string name) =>
         new(Files.Damaged($"the Arrow buffers of {name} do not hold its values"));
 }

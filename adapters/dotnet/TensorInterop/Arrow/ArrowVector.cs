@@ -30,7 +30,7 @@ internal sealed unsafe class ArrowVector : IColumnReader
         else if (dtype.IsText()
             && ArrowLayout.Offsets(array, column.Name, parentOffset, count)[^1] > 0 && array->Buffers[2] == null)
         {
-            throw ArrowLayout.Unsound(column.Name);
+            throw ArrowLayout.Damaged(column.Name);
         }
     }
 

@@ -17,7 +17,7 @@ internal sealed record Manifest(
 {
     public const string Suffix = ".manifest.json", Trace = ".checksums", Side = ".extras.arrow";
 
-    public static Manifest Read(string folder, string kind) => Files.Blaming(folder + Suffix, () =>
+    public static Manifest Read(string folder, string kind) => Files.NameInErrors(folder + Suffix, () =>
     {
         if (!File.Exists(folder + Suffix))
         {

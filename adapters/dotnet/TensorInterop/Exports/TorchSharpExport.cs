@@ -28,9 +28,9 @@ public sealed class TorchSharpExport : RecordDataset
         var manifest = Manifest.Read(this.folder, "records");
         (batches, listed) = (manifest.Batches, manifest.Columns ?? []);
         var encoding = manifest.Encoding ?? RecordEncoding.Raw;
-        places = Files.Blaming(this.folder + Manifest.Suffix, () => Places(encoding));
+        places = Files.NameInErrors(this.folder + Manifest.Suffix, () => Places(encoding));
         Describe([.. places.Select(at => listed[at].ToColumn())], encoding, batches.Select(batch => batch.Records));
-        var side = Files.Blaming(this.folder + Manifest.Side, () => sideSchema?.Columns());
+        var side = Files.NameInErrors(this.folder + Manifest.Side, () => sideSchema?.Columns());
         if (side?.SequenceEqual(listed.Where(x => x.Side).Select(x => x.ToColumn())) == false)
         {
             throw SideMismatch();
@@ -56,8 +56,8 @@ public sealed class TorchSharpExport : RecordDataset
             return plain;
         }
         var path = plain.folder + Manifest.Side;
-        var file = Files.Blaming(path, () => open(path));
-        var schema = Files.Blaming(path, () => ArrowField.Import(file.ExportSchema));
+        var file = Files.NameInErrors(path, () => open(path));
+        var schema = Files.NameInErrors(path, () => ArrowField.Import(file.ExportSchema));
         return new(folder, schema, batch => new ArrowBatch(schema, at => file.ExportBatch(batch, at)));
     }
 
@@ -98,7 +98,7 @@ public sealed class TorchSharpExport : RecordDataset
         public void RequireCount()
         {
             var path = PathOf("outcome");
-            Files.Blaming(path, () => Limits.Require(Count, new FileInfo(path).Length, "records, by the file's size"));
+            Files.NameInErrors(path, () => Limits.Require(Count, new FileInfo(path).Length, "records, by the file's size"));
         }
 
         public override void Dispose()
@@ -115,9 +115,9 @@ public sealed class TorchSharpExport : RecordDataset
             if (export.listed[place].Side)
             {
                 var path = export.folder + Manifest.Side;
-                side ??= Files.Blaming(path, () => export.readSide!(batch));
+                side ??= Files.NameInErrors(path, () => export.readSide!(batch));
                 reader = side?.Rows == Count
-                    ? Files.Blaming(path, () => side.Vector(column))
+                    ? Files.NameInErrors(path, () => side.Vector(column))
                     : throw export.SideMismatch();
             }
             else

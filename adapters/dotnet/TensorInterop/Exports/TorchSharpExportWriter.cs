@@ -24,7 +24,7 @@ public sealed class TorchSharpExportWriter : RecordWriter
         bool overwrite = false)
         : base(columns, encoding, batchSize)
     {
-        sideColumns = [.. Columns.Where(column => !HasRoom(column))];
+        sideColumns = [.. Columns.Where(column => !FitsInBatch(column))];
         staging = new Staging(folder, overwrite, Manifest.Trace, Manifest.Side, Manifest.Suffix);
         try
         {
@@ -96,8 +96,8 @@ public sealed class TorchSharpExportWriter : RecordWriter
     }
 
     /// <summary>A column's name becomes that of a file, so only plain ones stay in the batch.</summary>
-    private bool HasRoom(Column column) =>
-        TorchSharpFile.Holds(column.DType)
+    private bool FitsInBatch(Column column) =>
+        TorchSharpFile.Supports(column.DType)
         && Regex.IsMatch(column.Name, @"^[a-z0-9_]{1,64}\z")
         && !Columns.Any(other => other.IsScalar && column.Name == $"{other.Name}_mask");
 }

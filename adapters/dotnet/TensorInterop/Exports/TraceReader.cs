@@ -14,7 +14,7 @@ internal sealed class TraceReader(string folder, int width, long first, int coun
         {
             return false;
         }
-        trace ??= Files.Blaming(path, Read);
+        trace ??= Files.NameInErrors(path, Read);
         for (var row = 0; row < count; row++)
         {
             var stored = BitConverter.ToUInt32(trace, (row * width + place) * sizeof(uint));

@@ -15,7 +15,7 @@ public sealed class Batch
     {
         (this.columns, this.extras, planeSize, moves) = (columns, extras, columns[0].Size, columns[1].Size);
         arrays = previous?.arrays ?? new Arrays(
-            new float[capacity * planeSize + Turn.Slack],
+            new float[capacity * planeSize + Transform.Padding],
             new float[capacity * moves],
             new float[capacity],
             new float[capacity],
@@ -83,16 +83,16 @@ public sealed class Batch
         return copy;
     }
 
-    internal void Add(long record, Window.Slot slot, Turn turn)
+    internal void Add(long record, Window.Slot slot, Transform transform)
     {
         var (memory, row) = (Memory, Count++);
-        turn.Planes(slot.Planes, memory.Planes.AsSpan(row * planeSize));
-        turn.Policy(slot.Policy, memory.Policy.AsSpan(row * moves, moves));
+        transform.Planes(slot.Planes, memory.Planes.AsSpan(row * planeSize));
+        transform.Policy(slot.Policy, memory.Policy.AsSpan(row * moves, moves));
         (memory.Outcome[row], memory.OutcomeMask[row]) = (slot.Outcome ?? 0, slot.Outcome == null ? 0 : 1);
-        (memory.Index[row], memory.Symmetries[row]) = (record, turn.Symmetry);
+        (memory.Index[row], memory.Symmetries[row]) = (record, transform.Symmetry);
         for (var i = 0; i < extras.Length; i++)
         {
-            memory.Extras[i][row] = turn.Extra(extras[i], slot.Extras[i]);
+            memory.Extras[i][row] = transform.Extra(extras[i], slot.Extras[i]);
         }
     }
 

@@ -12,8 +12,8 @@ public sealed class Loader : IEnumerable<Batch>
     private readonly LoaderOptions options;
     private readonly int batchSize;
     private readonly int[] extras;
-    private readonly Lazy<Turn[]> turns;
-    private Window? idle;
+    private readonly Lazy<Transform[]> transforms;
+    private Window? spareWindow;
 
     public Loader(RecordDataset records, int batchSize, LoaderOptions? options = null)
     {
@@ -21,13 +21,13 @@ public sealed class Loader : IEnumerable<Batch>
         options.Validate();
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(batchSize);
         var widest = sizeof(float) * Math.Max(records.Columns[0].Size, records.Columns[1].Size);
-        var fitting = (Array.MaxLength - Turn.Slack) / widest;
+        var fitting = (Array.MaxLength - Transform.Padding) / widest;
         ArgumentOutOfRangeException.ThrowIfGreaterThan(Math.Min(batchSize, records.Count), fitting, nameof(batchSize));
         this.batchSize = batchSize;
         extras = [.. options.Columns.Distinct().Select(IndexOfExtra)];
         var allowed = Board.Allowed(records, options.Symmetries);
         // Their tables are as large as the board, so they wait until a record has borne out the declared one.
-        turns = new(() => Array.ConvertAll(allowed, symmetry => new Turn(records.Columns, symmetry)));
+        transforms = new(() => Array.ConvertAll(allowed, symmetry => new Transform(records.Columns, symmetry)));
     }
 
     /// <summary>The epoch that the next loop runs, from 0. It advances when a loop reaches its end.</summary>
@@ -59,16 +59,16 @@ public sealed class Loader : IEnumerable<Batch>
     private IEnumerable<Batch> Run(Order order, long skip)
     {
         // Loops that overlap each get a window, and those that follow each other share one.
-        var window = Interlocked.Exchange(ref idle, null) ?? new Window(records, extras);
+        var window = Interlocked.Exchange(ref spareWindow, null) ?? new Window(records, extras);
         var columns = Array.ConvertAll(extras, index => records.Columns[index]);
         var left = order.Share - (options.DropLast ? order.Share % batchSize : 0) - skip;
         Batch? batch = null;
         try
         {
-            foreach (var (blocks, picked) in order.Stretches(skip).TakeWhile(_ => left > 0))
+            foreach (var (blocks, picked) in order.Windows(skip).TakeWhile(_ => left > 0))
             {
                 window.Load(blocks);
-                var choices = turns.Value;
+                var choices = transforms.Value;
                 for (var i = 0; i < picked.Length && left > 0; i++)
                 {
                     if (batch == null || batch.Count == batchSize)
@@ -87,7 +87,7 @@ public sealed class Loader : IEnumerable<Batch>
         finally
         {
             window.Close();
-            idle = window;
+            spareWindow = window;
         }
     }
 

@@ -28,7 +28,7 @@ internal sealed class Order
     public long Share { get; }
 
     /// <summary>This rank's share after its first <paramref name="skip"/> records, window by window.</summary>
-    public IEnumerable<(long[] Blocks, long[] Records)> Stretches(long skip = 0)
+    public IEnumerable<(long[] Blocks, long[] Records)> Windows(long skip = 0)
     {
         var (start, stop) = (options.Rank * Share + skip, (options.Rank + 1L) * Share);
         foreach (var (blocks, kept) in windows)

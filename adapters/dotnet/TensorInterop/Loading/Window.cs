@@ -69,7 +69,7 @@ internal sealed class Window(RecordDataset dataset, int[] extras)
     /// <summary>The place of one record.</summary>
     public sealed class Slot(int planeBytes, int moves, int extras)
     {
-        public byte[] Planes { get; } = new byte[planeBytes + Turn.Slack];
+        public byte[] Planes { get; } = new byte[planeBytes + Transform.Padding];
 
         public float[] Policy { get; } = new float[moves];
 

@@ -23,7 +23,7 @@ public sealed class Digest
         using var digester = new Digester(columns, trace);
         var scratch = Cells.Scratch(columns);
         long records = 0;
-        foreach (var batch in source is IStoredSource stored ? Widening.Borrowed(stored) : source.ReadBatches())
+        foreach (var batch in source is IStoredSource stored ? Widening.InReusedMemory(stored) : source.ReadBatches())
         {
             for (var row = 0; row < batch.Count; row++, records++)
             {

@@ -20,7 +20,7 @@ internal static class Widening
     /// <summary>
     /// Small batches, each in the memory of the one before. Fresh memory costs several times the work done in it.
     /// </summary>
-    public static IEnumerable<RecordBatch> Borrowed(IStoredSource source) =>
+    public static IEnumerable<RecordBatch> InReusedMemory(IStoredSource source) =>
         Widen(source, Math.Clamp(CachedValues / Widest(source), 1, ArrowRecords.BatchRows), reuse: true);
 
     private static int Widest(IStoredSource source) => source.Columns.Max(column => column.Size);

@@ -17,11 +17,11 @@ public sealed class ArrowSequences
     public ArrowSequences(string path, Func<string, IArrowFile> open)
     {
         this.path = path;
-        file = Files.Blaming(path, () => open(path));
-        schema = Files.Blaming(path, () => ArrowField.Import(file.ExportSchema));
+        file = Files.NameInErrors(path, () => open(path));
+        schema = Files.NameInErrors(path, () => ArrowField.Import(file.ExportSchema));
         alignment = schema.Metadata.GetValueOrDefault("interop.alignment");
-        (columns, streams) = Files.Blaming(path, Describe);
-        counts = Files.Blaming(path, () => ArrowBatch.Counts(file));
+        (columns, streams) = Files.NameInErrors(path, Describe);
+        counts = Files.NameInErrors(path, () => ArrowBatch.Counts(file));
     }
 
     /// <summary>The number of sequences.</summary>
@@ -34,7 +34,7 @@ public sealed class ArrowSequences
     public IEnumerable<SequenceBatch> ReadBatches(int batchSize)
     {
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(batchSize);
-        return Rows().Chunk(batchSize).Select(rows => Files.Blaming(path, () => Pad(rows)));
+        return Rows().Chunk(batchSize).Select(rows => Files.NameInErrors(path, () => Pad(rows)));
     }
 
     private (Dictionary<string, SequenceColumn>, (string, string)[]) Describe()
@@ -64,7 +64,7 @@ public sealed class ArrowSequences
     {
         for (var (index, first) = (0, 0L); index < counts.Length; first += counts[index++])
         {
-            foreach (var row in counts[index] == 0 ? [] : Files.Blaming(path, () => Read(index, first)))
+            foreach (var row in counts[index] == 0 ? [] : Files.NameInErrors(path, () => Read(index, first)))
             {
                 yield return row;
             }
@@ -125,13 +125,13 @@ public sealed class ArrowSequences
             }
             else if (lengths.Any(length => length < time))
             {
-                tensors[mask] = Presence(Zeros(DType.Float32, [rows.Length, time]), starts, lengths);
+                tensors[mask] = StepMask(Zeros(DType.Float32, [rows.Length, time]), starts, lengths);
             }
         }
         return new SequenceBatch(tensors);
     }
 
-    private static TensorData Presence(TensorData mask, int[] starts, int[] lengths)
+    private static TensorData StepMask(TensorData mask, int[] starts, int[] lengths)
     {
         for (var row = 0; row < starts.Length; row++)
         {

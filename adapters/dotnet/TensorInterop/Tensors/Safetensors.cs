@@ -71,7 +71,7 @@ public static class Safetensors
     /// <param name="wanted">Is given a name and the number of tensors in the file.</param>
     private static (List<string> Names, Dictionary<string, TensorData> Tensors) Reading(
         string path, Func<string, int, bool> wanted) =>
-        Files.Blaming(path, () =>
+        Files.NameInErrors(path, () =>
         {
             using var file = File.OpenRead(path);
             var entries = ReadHeader(file);

@@ -56,10 +56,10 @@ public static class TorchSharpFile
         }
     });
 
-    internal static bool Holds(DType dtype) => Codes.ContainsKey(dtype);
+    internal static bool Supports(DType dtype) => Codes.ContainsKey(dtype);
 
     /// <summary>TorchSharp's <c>ScalarType</c>. It must never see an unknown one, which aborts its process.</summary>
-    internal static long CodeOf(TensorData tensor, string name = "the tensor") => Holds(tensor.DType)
+    internal static long CodeOf(TensorData tensor, string name = "the tensor") => Supports(tensor.DType)
         ? Codes[tensor.DType]
         : throw new ArgumentException(
             $"{name} is {tensor}, and TorchSharp has no {tensor.DType.Name()}; use a signed type");
@@ -67,12 +67,13 @@ public static class TorchSharpFile
     internal static DType? TypeOf(long code) => ByCode.TryGetValue(code, out var dtype) ? dtype : null;
 
     /// <summary>Has <paramref name="read"/> read a file, which it must do to the end.</summary>
-    internal static T Reading<T>(string path, Func<BinaryReader, T> read) => Files.Blaming(path, () =>
+    internal static T Reading<T>(string path, Func<BinaryReader, T> read) => Files.NameInErrors(path, () =>
     {
         using var reader = new BinaryReader(File.OpenRead(path));
         var content = read(reader);
-        return Left(reader) == 0 ? content : throw new InvalidDataException(
-            $"expected its end, found {Left(reader)} more bytes; is it a state dict and not a tensor, or the reverse?");
+        return BytesLeft(reader) == 0 ? content : throw new InvalidDataException(
+            $"expected its end, found {BytesLeft(reader)} more bytes; "
+            + "is it a state dict and not a tensor, or the reverse?");
     });
 
     /// <summary>The values come next, and the file has their <c>Size</c> in bytes left.</summary>
@@ -108,9 +109,10 @@ public static class TorchSharpFile
     private static void Writing(string path, Action<BinaryWriter> write) =>
         Staging.Replace(path, file => write(new BinaryWriter(file, Files.Utf8)));
 
-    private static long Left(BinaryReader reader) => reader.BaseStream.Length - reader.BaseStream.Position;
+    private static long BytesLeft(BinaryReader reader) => reader.BaseStream.Length - reader.BaseStream.Position;
 
-    private static int Available(BinaryReader reader, long size, string what) => size >= 0 && size <= Left(reader)
-        ? checked((int)size)
-        : throw new InvalidDataException($"expected {size} bytes of {what}, found {Left(reader)}");
+    private static int Available(BinaryReader reader, long size, string what) =>
+        size >= 0 && size <= BytesLeft(reader)
+            ? checked((int)size)
+            : throw new InvalidDataException($"expected {size} bytes of {what}, found {BytesLeft(reader)}");
 }

@@ -6,12 +6,12 @@ using System.Runtime.Intrinsics;
 namespace TensorInterop;
 
 /// <summary>Applies one symmetry to the records of one dataset, while it widens them to floats.</summary>
-internal sealed unsafe class Turn
+internal sealed unsafe class Transform
 {
     /// <summary>
     /// The bytes that may be read past a record's planes, and the floats that may be written past them.
     /// </summary>
-    public const int Slack = 8;
+    public const int Padding = 8;
 
     private const int WordBits = 32;
 
@@ -21,7 +21,7 @@ internal sealed unsafe class Turn
     private readonly uint[] columnBits = new uint[WordBits];
     private readonly bool transposes;
 
-    public Turn(IReadOnlyList<Column> columns, Symmetry symmetry)
+    public Transform(IReadOnlyList<Column> columns, Symmetry symmetry)
     {
         (Symmetry, dtype, side, size) = (symmetry, columns[0].DType, columns[0].Shape[2], columns[0].Size);
         if (symmetry == Symmetry.Identity)
@@ -41,7 +41,7 @@ internal sealed unsafe class Turn
 
     public Symmetry Symmetry { get; }
 
-    /// <summary>Both spans have <see cref="Slack"/>.</summary>
+    /// <summary>Both spans have <see cref="Padding"/>.</summary>
     public void Planes(ReadOnlySpan<byte> stored, Span<float> target)
     {
         if (Symmetry == Symmetry.Identity)
@@ -50,7 +50,7 @@ internal sealed unsafe class Turn
         }
         else if (dtype == DType.Bool && side <= WordBits)
         {
-            TurnBits(stored[..(Bits.BytesFor(size) + Slack)], target[..(size + Slack)]);
+            TransformBits(stored[..(Bits.BytesFor(size) + Padding)], target[..(size + Padding)]);
         }
         else if (dtype == DType.Float32)
         {
@@ -130,7 +130,7 @@ internal sealed unsafe class Turn
     /// row and which bit, and whether the rows vary down the result or across it. Eight points are one vector.
     /// </summary>
     [MethodImpl(MethodImplOptions.AggressiveOptimization)]
-    private void TurnBits(ReadOnlySpan<byte> stored, Span<float> target)
+    private void TransformBits(ReadOnlySpan<byte> stored, Span<float> target)
     {
         var n = side;
         var words = stackalloc uint[WordBits];
@@ -154,18 +154,18 @@ internal sealed unsafe class Turn
                 for (var row = 0; row < n; row++, to += n)
                 {
                     var word = Vector256.Create(down[row]);
-                    Bits.OneWhereShared(word, a).Store(to);
+                    Bits.OneWhereBitsOverlap(word, a).Store(to);
                     if (n > 8)
                     {
-                        Bits.OneWhereShared(word, b).Store(to + 8);
+                        Bits.OneWhereBitsOverlap(word, b).Store(to + 8);
                     }
                     if (n > 16)
                     {
-                        Bits.OneWhereShared(word, c).Store(to + 16);
+                        Bits.OneWhereBitsOverlap(word, c).Store(to + 16);
                     }
                     if (n > 24)
                     {
-                        Bits.OneWhereShared(word, d).Store(to + 24);
+                        Bits.OneWhereBitsOverlap(word, d).Store(to + 24);
                     }
                 }
             }
