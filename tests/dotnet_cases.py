@@ -131,6 +131,12 @@ def assertions_take_dotnet_objects():
         assert_equal(dotnet.to_array(grid.T), grid)
 
 
+def what_only_verify_uses_is_hidden():
+    import TensorInterop
+
+    assert hasattr(TensorInterop, "Loader") and not hasattr(TensorInterop, "Verifier")
+
+
 def files_of_real_torchsharp_are_read_and_rewritten():
     from TensorInterop import TorchSharpFile
 

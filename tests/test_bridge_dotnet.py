@@ -23,6 +23,7 @@ BRIDGE = [
     "a_view_pins_its_array_and_then_lets_it_go",
     "torch_shares_the_memory",
     "assertions_take_dotnet_objects",
+    "what_only_verify_uses_is_hidden",
 ]
 SHARING = "both_runtimes_share_the_process"
 
@@ -52,6 +53,10 @@ def fingerprint(path):
     return dataset.layout, digest_of(dataset.layout, dataset.batches())
 
 
+def listed_columns(export):
+    return json.loads(export.with_suffix(".manifest.json").read_bytes())["columns"]
+
+
 def replaced(table, name, values):
     field = table.schema.field(name)
     return table.set_column(table.schema.names.index(name), field, pa.array(values, field.type))
@@ -69,6 +74,53 @@ def rewriting(folder):
             assert fingerprint(output) == fingerprint(path)
 
         yield {"task": "rewrite", "route": "arrow", "path": path, "output": output}, check
+
+
+def deriving(folder):
+    """What C# exports is what Python does, and converts back exactly, as does a copy of either."""
+    for name in ("lc0", "weighted"):
+        source = VECTORS / f"training/{name}.arrow"
+        export = VECTORS / f"training/exports/{name}-torchsharp"
+        for route, path in (("arrow", source), ("torchsharp", export)):
+            output = folder / f"{name}-from-{route}"
+
+            def check(result, source=source, export=export, output=output):
+                assert result["records"] == len(interop.read_records(source))
+                assert listed_columns(output) == listed_columns(export)
+                assert fingerprint(output) == fingerprint(export)
+
+            yield {"task": "rewrite", "route": route, "path": path, "output": output}, check
+
+
+def inflating(folder):
+    """Side files with every kind of zstd block, from a real encoder, and with other codecs."""
+    rng = np.random.default_rng(0)
+    words = np.array((ROOT / "README.md").read_text("utf-8").split())
+    source = records(
+        300,
+        prose=[" ".join(rng.choice(words, 150)) for _ in range(300)],
+        noise=rng.integers(0, 2**32, (300, 120), "uint32"),
+        skewed=rng.geometric(0.4, (300, 300)).astype("uint16"),
+        constant=np.full((300, 200), 0x07070707, "uint32"),
+        Bits=rng.random((300, 11)) < 0.1,
+    )
+    expected = fingerprint(saved(source, folder / "texts.arrow"))
+    codecs = [None, "lz4", *(pa.Codec("zstd", level) for level in (-5, 1, 19))]
+    for number, codec in enumerate(codecs):
+        path, output = folder / f"side-{number}", folder / f"side-{number}-copy"
+        interop.write_records(source, path, "torchsharp", batch_size=297)
+        side = pa.ipc.open_file((file := folder / f"{path.name}.extras.arrow").read_bytes())
+        options = pa.ipc.IpcWriteOptions(compression=codec)
+        with pa.ipc.new_file(file, side.schema, options=options) as writer:
+            writer.write_table(side.read_all())
+
+        def check(result, codec=codec, output=output):
+            if codec == "lz4":
+                assert "its columns prose, noise" in result["error"] and not output.exists()
+            else:
+                assert (result.get("error"), fingerprint(output)) == (None, expected)
+
+        yield {"task": "rewrite", "route": "torchsharp", "path": path, "output": output}, check
 
 
 def sharding(folder):
@@ -138,7 +190,8 @@ def padding(folder):
 
 def test_the_core_on_batches_from_pyarrow(tmp_path):
     runtime = ready("dotnet")
-    cases = [case for kind in (rewriting, sharding, refusing, padding) for case in kind(tmp_path)]
+    kinds = (rewriting, deriving, inflating, sharding, refusing, padding)
+    cases = [case for kind in kinds for case in kind(tmp_path)]
     results = runtime.perform([{"route": "arrow", **task} for task, _ in cases])
     for (_, check), result in zip(cases, results, strict=True):
         check(result)

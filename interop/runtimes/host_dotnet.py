@@ -17,7 +17,6 @@ import pyarrow as pa
 
 from interop.bridges.dotnet import load
 from interop.formats.places import in_natural_order
-from interop.formats.target import SIDE_COLUMNS, beside
 from interop.runtimes.serving import requests
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -38,19 +37,29 @@ def main(assembly: str, *arguments: str) -> None:
 
 
 def _verify(route: str, path: str, trace: str) -> str:
-    from TensorInterop import Verifier
+    from System import Func, Int64, String
 
-    files = _arrow_files(route, Path(path))
-    capsule = _stream(files).__arrow_c_stream__() if files else None
-    address = _capsule_pointer(capsule, b"arrow_array_stream") if files else 0
-    return Verifier.Verify(route, path, address, trace)
+    capsule = _stream(_arrow_files(Path(path))).__arrow_c_stream__() if route == "arrow" else None
+    address = _capsule_pointer(capsule, b"arrow_array_stream") if capsule else 0
+    return _verifier("Verify", Func[String, Int64, String, String])(path, address, trace)
 
 
 def _perform(tasks: str) -> str:
-    from TensorInterop import Verifier
+    from System import Func, String
+    from TensorInterop import IArrowFile
 
+    perform = _verifier("Perform", Func[String, Func[String, IArrowFile], String])
     listed = json.loads(Path(tasks).read_bytes())
-    return f"[{','.join(Verifier.Perform(json.dumps(task), _opener()) for task in listed)}]"
+    return f"[{','.join(perform(json.dumps(task), _opener()) for task in listed)}]"
+
+
+def _verifier(method: str, signature: Any) -> Any:
+    """A method of the core's `Verifier`, which is internal, so that pythonnet cannot import it."""
+    import clr
+    from TensorInterop import Digest
+
+    verifier = clr.GetClrType(Digest).Assembly.GetType("TensorInterop.Verifier")
+    return verifier.GetMethod(method).CreateDelegate(clr.GetClrType(signature))
 
 
 @cache  # A process may define a .NET type only once.
@@ -102,11 +111,8 @@ def _valid(reader: pa.RecordBatchFileReader, index: int) -> pa.RecordBatch:
     return batch
 
 
-def _arrow_files(route: str, path: Path) -> list[Path]:
-    if route == "arrow":
-        return in_natural_order(path.glob("[!.]*.arrow")) if path.is_dir() else [path]
-    side = beside(path, SIDE_COLUMNS)
-    return [side] if side.exists() else []
+def _arrow_files(path: Path) -> list[Path]:
+    return in_natural_order(path.glob("[!.]*.arrow")) if path.is_dir() else [path]
 
 
 def _stream(files: list[Path]) -> pa.RecordBatchReader:

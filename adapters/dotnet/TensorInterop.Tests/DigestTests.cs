@@ -73,7 +73,7 @@ public static class DigestTests
     public static void AnExportHasTheDigestsOfItsSource()
     {
         var digest = Digest.Of(new TorchSharpExport(Vectors("exports/torchsharp")));
-        AssertEqual("int16 legal outcome planes policy", string.Join(' ', digest.Columns.Keys.Order()));
+        AssertEqual(7, digest.Columns.Count);
         foreach (var (name, hex) in digest.Columns)
         {
             AssertEqual((string?)Vector("extras.arrow")["columns"]![name], hex);

@@ -5,17 +5,42 @@ public static class ExportTests
     private static readonly Column[] Columns =
         [.. Column.ForRecords(DType.Bool, [1, 1, 2], 1), new("ply", DType.Int32, [])];
 
-    public static void TheWriterMakesTheFilesThatPythonDoes()
+    public static void ACopyHasEveryColumnAndTheFilesThatPythonMade()
     {
-        var source = new TorchSharpExport(Vectors("exports/torchsharp"));
-        using var writer = new TorchSharpExportWriter("copy", source.Columns, source.Encoding, batchSize: 2);
-        writer.Write(source);
-        writer.Complete();
-        var files = Directory.GetFiles(Vectors("exports/torchsharp"));
-        AssertSame(files.Select(Path.GetFileName).Order(), Directory.GetFiles("copy").Select(Path.GetFileName).Order());
-        Array.ForEach(
-            files, file => AssertSame(File.ReadAllBytes(file), File.ReadAllBytes($"copy/{Path.GetFileName(file)}")));
-        AssertEqual(Digest.Of(source).ToString(), Digest.Of(new TorchSharpExport("copy")).ToString());
+        static IEnumerable<string> Content(string folder) => Listed(folder).Append($"{folder}.checksums")
+            .Select(file => $"{file[folder.Length..]} {Sha256(File.ReadAllBytes(file))}");
+        string[] vectors = ["exports/", "training/exports/lc0-", "training/exports/weighted-"];
+        foreach (var folder in vectors.Select(name => Vectors($"{name}torchsharp")))
+        {
+            var source = new TorchSharpExport(folder);
+            Copy(source, "copy", source.ReadBatches().First().Count);
+            AssertSame(Content(folder), Content("copy"));
+            AssertSame(
+                Manifest.Read(folder, "records").Columns!.Select(x => (x.Name, x.Sha256)),
+                Digest.Of(new TorchSharpExport("copy")).Columns.Select(x => (x.Key, x.Value)));
+        }
+    }
+
+    public static void OnlyItsOwnColumnsNeedTheSideFile()
+    {
+        CopyVectors();
+        File.Delete("exports/torchsharp.extras.arrow");
+        var records = new TorchSharpExport("exports/torchsharp");
+        AssertEqual(3, new Loader(records, 1).Count());
+        AssertThrows<FileNotFoundException>(() => Copy(records, "copy"), "is missing, which has the columns");
+        File.Copy("training/exports/lc0-torchsharp.extras.arrow", "exports/torchsharp.extras.arrow");
+        AssertThrows<InvalidDataException>(() => Copy(records, "copy"), "extras.arrow: it does not match the manifest");
+    }
+
+    public static void AnExportCanReplaceItselfAndIsThenNotReadAsTheOldOne()
+    {
+        Write(3);
+        var records = new TorchSharpExport("games");
+        var digest = Digest.Of(records).ToString();
+        Copy(records, "games", batchSize: 2);
+        AssertEqual(digest, Digest.Of(records = new TorchSharpExport("games")).ToString());
+        Write(5, overwrite: true);
+        AssertThrows<InvalidDataException>(() => _ = records.ReadBatches().First(), "has changed since it was opened");
     }
 
     public static void ARefusedRecordLeavesTheWriterUsable()
@@ -108,6 +133,13 @@ public static class ExportTests
                 Change(path, at, 0x81);
             }
         }
+    }
+
+    private static void Copy(RecordDataset source, string folder, int batchSize = 256)
+    {
+        using var writer = new TorchSharpExportWriter(folder, source.Columns, source.Encoding, batchSize, true);
+        writer.Write(source);
+        writer.Complete();
     }
 
     private static void Write(int count, bool overwrite = false)

@@ -12,20 +12,22 @@ public static class FuzzTests
         File.WriteAllBytes("records.json", JsonSerializer.SerializeToUtf8Bytes(Tables.Records));
         File.WriteAllBytes("sequences.json", JsonSerializer.SerializeToUtf8Bytes(Tables.Sequences));
         Fuzzer.Run(
-            quickInputs: 1400,
+            quickInputs: 1800,
             new("safetensors", ["tensors/all.safetensors"], path => Use(Safetensors.Read(path)), DamageSafetensors),
             new("TorchSharp tensor", Listed("exports/torchsharp"), x => Use(TorchSharpFile.ReadTensor(x))),
             new("TorchSharp state dict", ["state.dat"], path => Use(TorchSharpFile.ReadStateDict(path))),
             RecordExport("exports/torchsharp"),
+            RecordExport("training/exports/weighted-torchsharp"),
             SequenceExport("sequences/exports/torchsharp"),
             new("C data interface", ["records.json", "sequences.json"], ReadTable, DamageTable),
+            new("side file", [.. Listed("exports", "*.arrow"), .. Listed("training/exports", "*.arrow")], ReadSideFile),
             new("Arrow footer", Listed(".", "*.arrow"), Count));
     }
 
     private static Target RecordExport(string folder)
     {
         var sound = Digest.Of(new TorchSharpExport(folder)).Columns;
-        return new("export of records", [.. FilesOf(folder), $"{folder}.checksums"], _ =>
+        return new("export of records", [.. FilesOf(folder), $"{folder}.checksums", $"{folder}.extras.arrow"], _ =>
         {
             // No checksum covers a column's name, or whether it is said to lie in the side file.
             foreach (var (name, digest) in Fuzzer.ReadAll(new TorchSharpExport(folder)).Columns)
@@ -60,6 +62,16 @@ public static class FuzzTests
         Enumerable.Repeat(json, int.MaxValue).Select(mutator.Json).First(damaged => Producer.Parse(damaged) != null);
 
     private static void ReadTable(string path) => Tables.Read(Producer.Parse(File.ReadAllBytes(path))!);
+
+    /// <summary>Without the export around it, so that no checksum or manifest refuses the damage first.</summary>
+    private static void ReadSideFile(string path) => Files.NameInErrors(path, () =>
+    {
+        var (columns, open) = SideColumnReader.Describe(path);
+        using var batch = open(0);
+        return Enumerable.Range(0, batch?.Count ?? 0)
+            .SelectMany(row => columns.Select((_, index) => batch!.Copy(index, row)))
+            .ToList();
+    });
 
     private static void Count(string path)
     {

@@ -45,7 +45,7 @@ public static class LimitTests
         Refused("a name of its own", x => x["columns"]![4]!["name"] = (string?)x["columns"]![3]!["name"]);
         Refused("expected planes, policy and outcome", x => x["columns"]![2]!["name"] = "outcome\n");
         Refused("dtype", x => x["columns"]![0]!.AsObject().Remove("dtype"));
-        Refused("N x N", x => x["encoding"]!["symmetries"] = "dihedral");
+        Refused("all in strings", x => x["encoding"]!["name"] = null);
         foreach (var name in new[] { "..", "a\0.planes.dat", $"{new string('a', 250)}.planes.dat", "../a.planes.dat" })
         {
             Refused("files within the folder", x => x["batches"]![0]!["files"]![0] = name);

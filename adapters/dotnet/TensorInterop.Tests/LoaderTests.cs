@@ -98,6 +98,36 @@ public static class LoaderTests
         AssertSame([], Indices(new Loader(Numbered(0), 4, new() { Window = null })));
     }
 
+    public static void EveryLoopThatTookABatchUsesUpItsEpoch()
+    {
+        static string First(IEnumerable<Batch> batches) => string.Join(',', batches.First().Index.ToArray());
+        var loader = new Loader(Numbered(100), 50);
+        void AssertNextIs(long epoch) =>
+            AssertEqual((First(loader.Batches(epoch)), epoch), (First(loader), loader.Epoch));
+
+        loader.GetEnumerator().Dispose();
+        AssertNextIs(0);
+        AssertNextIs(1);
+        AssertEqual(2, loader.Take(2).ToList().Count);
+        AssertNextIs(3);
+        using var open = loader.GetEnumerator();
+        open.MoveNext();
+        AssertNextIs(5);
+        loader.Epoch = 4;
+        AssertEqual((true, false), (open.MoveNext(), open.MoveNext()));
+        AssertNextIs(4);
+    }
+
+    public static void TheBatchCountIsThatOfTheRunningLoopOrTheNext()
+    {
+        var loader = new Loader(Numbered(100), 1, new() { Sample = 0.5 });
+        for (var epoch = 0; epoch < 4; epoch++)
+        {
+            var count = loader.Batches(epoch).LongCount();
+            AssertEqual((count, count), (loader.BatchCount, loader.Select(_ => loader.BatchCount).First()));
+        }
+    }
+
     public static void ABatchThatWasReusedThrowsAndItsCloneDoesNot()
     {
         var loader = new Loader(Numbered(10), 4);
@@ -116,10 +146,11 @@ public static class LoaderTests
         Array.ForEach(refused, options => AssertThrows<ArgumentException>(() => _ = new Loader(records, 1, options)));
         AssertThrows<ArgumentException>(() => _ = new Loader(records, 0));
         var oblong = new TorchSharpExport(Vectors("exports/torchsharp"));
-        var chess = Export("chess", records.Columns, _ => { }, new("lc0", Symmetries: "none"));
+        var chess = Export("chess", records.Columns, _ => { }, new("chess", Symmetries: "none"));
         AssertThrows<ArgumentException>(
             () => _ = new Loader(oblong, 1, new() { Symmetries = [Symmetry.Flip] }), "[C,N,N]");
-        AssertThrows<ArgumentException>(() => _ = new Loader(chess, 1, new() { Symmetries = [Symmetry.Flip] }), "lc0");
+        AssertThrows<ArgumentException>(
+            () => _ = new Loader(chess, 1, new() { Symmetries = [Symmetry.Flip] }), "chess");
     }
 
     /// <summary>Each record's outcome is its index.</summary>

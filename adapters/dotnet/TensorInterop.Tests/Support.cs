@@ -64,6 +64,15 @@ internal static class Support
         throw new InvalidOperationException($"expected {typeof(T).Name}");
     }
 
+    /// <summary>Changes an export's encoding as no writer would.</summary>
+    public static TorchSharpExport WithEncoding(string folder, JsonNode encoding)
+    {
+        var manifest = JsonNode.Parse(File.ReadAllText($"{folder}.manifest.json"))!;
+        manifest["encoding"] = encoding.DeepClone();
+        File.WriteAllText($"{folder}.manifest.json", manifest.ToJsonString());
+        return new TorchSharpExport(folder);
+    }
+
     public static void Change(string path, Index at, int bits = 1)
     {
         var bytes = File.ReadAllBytes(path);

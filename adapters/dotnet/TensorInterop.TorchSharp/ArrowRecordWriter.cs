@@ -47,6 +47,8 @@ public sealed class ArrowRecordWriter : RecordWriter
         }
     }
 
+    private protected override string? ArrowPath => staging.Destination;
+
     private protected override void Store(ExtraColumn[] batch)
     {
         var count = batch[0].Rows.Count;

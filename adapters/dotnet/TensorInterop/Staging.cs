@@ -23,6 +23,9 @@ internal sealed class Staging : IDisposable
     /// <summary>The file to create, or an empty folder.</summary>
     public string Target { get; }
 
+    /// <summary>The full path at which <see cref="Target"/> will arrive.</summary>
+    public string Destination => destination;
+
     private bool IsFolder => companions.Length > 0;
 
     private string[] Suffixes => ["", .. companions];

@@ -6,13 +6,15 @@ namespace TensorInterop;
 public sealed class ArrowDataset : RecordDataset
 {
     private readonly List<Part> parts = [];
+    private readonly string? folder;
 
     /// <param name="open">Opens one file with an Arrow library.</param>
     public ArrowDataset(string path, Func<string, IArrowFile> open)
     {
         (Column[] Columns, RecordEncoding Encoding)? layout = null;
         var schemas = new Dictionary<int, ArrowField>();
-        foreach (var name in Directory.Exists(path) ? Shards(path) : [path])
+        folder = Directory.Exists(path) ? Files.Resolve(path) : null;
+        foreach (var name in folder == null ? [path] : Shards(path))
         {
             var (file, schema, own, counts) = Files.NameInErrors(name, () =>
             {
@@ -62,11 +64,17 @@ public sealed class ArrowDataset : RecordDataset
         }
     });
 
-    private static string Summary(Column[] columns, RecordEncoding encoding) =>
-        $"{string.Join<Column>(", ", columns)} in the {encoding.Name} encoding";
+    internal override bool WouldInclude(string path) =>
+        IsShard(path) && Files.Resolve(Path.GetDirectoryName(path)!) == folder;
 
-    private static IEnumerable<string> Shards(string folder) => Directory.GetFiles(folder, "*.arrow")
-        .Where(path => !Path.GetFileName(path).StartsWith('.'))
+    private static bool IsShard(string path) =>
+        path.EndsWith(".arrow", StringComparison.Ordinal) && !Path.GetFileName(path).StartsWith('.');
+
+    private static string Summary(Column[] columns, RecordEncoding encoding) =>
+        $"{string.Join<Column>(", ", columns)} in the {encoding.Title} encoding";
+
+    private static IEnumerable<string> Shards(string folder) => Directory.GetFiles(folder)
+        .Where(IsShard)
         .OrderBy(NaturalKey, StringComparer.Ordinal)
         .ThenBy(path => path, StringComparer.Ordinal);
 

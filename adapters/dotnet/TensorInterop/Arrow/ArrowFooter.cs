@@ -1,11 +1,18 @@
 namespace TensorInterop;
 
+/// <summary>Where one batch lies in an Arrow file.</summary>
+/// <param name="Codec">Arrow's number for the compression, or null for none.</param>
+internal sealed record ArrowBlock(int Rows, int? Codec, (long Start, int Size)[] Buffers);
+
 /// <summary>
-/// Checks an Arrow file's metadata before Apache.Arrow sees it, which allocates whatever is declared and follows
-/// fields to any depth. On the way it finds the lengths of the batches, which that tells only by inflating them all.
+/// Reads and checks an Arrow file's metadata. That comes before Apache.Arrow sees the file too, which allocates
+/// whatever is declared, follows fields to any depth, and tells the batches' lengths only by inflating them all.
 /// </summary>
 internal sealed class ArrowFooter
 {
+    /// <summary>In place of the inflated size, for a buffer that is stored as it is.</summary>
+    public const int NotCompressed = -1;
+
     // The numbers of the fields in Arrow's File.fbs, Schema.fbs and Message.fbs.
     private const int FooterSchema = 1, FooterDictionaries = 2, FooterBatches = 3;
     private const int SchemaFields = 1, SchemaMetadata = 2, TimeZone = 1, UnionTypeIds = 1;
@@ -14,8 +21,9 @@ internal sealed class ArrowFooter
     private const int BatchLength = 0, BatchNodes = 1, BatchBuffers = 2, BatchCompression = 3, BatchVariadicCounts = 4;
 
     private const int BlockBytes = 24, BufferBytes = 16, NodeBytes = 16, FirstMessage = 8;
-    private const int BatchMessage = 3, TimestampType = 10, UnionType = 14;
-    private const int Continuation = -1, NotCompressed = -1;
+    private const int IntType = 2, FloatType = 3, BinaryType = 4, Utf8Type = 5, BoolType = 6;
+    private const int TimestampType = 10, UnionType = 14, FixedSizeListType = 16;
+    private const int BatchMessage = 3, Continuation = -1;
 
     private readonly BinaryReader file;
     private readonly FlatBufferReader footer;
@@ -23,7 +31,7 @@ internal sealed class ArrowFooter
     private readonly long footerStart;
     private long reserved, lastEnd;
 
-    private ArrowFooter(Stream stream)
+    public ArrowFooter(Stream stream)
     {
         file = new BinaryReader(stream);
         var end = stream.Length - sizeof(int) - Magic.Length;
@@ -34,20 +42,53 @@ internal sealed class ArrowFooter
         footerStart = end - Limits.Require(At(end).ReadInt32(), end - FirstMessage, "bytes in its footer");
         Limits.Require(end - footerStart, Limits.HeaderBytes, "bytes in its footer");
         footer = new FlatBufferReader(file, footerStart, end);
+        CheckFields(footer.Table(footer.Root, FooterSchema), SchemaFields, SchemaMetadata, depth: 0);
+        Limits.Require(footer.Vector(footer.Root, FooterDictionaries, BlockBytes).Count, 0, "dictionaries");
     }
 
     private static ReadOnlySpan<byte> Magic => "ARROW1"u8;
 
-    public static int[] CountRows(Stream file) => new ArrowFooter(file).CountRows();
+    public static int[] CountRows(Stream file) => [.. new ArrowFooter(file).Blocks().Select(block => block.Rows)];
 
-    private int[] CountRows()
+    public static long RequireInflated(long inflated, long stored) =>
+        Limits.Require(inflated, Math.Min(stored * Limits.Inflation, Array.MaxLength), $"bytes inflated from {stored}");
+
+    public ArrowField Schema() =>
+        new("", "+s", [], [.. footer.Tables(footer.Table(footer.Root, FooterSchema), SchemaFields).Select(Field)]);
+
+    public IEnumerable<ArrowBlock> Blocks()
     {
-        CheckFields(footer.Table(footer.Root, FooterSchema), SchemaFields, SchemaMetadata, depth: 0);
-        Limits.Require(footer.Vector(footer.Root, FooterDictionaries, BlockBytes).Count, 0, "dictionaries");
-        lastEnd = FirstMessage + (LengthAt(FirstMessage) is > 0 and var schema ? 8L + schema : 0);
-        int[] counts = [.. footer.Items(footer.Root, FooterBatches, BlockBytes).Select(Rows)];
-        return LengthAt(lastEnd) > 0 ? throw new FormatException("its footer leaves out a batch") : counts;
+        (reserved, lastEnd) = (0, FirstMessage + (LengthAt(FirstMessage) is > 0 and var schema ? 8L + schema : 0));
+        foreach (var block in footer.Items(footer.Root, FooterBatches, BlockBytes))
+        {
+            yield return Block(block);
+        }
+        if (LengthAt(lastEnd) > 0)
+        {
+            throw new FormatException("its footer leaves out a batch");
+        }
     }
+
+    private ArrowField Field(long field) => new(
+        footer.Text(field, FieldName),
+        Format(footer.Byte(field, FieldTypeKind), footer.Table(field, FieldType)),
+        footer.Tables(field, FieldMetadata)
+            .DistinctBy(pair => footer.Text(pair, 0))
+            .ToDictionary(pair => footer.Text(pair, 0), pair => footer.Text(pair, 1)),
+        [.. footer.Tables(field, FieldChildren).Select(Field)]);
+
+    /// <summary>A column's type as the C data interface spells it.</summary>
+    private string Format(int kind, long type) => kind switch
+    {
+        IntType when footer.Int32(type, 0) is (8 or 16 or 32 or 64) and var bits =>
+            (footer.Byte(type, 1) == 0 ? "CSIL" : "csil").Substring(int.Log2(bits / 8), 1),
+        FloatType when footer.Byte(type, 0) is <= 2 and var precision => "efg".Substring(precision, 1),
+        BinaryType => "z",
+        Utf8Type => "u",
+        BoolType => "b",
+        FixedSizeListType => $"+w:{footer.Int32(type, 0)}",
+        _ => $"of type {kind}",
+    };
 
     /// <param name="table">The schema or a field, with the numbers under which it has children and metadata.</param>
     private void CheckFields(long table, int children, int metadata, int depth)
@@ -71,7 +112,7 @@ internal sealed class ArrowFooter
     }
 
     /// <summary>Checks the batch that this block of the footer points to.</summary>
-    private int Rows(long block)
+    private ArrowBlock Block(long block)
     {
         var start = Limits.Require(footer.Int64(block), footerStart, "bytes before a batch");
         // A message starts with its length, and since Arrow 0.15 with a mark before that.
@@ -87,21 +128,24 @@ internal sealed class ArrowFooter
         var batch = message.Table(message.Root, MessageHeader);
         Limits.Require(message.Vector(batch, BatchNodes, NodeBytes).Count, Limits.Fields, "arrays in a batch");
         var compressed = message.Field(batch, BatchCompression) != null;
-        var (buffers, left, bytes) = (0, length, 0L);
+        var (buffers, left, bytes) = (new List<(long, int)>(), length, 0L);
         foreach (var buffer in message.Items(batch, BatchBuffers, BufferBytes))
         {
             var offset = Limits.Require(message.Int64(buffer), length, "bytes before a buffer");
             var size = message.Int64(buffer + sizeof(long));
             left -= Limits.Require(size, Math.Min(left, length - offset), "bytes in a buffer");
-            (buffers, bytes) = (buffers + 1, bytes + (compressed ? Inflated(body + offset, size) : size));
+            buffers.Add((body + offset, (int)size));
+            bytes += compressed ? Inflated(body + offset, size) : size;
             Limits.Require(bytes, Limits.BatchBytes, "bytes in an inflated batch");
         }
         foreach (var count in message.Items(batch, BatchVariadicCounts, sizeof(long)))
         {
-            Limits.Require(message.Int64(count), buffers, "buffers in a column");
+            Limits.Require(message.Int64(count), buffers.Count, "buffers in a column");
         }
         var most = Math.Min(8 * bytes, Array.MaxLength);
-        return (int)Limits.Require(message.Int64(batch, BatchLength), most, $"rows in a batch of {bytes} bytes");
+        var rows = Limits.Require(message.Int64(batch, BatchLength), most, $"rows in a batch of {bytes} bytes");
+        int? codec = compressed ? message.Byte(message.Table(batch, BatchCompression), 0) : null;
+        return new((int)rows, codec, [.. buffers]);
     }
 
     /// <summary>No byte serves twice, so a footer that lists one batch many times runs out of them.</summary>
@@ -115,8 +159,7 @@ internal sealed class ArrowFooter
     private long Inflated(long buffer, long size) => size == 0 ? 0 : At(buffer).ReadInt64() switch
     {
         NotCompressed => size,
-        var stated => Limits.Require(
-            stated, Math.Min(size * Limits.Inflation, Array.MaxLength), $"bytes inflated from {size}"),
+        var stated => RequireInflated(stated, size),
     };
 
     /// <summary>The length of the message that is marked as starting here, or 0.</summary>

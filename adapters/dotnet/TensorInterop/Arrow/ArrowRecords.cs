@@ -43,8 +43,8 @@ public sealed class ArrowRecords : IRecordSource, IStoredSource
         var columns = schema.Columns();
         var json = schema.Metadata.GetValueOrDefault("interop.encoding", "null");
         var encoding = Files.Parse<RecordEncoding>(json, "its encoding") ?? RecordEncoding.Raw;
-        Column.RequireCanonical(columns, encoding);
-        return (columns, encoding);
+        Column.RequireCanonical(columns);
+        return (columns, encoding.AsRead(columns));
     }
 }
 

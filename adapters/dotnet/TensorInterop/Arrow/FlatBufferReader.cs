@@ -17,6 +17,12 @@ internal readonly struct FlatBufferReader(BinaryReader file, long start, long en
 
     public long Int64(long table, int field) => Field(table, field) is { } at ? Int64(at) : 0;
 
+    public int Int32(long table, int field) => Field(table, field) is { } at ? At(at, sizeof(int)).ReadInt32() : 0;
+
+    public string Text(long table, int field) => Vector(table, field, 1) is (var first, > 0 and var count)
+        ? Files.Utf8.GetString(At(first, count).ReadBytes(count))
+        : "";
+
     public byte Byte(long table, int field) => Field(table, field) is { } at ? At(at, 1).ReadByte() : default;
 
     public long Table(long table, int field) =>

@@ -1,41 +1,34 @@
 namespace TensorInterop;
 
-/// <summary>The records of a <c>torchsharp</c> export, read without TorchSharp.</summary>
+/// <summary>The records of a <c>torchsharp</c> export with all their columns, read without TorchSharp.</summary>
 public sealed class TorchSharpExport : RecordDataset
 {
     /// <summary>The most records that a batch is believed to have without a look at its files.</summary>
     private const int PlausibleRows = 1 << 16;
 
     private readonly string folder;
+    private readonly (long, DateTime) manifestStamp;
     private readonly ListedBatch[] batches;
-    private readonly ListedColumn[] listed;
-    private readonly Func<int, ArrowBatch?>? readSide;
-    private readonly int[] places;
-    private readonly bool[]?[] sound;
+    private readonly Column[] sideColumns;
+    private readonly Func<string, (Column[], Func<int, StoredBatch?>)> describeSide;
+    private readonly bool[]?[] verified;
+    private Func<int, StoredBatch?>? openSide;
 
-    /// <param name="side">
-    /// The batches of <c>FOLDER.extras.arrow</c>, if there is such a file. Without them its columns are left out.
-    /// </param>
-    public TorchSharpExport(string folder, ArrowStream? side = null)
-        : this(folder, side?.Schema, side == null ? null : InOrder(side))
+    /// <summary><c>FOLDER.extras.arrow</c> is not needed until one of its columns is read.</summary>
+    public TorchSharpExport(string folder) : this(folder, SideColumnReader.Describe)
     {
     }
 
-    private TorchSharpExport(string folder, ArrowField? sideSchema, Func<int, ArrowBatch?>? readSide)
+    private TorchSharpExport(string folder, Func<string, (Column[], Func<int, StoredBatch?>)> describeSide)
     {
-        this.folder = Files.Resolve(folder);
-        this.readSide = readSide;
+        (this.folder, this.describeSide) = (Files.Resolve(folder), describeSide);
+        manifestStamp = StampOf(ManifestPath);
         var manifest = Manifest.Read(this.folder, "records");
-        (batches, listed) = (manifest.Batches, manifest.Columns ?? []);
-        var encoding = manifest.Encoding ?? RecordEncoding.Raw;
-        places = Files.NameInErrors(this.folder + Manifest.Suffix, () => Places(encoding));
-        Describe([.. places.Select(at => listed[at].ToColumn())], encoding, batches.Select(batch => batch.Records));
-        var side = Files.NameInErrors(this.folder + Manifest.Side, () => sideSchema?.Columns());
-        if (side?.SequenceEqual(listed.Where(x => x.Side).Select(x => x.ToColumn())) == false)
-        {
-            throw SideMismatch();
-        }
-        sound = new bool[batches.Length][];
+        (batches, var listed) = (manifest.Batches, manifest.Columns ?? []);
+        var (columns, encoding) = Files.NameInErrors(ManifestPath, () => Layout(listed, manifest.Encoding));
+        Describe(columns, encoding, batches.Select(batch => batch.Records));
+        sideColumns = [.. columns.Where((_, index) => listed[index].Side)];
+        verified = new bool[batches.Length][];
         // A loader plans an epoch from the counts alone, in memory that grows with them.
         foreach (var batch in Enumerable.Range(0, batches.Length).Where(at => batches[at].Records > PlausibleRows))
         {
@@ -46,44 +39,68 @@ public sealed class TorchSharpExport : RecordDataset
 
     private protected override int BatchRows => int.MaxValue;
 
-    /// <summary>Opens an export with all its columns.</summary>
-    /// <param name="open">Opens <c>FOLDER.extras.arrow</c> with an Arrow library, if the export needs it.</param>
-    public static TorchSharpExport Open(string folder, Func<string, IArrowFile> open)
+    private string ManifestPath => folder + Manifest.Suffix;
+
+    private string SidePath => folder + Manifest.Side;
+
+    /// <summary>Opens an export, and has an Arrow library read its side columns.</summary>
+    /// <param name="open">Opens <c>FOLDER.extras.arrow</c>, if that is needed.</param>
+    public static TorchSharpExport Open(string folder, Func<string, IArrowFile> open) => new(folder, path =>
     {
-        var plain = new TorchSharpExport(folder);
-        if (!plain.listed.Any(column => column.Side))
-        {
-            return plain;
-        }
-        var path = plain.folder + Manifest.Side;
-        var file = Files.NameInErrors(path, () => open(path));
-        var schema = Files.NameInErrors(path, () => ArrowField.Import(file.ExportSchema));
-        return new(folder, schema, batch => new ArrowBatch(schema, at => file.ExportBatch(batch, at)));
-    }
+        var file = open(path);
+        var schema = ArrowField.Import(file.ExportSchema);
+        var columns = schema.Columns();
+        return (columns, batch => new ArrowRecordBatch(columns, new(schema, at => file.ExportBatch(batch, at))));
+    });
 
     internal override StoredBatch Open(int batch) => new Stored(this, batch);
 
-    private static Func<int, ArrowBatch?> InOrder(ArrowStream stream)
-    {
-        var next = 0;
-        return batch => batch == next++
-            ? stream.Next()
-            : throw new InvalidOperationException(
-                "a stream gives its columns once and in order; use TorchSharpExport.Open");
-    }
-
-    private InvalidDataException SideMismatch() => new($"{folder}{Manifest.Side}: it does not match the manifest");
-
-    /// <summary>Where the columns that can be read stand among those listed.</summary>
-    private int[] Places(RecordEncoding encoding)
+    private static (Column[], RecordEncoding) Layout(ListedColumn[] listed, RecordEncoding? encoding)
     {
         if (listed.Any(entry => entry == null) || listed.Take(Column.Core).Any(entry => entry.Side))
         {
             throw new InvalidDataException("expected a list of columns, with the first three in the folder");
         }
-        Column.RequireCanonical(Array.ConvertAll(listed, entry => entry.ToColumn()), encoding);
-        return [.. Enumerable.Range(0, listed.Length).Where(at => !listed[at].Side || readSide != null)];
+        var columns = Array.ConvertAll(listed, entry => entry.ToColumn());
+        Column.RequireCanonical(columns);
+        return (columns, (encoding ?? RecordEncoding.Raw).AsRead(columns));
     }
+
+    private static (long, DateTime) StampOf(string path) =>
+        new FileInfo(path) is { Exists: true } file ? (file.Length, file.LastWriteTimeUtc) : default;
+
+    /// <summary>A new export in this place has its own checksums, so they would not show the change.</summary>
+    private void RequireUnchanged()
+    {
+        if (StampOf(ManifestPath) != manifestStamp)
+        {
+            throw new InvalidDataException($"{folder}: it has changed since it was opened; open it again");
+        }
+    }
+
+    private StoredBatch OpenSide(int batch)
+    {
+        if (openSide == null)
+        {
+            if (!File.Exists(SidePath))
+            {
+                throw new FileNotFoundException(
+                    $"{SidePath} is missing, which has the columns "
+                    + $"{string.Join(", ", sideColumns.Select(x => x.Name))}; copy it along with the folder");
+            }
+            var (columns, open) = describeSide(SidePath);
+            openSide = columns.SequenceEqual(sideColumns) ? open : throw SideMismatch();
+        }
+        var side = openSide(batch);
+        if (side?.Count != batches[batch].Records)
+        {
+            side?.Dispose();
+            throw SideMismatch();
+        }
+        return side;
+    }
+
+    private static InvalidDataException SideMismatch() => new("it does not match the manifest");
 
     private sealed class Stored(TorchSharpExport export, int batch)
         : StoredBatch(export.Columns, export.batches[batch].Records)
@@ -91,14 +108,15 @@ public sealed class TorchSharpExport : RecordDataset
         private readonly Dictionary<string, string> paths = export.batches[batch].Paths(export.folder);
         private readonly List<ExportedColumn> opened = [];
         private readonly TraceReader trace =
-            new(export.folder, export.listed.Length, export.Start(batch), export.batches[batch].Records);
+            new(export.folder, export.Columns.Count, export.Start(batch), export.batches[batch].Records);
 
-        private ArrowBatch? side;
+        private StoredBatch? side;
 
         public void RequireCount()
         {
             var path = PathOf("outcome");
-            Files.NameInErrors(path, () => Limits.Require(Count, new FileInfo(path).Length, "records, by the file's size"));
+            Files.NameInErrors(
+                path, () => Limits.Require(Count, new FileInfo(path).Length, "records, by the file's size"));
         }
 
         public override void Dispose()
@@ -110,24 +128,28 @@ public sealed class TorchSharpExport : RecordDataset
 
         protected override IColumnReader Open(int index)
         {
-            var (column, place) = (Columns[index], export.places[index]);
-            IColumnReader reader;
-            if (export.listed[place].Side)
+            try
             {
-                var path = export.folder + Manifest.Side;
-                side ??= Files.NameInErrors(path, () => export.readSide!(batch));
-                reader = side?.Rows == Count
-                    ? Files.NameInErrors(path, () => side.Vector(column))
-                    : throw export.SideMismatch();
+                var reader = Read(Columns[index]);
+                var verified = export.verified[batch] ??= new bool[Columns.Count];
+                verified[index] = verified[index] || (export.Checksums && trace.Verify(Columns[index], index, reader));
+                return reader;
             }
-            else
+            finally
             {
-                opened.Add(new ExportedColumn(column, PathOf(column.Name), MaskOf(column), export.Start(batch), Count));
-                reader = opened[^1];
+                // A replacement also explains any failure above.
+                export.RequireUnchanged();
             }
-            var sound = export.sound[batch] ??= new bool[Columns.Count];
-            sound[index] = sound[index] || (export.Checksums && trace.Verify(column, place, reader));
-            return reader;
+        }
+
+        private IColumnReader Read(Column column)
+        {
+            if (Array.FindIndex(export.sideColumns, x => x.Name == column.Name) is >= 0 and var place)
+            {
+                return Files.NameInErrors(export.SidePath, () => (side ??= export.OpenSide(batch))[place]);
+            }
+            opened.Add(new ExportedColumn(column, PathOf(column.Name), MaskOf(column), export.Start(batch), Count));
+            return opened[^1];
         }
 
         private string? MaskOf(Column column) => column.Name == "outcome"
@@ -135,6 +157,6 @@ public sealed class TorchSharpExport : RecordDataset
             : column.IsScalar ? paths.GetValueOrDefault($"{column.Name}_mask") : null;
 
         private string PathOf(string tensor) => paths.GetValueOrDefault(tensor) ?? throw new InvalidDataException(
-            $"{export.folder}{Manifest.Suffix}: batch {batch} lists no file of {tensor}; export again");
+            $"{export.ManifestPath}: batch {batch} lists no file of {tensor}; export again");
     }
 }

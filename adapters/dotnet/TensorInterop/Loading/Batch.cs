@@ -19,6 +19,7 @@ public sealed class Batch
             new float[capacity * moves],
             new float[capacity],
             new float[capacity],
+            new float[capacity],
             new long[capacity],
             new Symmetry[capacity],
             Array.ConvertAll(extras, _ => new byte[]?[capacity]));
@@ -34,8 +35,11 @@ public sealed class Batch
     /// <summary><c>[n, C, H, W]</c>.</summary>
     public ReadOnlySpan<float> Planes => Memory.Planes.AsSpan(0, Count * planeSize);
 
-    /// <summary><c>[n, A]</c>.</summary>
+    /// <summary><c>[n, A]</c>, and 0 for illegal moves and in a policy that is no label.</summary>
     public ReadOnlySpan<float> Policy => Memory.Policy.AsSpan(0, Count * moves);
+
+    /// <summary><c>[n]</c>: 0 where a weight of 0 says that the policy is no label, and otherwise 1.</summary>
+    public ReadOnlySpan<float> PolicyMask => Memory.PolicyMask.AsSpan(0, Count);
 
     /// <summary><c>[n]</c>, and 0 where it is unknown.</summary>
     public ReadOnlySpan<float> Outcome => Memory.Outcome.AsSpan(0, Count);
@@ -49,7 +53,9 @@ public sealed class Batch
     /// <summary>The symmetry applied to each record.</summary>
     public ReadOnlySpan<Symmetry> Symmetries => Memory.Symmetries.AsSpan(0, Count);
 
-    /// <summary>The columns of <see cref="LoaderOptions.Columns"/>, by name.</summary>
+    /// <summary>
+    /// The columns of <see cref="LoaderOptions.Columns"/> by name, and for Lc0's records <c>legal</c>.
+    /// </summary>
     public IReadOnlyDictionary<string, ExtraColumn> Extras =>
         extras.Zip(Memory.Extras, (column, rows) => new ExtraColumn(column, rows[..Count]))
             .ToDictionary(x => x.Column.Name);
@@ -58,12 +64,13 @@ public sealed class Batch
         "the loop has moved on and reused this batch's memory; call Clone() on a batch to keep it");
 
     /// <summary>
-    /// Views of <c>planes</c>, <c>policy</c>, <c>outcome</c> and <c>outcome_mask</c> with their shapes.
+    /// Views of <c>planes</c>, <c>policy</c>, <c>policy_mask</c>, <c>outcome</c> and <c>outcome_mask</c>, with shapes.
     /// </summary>
     public IReadOnlyDictionary<string, TensorData> AsTensors() => new Dictionary<string, TensorData>
     {
         ["planes"] = new(DType.Float32, [Count, .. columns[0].Shape], Memory.Planes),
         ["policy"] = new(DType.Float32, [Count, moves], Memory.Policy),
+        ["policy_mask"] = new(DType.Float32, [Count], Memory.PolicyMask),
         ["outcome"] = new(DType.Float32, [Count], Memory.Outcome),
         ["outcome_mask"] = new(DType.Float32, [Count], Memory.OutcomeMask),
     };
@@ -75,6 +82,7 @@ public sealed class Batch
         copy.arrays = new Arrays(
             Planes.ToArray(),
             Policy.ToArray(),
+            PolicyMask.ToArray(),
             Outcome.ToArray(),
             OutcomeMask.ToArray(),
             Index.ToArray(),
@@ -88,6 +96,7 @@ public sealed class Batch
         var (memory, row) = (Memory, Count++);
         transform.Planes(slot.Planes, memory.Planes.AsSpan(row * planeSize));
         transform.Policy(slot.Policy, memory.Policy.AsSpan(row * moves, moves));
+        memory.PolicyMask[row] = slot.HasPolicy ? 1 : 0;
         (memory.Outcome[row], memory.OutcomeMask[row]) = (slot.Outcome ?? 0, slot.Outcome == null ? 0 : 1);
         (memory.Index[row], memory.Symmetries[row]) = (record, transform.Symmetry);
         for (var i = 0; i < extras.Length; i++)
@@ -97,6 +106,6 @@ public sealed class Batch
     }
 
     private sealed record Arrays(
-        float[] Planes, float[] Policy, float[] Outcome, float[] OutcomeMask,
+        float[] Planes, float[] Policy, float[] PolicyMask, float[] Outcome, float[] OutcomeMask,
         long[] Index, Symmetry[] Symmetries, byte[]?[][] Extras);
 }

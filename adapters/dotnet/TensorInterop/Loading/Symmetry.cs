@@ -15,7 +15,14 @@ internal static class Board
     public static Symmetry[] Allowed(RecordDataset records, IReadOnlyList<Symmetry>? wanted)
     {
         var stated = records.Encoding.Symmetries;
-        wanted ??= stated == "dihedral" ? Enum.GetValues<Symmetry>() : [];
+        wanted ??= stated switch
+        {
+            "dihedral" => Enum.GetValues<Symmetry>(),
+            "none" or null => [],
+            _ => throw new ArgumentException(
+                $"the {records.Encoding.Name} encoding's symmetries is '{stated}'; expected dihedral or none. "
+                + "Set Symmetries to those that hold, or to []"),
+        };
         if (wanted.All(symmetry => symmetry == Symmetry.Identity))
         {
             return [Symmetry.Identity];
@@ -23,7 +30,7 @@ internal static class Board
         var fault = stated switch
         {
             _ when !wanted.All(Enum.IsDefined) => "symmetries are numbered from 0 to 7",
-            not (null or "dihedral") => $"symmetries do not hold in the {records.Encoding.Name} encoding",
+            "none" => $"symmetries do not hold in the {records.Encoding.Name} encoding",
             _ when !IsSquare(records.Columns) =>
                 $"symmetries need planes [C,N,N] and a policy [N*N+1], "
                 + $"found {records.Columns[0]}, {records.Columns[1]}",

@@ -5,13 +5,13 @@ using System.Runtime.Intrinsics.X86;
 namespace TensorInterop;
 
 /// <summary>The blocks of records being shuffled, with their planes as they are stored. Its memory is reused.</summary>
-/// <param name="extras">The positions of the extra columns to hold.</param>
-internal sealed class Window(RecordDataset dataset, int[] extras)
+/// <param name="extras">The positions of the extra columns to hold, among those of the rules.</param>
+internal sealed class Window(RecordDataset dataset, TrainingRules rules, int[] extras)
 {
     private readonly int planeBytes = dataset.Columns[0].Bytes, moves = dataset.Columns[1].Size;
     private readonly List<Slot[]> slots = [];
     private long[] blocks = [];
-    private StoredBatch? open;
+    private TrainingBatch? open;
     private long openStart;
 
     public Slot this[long record] => slots[Array.BinarySearch(blocks, record / Order.Block)][record % Order.Block];
@@ -52,13 +52,14 @@ internal sealed class Window(RecordDataset dataset, int[] extras)
         {
             Close();
             var batch = dataset.BatchOf(record);
-            (open, openStart) = (dataset.Open(batch), dataset.Start(batch));
+            (open, openStart) = (new TrainingBatch(rules, rules.Columns, dataset.Open(batch)), dataset.Start(batch));
         }
         var row = (int)(record - openStart);
         open[0].TryRead(row, out var planes);
         planes.CopyTo(slot.Planes);
         open[1].TryRead(row, out var policy);
         MemoryMarshal.Cast<byte, float>(policy).CopyTo(slot.Policy);
+        slot.HasPolicy = open.HasPolicy(row);
         slot.Outcome = open[2].TryRead(row, out var outcome) ? BitConverter.ToSingle(outcome) : null;
         for (var i = 0; i < extras.Length; i++)
         {
@@ -72,6 +73,8 @@ internal sealed class Window(RecordDataset dataset, int[] extras)
         public byte[] Planes { get; } = new byte[planeBytes + Transform.Padding];
 
         public float[] Policy { get; } = new float[moves];
+
+        public bool HasPolicy { get; set; }
 
         public float? Outcome { get; set; }
 

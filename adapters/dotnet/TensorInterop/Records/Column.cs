@@ -59,9 +59,9 @@ public sealed record Column(string Name, DType DType, IReadOnlyList<int> Shape)
             : null;
     }
 
-    internal static void RequireCanonical(IReadOnlyList<Column> columns, RecordEncoding encoding)
+    internal static void RequireCanonical(IReadOnlyList<Column> columns)
     {
-        if ((Fault(columns) ?? encoding.Fault(columns)) is { } fault)
+        if (Fault(columns) is { } fault)
         {
             throw new InvalidDataException(fault);
         }

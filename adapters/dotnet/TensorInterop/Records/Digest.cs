@@ -15,9 +15,11 @@ public sealed class Digest
     public IReadOnlyDictionary<string, string> Columns { get; }
 
     /// <summary>Reads every batch and narrows its floats back to the canonical types.</summary>
-    /// <param name="trace">Receives the CRC-32C of every cell, record by record, to locate differences.</param>
     /// <exception cref="InexactValueException">A value does not narrow exactly.</exception>
-    public static Digest Of(IRecordSource source, Action<uint>? trace = null)
+    public static Digest Of(IRecordSource source) => Of(source, trace: null);
+
+    /// <param name="trace">Receives the CRC-32C of every cell, record by record, to locate differences.</param>
+    internal static Digest Of(IRecordSource source, Action<uint>? trace)
     {
         var columns = source.Columns;
         using var digester = new Digester(columns, trace);

@@ -1,8 +1,11 @@
 namespace TensorInterop;
 
-/// <summary>Consecutive records as a network takes them: flat, row-major floats that the caller owns.</summary>
-/// <param name="Outcome">0 where it is unknown.</param>
-/// <param name="OutcomeMask">1 where the outcome is known, and otherwise 0.</param>
+/// <summary>
+/// Consecutive records with their stored values, as flat, row-major floats that the caller owns. The values to
+/// train on come from a <see cref="Loader"/>.
+/// </summary>
+/// <param name="Outcome">0 where it is null.</param>
+/// <param name="OutcomeMask">0 where the outcome is null, and otherwise 1.</param>
 public sealed record RecordBatch(
     float[] Planes, float[] Policy, float[] Outcome, float[] OutcomeMask, IReadOnlyList<ExtraColumn> Extras)
 {

@@ -35,6 +35,9 @@ public abstract class RecordDataset : IRecordSource, IStoredSource
 
     internal abstract StoredBatch Open(int batch);
 
+    /// <summary>Whether a file at this full path would become one more part of the dataset.</summary>
+    internal virtual bool WouldInclude(string path) => false;
+
     /// <summary>The index of a stored batch's first record.</summary>
     internal long Start(int batch) => starts[batch];
 

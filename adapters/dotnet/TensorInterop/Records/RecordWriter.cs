@@ -14,11 +14,12 @@ public abstract class RecordWriter : IDisposable
 
     private protected RecordWriter(IReadOnlyList<Column> columns, RecordEncoding? encoding, int batchSize)
     {
-        (Columns, Encoding, this.batchSize) = ([.. columns], encoding ?? RecordEncoding.Raw, batchSize);
-        if ((Column.Fault(Columns) ?? Encoding.Fault(Columns)) is { } fault)
+        (Columns, this.batchSize) = ([.. columns], batchSize);
+        if (Column.Fault(Columns) is { } fault)
         {
             throw new ArgumentException(fault, nameof(columns));
         }
+        Encoding = (encoding ?? RecordEncoding.Raw).AsWritten(Columns);
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(batchSize);
         var widest = Columns.Max(column => column.Size * Math.Max(sizeof(float), column.DType.Width()));
         ArgumentOutOfRangeException.ThrowIfGreaterThan(batchSize, Array.MaxLength / widest);
@@ -32,8 +33,14 @@ public abstract class RecordWriter : IDisposable
     /// <summary>The number of records so far.</summary>
     public long Count { get; private set; }
 
+    /// <summary>The columns in the files, which start with <see cref="Columns"/>.</summary>
+    private protected virtual IReadOnlyList<Column> StoredColumns => Columns;
+
+    /// <summary>The full path of the Arrow file that will be among the output, if any.</summary>
+    private protected abstract string? ArrowPath { get; }
+
     /// <summary>Adds one record, whose values are copied.</summary>
-    /// <param name="outcome">Null if it is unknown.</param>
+    /// <param name="outcome">Null or NaN if it is unknown.</param>
     /// <param name="extras">
     /// A value of exactly its column's type for each further column: a number, a boolean, a string, an
     /// array (flat, or of the column's shape), or null for an unknown scalar.
@@ -54,14 +61,10 @@ public abstract class RecordWriter : IDisposable
         ]);
     }
 
-    /// <summary>Adds all the records of a source with the same columns.</summary>
+    /// <summary>Adds all the records of a source with the same columns and, if it states one, encoding.</summary>
     public void Write(IRecordSource source)
     {
-        if (!source.Columns.SequenceEqual(Columns))
-        {
-            throw new ArgumentException(
-                $"expected {string.Join(", ", Columns)}, found {string.Join(", ", source.Columns)}");
-        }
+        RequireCopyable(source);
         foreach (var batch in source.ReadBatches())
         {
             for (var row = 0; row < batch.Count; row++)
@@ -90,6 +93,9 @@ public abstract class RecordWriter : IDisposable
         GC.SuppressFinalize(this);
     }
 
+    /// <summary>A record's values in <see cref="StoredColumns"/>. It may refuse the record.</summary>
+    private protected virtual byte[]?[] ToStored(byte[]?[] record) => record;
+
     /// <summary>Stores a batch, given as all of its columns.</summary>
     private protected abstract void Store(ExtraColumn[] batch);
 
@@ -97,6 +103,27 @@ public abstract class RecordWriter : IDisposable
 
     /// <summary>Closes the files, and removes any that are not in place. It may be called twice.</summary>
     private protected abstract void Release();
+
+    private void RequireCopyable(IRecordSource source)
+    {
+        if (!source.Columns.SequenceEqual(Columns))
+        {
+            throw new ArgumentException(
+                $"expected {string.Join(", ", Columns)}, found {string.Join(", ", source.Columns)}");
+        }
+        if (source is IStoredSource { Encoding: { Name: not ("raw" or "") } theirs }
+            && !theirs.Title.Equals(Encoding.Title, StringComparison.OrdinalIgnoreCase))
+        {
+            throw new ArgumentException(
+                $"expected records in the {Encoding.Title} encoding, found {theirs.Title}; "
+                + "make the writer with the source's Encoding");
+        }
+        if (source is RecordDataset dataset && ArrowPath is { } path && dataset.WouldInclude(path))
+        {
+            throw new ArgumentException(
+                $"{path} would lie among the shards that it is made from, and be read as one; write it elsewhere");
+        }
+    }
 
     private void Add(byte[]?[] record)
     {
@@ -108,7 +135,11 @@ public abstract class RecordWriter : IDisposable
                 Require(column.Bytes, value?.Length ?? 0, $"bytes of {column.Name}");
             }
         }
-        pending.Add(record);
+        if (record[2] is { } outcome && float.IsNaN(BitConverter.ToSingle(outcome)))
+        {
+            record[2] = null;
+        }
+        pending.Add(ToStored(record));
         Count++;
         if (pending.Count == batchSize)
         {
@@ -124,7 +155,7 @@ public abstract class RecordWriter : IDisposable
         }
         try
         {
-            Store([.. Columns.Select((column, index) => new ExtraColumn(column, pending.ConvertAll(x => x[index])))]);
+            Store([.. StoredColumns.Select((column, at) => new ExtraColumn(column, pending.ConvertAll(x => x[at])))]);
             pending.Clear();
         }
         catch

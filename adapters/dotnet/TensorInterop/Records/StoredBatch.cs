@@ -28,3 +28,22 @@ internal abstract class StoredBatch(IReadOnlyList<Column> columns, int count) : 
 
     protected abstract IColumnReader Open(int column);
 }
+
+/// <summary>One record in memory, as a batch of its own.</summary>
+internal sealed class SingleRecord(IReadOnlyList<Column> columns, byte[]?[] values) : StoredBatch(columns, 1)
+{
+    public override void Dispose()
+    {
+    }
+
+    protected override IColumnReader Open(int column) => new Value(values[column]);
+
+    private sealed class Value(byte[]? bytes) : IColumnReader
+    {
+        public bool TryRead(int row, out ReadOnlySpan<byte> value)
+        {
+            value = bytes;
+            return bytes != null;
+        }
+    }
+}

@@ -3,6 +3,8 @@ namespace TensorInterop;
 /// <summary>A source whose batches can be had as they are stored.</summary>
 internal interface IStoredSource : IRecordSource
 {
+    RecordEncoding Encoding { get; }
+
     /// <summary>Each is valid until the next is asked for.</summary>
     IEnumerable<StoredBatch> ReadStored();
 }

@@ -10,7 +10,7 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
     {
         "tensors" => [("tensors", Describe(Tensors()))],
         "sequences" => [("batches", Sequences().Select(batch => Describe(batch.Tensors)).ToList())],
-        "batches" => [("batches", Batches().Select(batch => Describe(batch.AsTensors())).ToList())],
+        "batches" => [("batches", Batches().Select(Describe).ToList())],
         "rewrite" => [("records", Rewrite())],
         "time" => Time(),
         _ => throw new ArgumentException($"unknown task '{request.Task}'"),
@@ -19,6 +19,9 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
     private static object[] Describe(IReadOnlyDictionary<string, TensorData> tensors) =>
         [.. tensors.Select(x =>
             new { Name = x.Key, Dtype = x.Value.DType, x.Value.Shape, Sha256 = Hashes.Sha256(x.Value.Bytes) })];
+
+    private static object[] Describe(Batch batch) =>
+        [.. Describe(batch.AsTensors()), .. Describe(batch.Extras.ToDictionary(x => x.Key, x => x.Value.ToTensor()))];
 
     private static bool IsTorchSharp(string? route, string other) => route == "torchsharp" || route == other
         ? route != other
@@ -44,7 +47,7 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
         : new ArrowSequences(request.Path, open).ReadBatches(request.BatchSize);
 
     private RecordDataset Records() => IsTorchSharp(request.Route, "arrow")
-        ? TorchSharpExport.Open(request.Path, open)
+        ? new TorchSharpExport(request.Path)
         : new ArrowDataset(request.Path, open);
 
     private Loader Loader() => new(Records(), request.BatchSize, request.Options) { Epoch = request.Epoch };
