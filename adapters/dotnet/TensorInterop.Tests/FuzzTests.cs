@@ -27,7 +27,7 @@ public static class FuzzTests
     private static Target RecordExport(string folder)
     {
         var sound = Digest.Of(new TorchSharpExport(folder)).Columns;
-        return new("export of records", [.. FilesOf(folder), $"{folder}.checksums", $"{folder}.extras.arrow"], _ =>
+        return new(folder, [.. FilesOf(folder), $"{folder}.checksums", $"{folder}.extras.arrow"], _ =>
         {
             // No checksum covers a column's name, or whether it is said to lie in the side file.
             foreach (var (name, digest) in Fuzzer.ReadAll(new TorchSharpExport(folder)).Columns)

@@ -27,7 +27,14 @@ internal static class Fuzzer
     /// <summary>Runs the rest of the dataset's readers too, and gives its digest.</summary>
     public static Digest ReadAll(RecordDataset records)
     {
-        var options = new LoaderOptions { Columns = [.. records.Columns.Skip(3).Select(column => column.Name)] };
+        // A damaged encoding still opens, but a loader refuses symmetries that are unknown or do not fit.
+        var (shape, moves) = (records.Columns[0].Shape, records.Columns[1].Size);
+        var fits = shape[1] == shape[2] && moves == shape[1] * shape[2] + 1;
+        var options = new LoaderOptions
+        {
+            Columns = [.. records.Columns.Skip(3).Select(column => column.Name)],
+            Symmetries = fits && records.Encoding.Symmetries == "dihedral" ? null : [],
+        };
         var loaded = new Loader(records, 2, options).Sum(batch => (long)batch.Count);
         var digest = Digest.Of(records);
         AssertEqual((records.Count, records.Count), (loaded, digest.Records));
