@@ -198,12 +198,68 @@ def test_an_epoch_holds_every_record_once_and_the_next_is_new(large):
     assert [index for index, _ in pairs(Loader(large, 300, window=8192, seed=1))] != first
 
 
-def test_a_loop_that_was_left_early_starts_its_epoch_again(large):
-    loader = Loader(large, 300, threads=2)
-    threads = threading.active_count()
-    next(iter(loader))
+def epoch_of(dataset, epoch, **options):
+    loader = Loader(dataset, 8, **options)
+    loader.set_epoch(epoch)
+    return pairs(loader)
+
+
+@pytest.mark.parametrize("taken", [0, 1, 6, 7, 8])
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_loop_that_took_anything_is_not_repeated(taken, repeats):
+    dataset, threads = records(50), threading.active_count()
+    loader = Loader(dataset, 8, threads=2, repeats=repeats)
+    list(islice(loader, taken))
     assert threading.active_count() == threads
-    assert pairs(loader) == pairs(Loader(large, 300))
+    expected = epoch_of(dataset, repeats if taken else 0, repeats=repeats)
+    assert pairs(pickle.loads(pickle.dumps(loader))) == pairs(loader) == expected
+
+
+def test_a_loop_that_stops_at_its_length_gives_whole_new_epochs():
+    dataset = records(200)
+    loader = Loader(dataset, 8, sample=0.3)
+    for epoch in range(6):
+        batches = [(b, len(loader)) for _, b in zip(range(len(loader)), loader, strict=False)]
+        assert pairs(batch for batch, _ in batches) == epoch_of(dataset, epoch, sample=0.3)
+        assert {length for _, length in batches} == {len(batches)}
+
+
+def test_an_endless_loop_is_not_repeated():
+    loader = Loader(records(50), 50, repeats=None)
+    assert len({tuple(b.index) for _ in range(3) for b in islice(loader, 4)}) == 12
+
+
+def test_an_older_loop_does_not_undo_what_came_after_it():
+    dataset = records(50)
+    loader = Loader(dataset, 8)
+    both = list(zip(loader, loader, strict=True))
+    assert [pairs(each) for each in zip(*both, strict=True)] == [
+        epoch_of(dataset, epoch) for epoch in (0, 1)
+    ]
+    for _ in loader:
+        loader.set_epoch(9)
+    assert pairs(loader) == epoch_of(dataset, 9)
+
+
+def test_a_state_of_the_first_release_resumes():
+    dataset = records(50)
+    loader = Loader(dataset, 8, repeats=2)
+    order = {"records": 50, "seed": 0, "shuffle": True, "sample": 1.0, "window_blocks": 16}
+    order |= {"world_size": 1, "batch_size": 8, "symmetries": [0]}
+    loader.load_state_dict({"epoch": 3, "batch": 2, "order": order})
+    loader.set_epoch(3)
+    assert pairs(loader) == epoch_of(dataset, 3)[16:]
+    with pytest.raises(InteropError, match="batch must be a whole number from 0, found -1"):
+        loader.load_state_dict({"epoch": 3, "batch": -1, "order": order})
+
+
+@pytest.mark.parametrize(("repeats", "sample"), [(4, 1), (4, 0.7), (None, 0.7)])
+def test_a_count_of_batches_runs_on_through_the_epochs(repeats, sample):
+    loader = Loader(records(50), 8, repeats=repeats, sample=sample)
+    start, whole = loader.state_dict(), contents(islice(loader, 28))
+    for count in range(len(whole) + 1):
+        loader.load_state_dict(start | {"batch": count})
+        assert contents(islice(loader, 28 - count)) == whole[count:]
 
 
 def test_sampling_keeps_about_its_share_afresh_each_epoch(large):
@@ -219,6 +275,8 @@ def test_drop_last_and_endless_repeats():
     assert list(Loader(records(0), 8)) == []
     with pytest.raises(InteropError, match="never end"):
         next(iter(Loader(records(5), 8, repeats=None, drop_last=True)))
+    with pytest.raises(InteropError, match="never end"):
+        next(iter(Loader(records(99), 90, repeats=None, drop_last=True, sample=0.1)))
 
 
 def test_files_and_threads_do_not_change_the_batches(tmp_path):
@@ -243,7 +301,11 @@ def test_the_temporary_copy_goes_with_the_loader(tmp_path, monkeypatch):
     loader = Loader(read_records(chunk), 4)
     assert len(pairs(loader)) == 6
     assert len(list(tmp_path.iterdir())) == 2
+    stored, expected = pickle.dumps(loader), pairs(loader)
     del loader
+    gc.collect()
+    assert list(tmp_path.iterdir()) == [chunk]
+    assert pairs(pickle.loads(stored)) == expected
     gc.collect()
     assert list(tmp_path.iterdir()) == [chunk]
 

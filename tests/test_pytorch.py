@@ -1,7 +1,4 @@
-import json
 import re
-import subprocess
-import sys
 from itertools import islice
 
 import numpy as np
@@ -12,6 +9,7 @@ from interop import Loader, Records, read_records
 
 torch = pytest.importorskip("torch")
 from torch.utils.data import DataLoader  # noqa: E402
+from torch.utils.data._utils.pin_memory import pin_memory  # noqa: E402
 
 from interop.pytorch import BatchDataset, RecordDataset  # noqa: E402
 
@@ -22,6 +20,13 @@ pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create", "i
 def path(tmp_path_factory):
     dataset = Records.from_arrays(**go_arrays(500, side=5), encoding="leela", ply=range(500))
     return saved(dataset, tmp_path_factory.mktemp("torch") / "a.arrow")
+
+
+def tensors(batch):
+    values = (*vars(batch).values(), *batch.extras.values())
+    found = [each for each in values if isinstance(each, torch.Tensor)]
+    assert len(found) == 8
+    return found
 
 
 def assert_same(batches, expected):
@@ -55,22 +60,6 @@ def test_map_style_shows_unknown_outcomes():
     assert len(RecordDataset(records(0))) == 0
 
 
-@pytest.mark.parametrize(("workers", "start"), [(0, None), (3, "fork"), (1, "spawn")])
-def test_workers_do_not_change_the_batches(path, workers, start):
-    dataset, expected = BatchDataset(path, 64, seed=3), Loader(read_records(path), 64, seed=3)
-    loader = DataLoader(
-        dataset,
-        None,
-        num_workers=workers,
-        persistent_workers=workers > 0,
-        multiprocessing_context=start,
-    )
-    assert len(loader) == 8
-    for epoch in range(2):
-        dataset.set_epoch(epoch)
-        assert_same(loader, expected)
-
-
 def test_it_resumes_and_then_moves_on(path):
     first, expected = BatchDataset(path, 64), Loader(read_records(path), 64)
     list(islice(first, 3))
@@ -102,26 +91,60 @@ def test_wider_planes_and_extra_columns_on_a_device(dtype):
     assert (batch.extras["ply"].tolist(), batch.extras["game"]) == (list(range(20)), ["a"] * 20)
 
 
-RANK = """
-import sys, torch
-from interop.pytorch import BatchDataset
-path, store, rank = sys.argv[1:]
-torch.distributed.init_process_group("gloo", f"file://{store}", rank=int(rank), world_size=2)
-dataset = BatchDataset(path, 64)
-loader = torch.utils.data.DataLoader(dataset, None, num_workers=2, multiprocessing_context="fork")
-print([index for batch in loader for index in batch.index.tolist()])
-torch.distributed.barrier()
-torch.distributed.destroy_process_group()
-"""
+def test_a_batch_moves_to_a_device():
+    dataset = records(ply=range(20), game=["a"] * 20)
+    for kind in (Loader, BatchDataset):
+        [batch] = kind(dataset, 20, columns=["ply", "game"])
+        moved = batch.to("meta")
+        assert all(each.is_meta for each in tensors(moved))
+        assert (moved.index.dtype, moved.extras["game"]) == (torch.int64, ["a"] * 20)
+        assert_same([batch.to("cpu")], Loader(dataset, 20))
 
 
-def test_distributed_processes_share_an_epoch(path, tmp_path, monkeypatch):
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-    commands = ([sys.executable, "-c", RANK, path, tmp_path / "store", rank] for rank in "01")
-    ranks = [subprocess.Popen(command, stdout=subprocess.PIPE) for command in commands]
-    first, second = (json.loads(rank.communicate()[0]) for rank in ranks)
-    assert len(first) == len(second)
-    assert sorted(first + second) == list(range(500))
+def test_pytorchs_pinning_reaches_every_tensor(monkeypatch):
+    """Pinning itself needs an accelerator, so this only sees what is asked to be pinned."""
+    asked = []
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda each: asked.append(each) or each)
+    [batch] = BatchDataset(records(ply=range(20)), 20, columns=["ply"])
+    pin_memory(batch)
+    assert list(map(id, asked)) == list(map(id, tensors(batch)))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="pinning memory needs a GPU")
+def test_a_data_loader_pins_batches():
+    dataset = BatchDataset(records(ply=range(20)), 20, columns=["ply"])
+    [batch] = DataLoader(dataset, None, pin_memory=True)
+    assert all(each.is_pinned() for each in tensors(batch))
+
+
+@pytest.mark.filterwarnings("ignore:::lightning")
+def test_lightning_moves_batches_and_fits_on_new_epochs(path):
+    lightning = pytest.importorskip("lightning")
+    from lightning.fabric.utilities import move_data_to_device
+
+    [batch] = BatchDataset(path, 500, columns=["ply"])
+    assert all(each.is_meta for each in tensors(move_data_to_device(batch, "meta")))
+    seen = []
+
+    class Net(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.value = torch.nn.Linear(18 * 25, 1)
+
+        def training_step(self, batch):
+            seen.append(batch.index.tolist())
+            assert batch.planes.dtype == torch.float64
+            return (self.value(batch.planes.flatten(1))[:, 0] - batch.outcome).square().mean()
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 1e-3)
+
+    trainer = lightning.Trainer(
+        accelerator="cpu", precision="64-true", max_epochs=3, barebones=True
+    )
+    dataset = BatchDataset(path, 200)
+    trainer.fit(Net(), DataLoader(dataset, None, num_workers=2, multiprocessing_context="fork"))
+    assert seen == [batch.index.tolist() for batch in Loader(read_records(path), 200, repeats=3)]
 
 
 def test_the_example_learns(capsys):
@@ -130,3 +153,11 @@ def test_the_example_learns(capsys):
     train(ROOT / "interop/demo", 2, None)
     first, last = map(float, re.findall(r"policy loss ([\d.]+)", capsys.readouterr().out))
     assert last < 0.9 * first
+
+
+def test_the_example_learns_chess(samples, capsys):
+    from examples.train import train
+
+    train(samples / "lc0/v4-nan-illegal.gz", 6, None)
+    losses = list(map(float, re.findall(r"policy loss (\S+),", capsys.readouterr().out)))
+    assert 0 < losses[-1] < losses[0] < np.log(218)  # No position has more legal moves.

@@ -35,6 +35,8 @@ class Order:
 
     def share(self, epoch: int) -> int:
         """How many records each rank gets."""
+        if self.sample == 1:
+            return self.records // self.world_size
         return sum(self._kept(epoch, blocks) for blocks in self._windows(epoch)) // self.world_size
 
     def stretches(self, epoch: int, share: int, skip: int = 0) -> Iterator[Stretch]:

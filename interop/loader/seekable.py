@@ -4,7 +4,11 @@ import os
 import shutil
 import tempfile
 import weakref
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.context import get_spawning_popen
 from pathlib import Path
+from typing import Any
 
 from interop.formats.api import read_records, write_records
 from interop.loader.order import BLOCK
@@ -22,8 +26,26 @@ def seekable(records: Records, threads: int) -> Records:
     except BaseException:
         shutil.rmtree(folder)
         raise
+    copy.reopen = _Reopen(records, threads, Path(folder, "records.arrow"))
     weakref.finalize(copy, _remove, folder, os.getpid())
     return copy
+
+
+@dataclass(frozen=True)
+class _Reopen:
+    """A process being started shares the copy. A pickle may outlive it, so has its own."""
+
+    source: Records
+    threads: int
+    path: Path
+
+    def __call__(self) -> Records:
+        return read_records(self.path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if get_spawning_popen():
+            return partial, (read_records, self.path)
+        return partial, (seekable, self.source, self.threads)
 
 
 def _remove(folder: str, owner: int) -> None:

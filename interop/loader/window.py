@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from interop.errors import require_choice
 from interop.loader.pool import Pool
 from interop.records.cells import copy_cells
 from interop.records.dataset import Records
@@ -38,14 +39,24 @@ class WindowReader:
         self, records: Records, columns: Sequence[str], argmax: bool, threads: int
     ) -> None:
         self._records, self._training = records, Training(records.layout)
-        self._columns = list(columns)
-        self._derives_legal = self._training.has_marks and LEGAL not in records.layout.names
-        if self._training.has_marks and not self._derives_legal and LEGAL not in columns:
-            self._columns.append(LEGAL)
+        stored = tuple(column.name for column in records.layout.extras)
+        unasked = (LEGAL,) if self._training.has_marks else ()
+        for name in columns:
+            require_choice("extra column", name, stored + unasked)
+        self._columns = [name for name in dict.fromkeys((*columns, *unasked)) if name in stored]
+        self._derives_legal = self._training.has_marks and LEGAL not in stored
         self._argmax, self._threads = argmax, threads
         self._pools = Pool(1), Pool(1)
+        self._whole: Window | None = None
 
     def read(self, blocks: Sequence[range]) -> Window:
+        """A window of all the records is read once and kept."""
+        window = self._whole or self._read(blocks)
+        if len(window.outcome) == len(self._records):
+            self._whole = window
+        return window
+
+    def _read(self, blocks: Sequence[range]) -> Window:
         planes, policy, *_ = self._records.layout.columns
         count = sum(map(len, blocks))
         form = ((count,), np.int64) if self._argmax else ((count, policy.size), np.float32)

@@ -1,0 +1,110 @@
+"""The batches of a loop from any start. Nothing here remembers how far a loop has come."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from typing import Any, Self
+
+from interop.errors import InteropError, require_positive
+from interop.loader.assemble import Picks
+from interop.loader.batch import Batch
+from interop.loader.order import Order
+from interop.loader.progress import Progress, Stage
+from interop.loader.window import WindowReader
+from interop.records.dense import Array
+from interop.threads import InOrder, read_ahead
+
+Assemble = Callable[[Sequence[Picks]], Batch]
+
+_MOST_EMPTY_EPOCHS = 1000
+
+
+@dataclass(frozen=True)
+class Epochs:
+    order: Order
+    reader: WindowReader
+    symmetries: Array
+    batch_size: int
+    drop_last: bool
+    repeats: int | None
+    threads: int
+
+    def for_rank(self, rank: int, world_size: int) -> Self:
+        require_positive("world_size", world_size)
+        if not 0 <= rank < world_size:
+            raise InteropError(f"rank must be from 0 to {world_size - 1}, not {rank}")
+        return replace(self, order=replace(self.order, rank=rank, world_size=world_size))
+
+    def length(self, progress: Progress) -> int:
+        """The batches of the running loop or else the next, from the start of its current epoch."""
+        if self.repeats is None:
+            raise TypeError("a loader that repeats for ever has no length")
+        if progress.stage is Stage.LEFT:
+            progress = progress.past_loop(self.repeats)
+        return sum(self._batches_in(self.order.share(epoch)) for epoch in self._epochs(progress))
+
+    def state(self, progress: Progress) -> dict[str, Any]:
+        order = {name: value for name, value in asdict(self.order).items() if name != "rank"}
+        order |= {"batch_size": self.batch_size, "symmetries": self.symmetries.tolist()}
+        order["world_size"] = progress.world_size or self.order.world_size
+        return {"epoch": progress.epoch, "batch": progress.batch, "order": order}
+
+    def require_order(self, state: Mapping[str, Any]) -> None:
+        for name, value in self.state(Progress())["order"].items():
+            if (saved := state["order"].get(name)) != value:
+                raise InteropError(
+                    f"the state was saved with {name} {saved}, but this loader has {value}, "
+                    "so its order differs"
+                )
+
+    def batches(
+        self, start: Progress, assemble: Assemble, worker: int = 0, workers: int = 1
+    ) -> Generator[tuple[Progress, Batch], None, None]:
+        """Every `workers`-th batch of the loop, each after the progress that taking it makes."""
+        skip, empty = (start.batch or 0) + worker, 0
+        for epoch in self._epochs(start):
+            share = self.order.share(epoch)
+            count = self._batches_in(share)
+            empty = 0 if count else empty + 1
+            if self.repeats is None and empty == _MOST_EMPTY_EPOCHS:
+                raise InteropError("an epoch has no batch, so repeating it would never end")
+            if skip < count:
+                with (
+                    closing(self._picks(epoch, share, skip)) as picks,
+                    closing(InOrder(assemble, self.threads)) as pool,
+                ):
+                    for batch in pool.map(islice(self._grouped(picks), 0, None, workers)):
+                        yield Progress(Stage.RUNNING, epoch, skip + 1), batch
+                        skip += workers
+            skip -= count
+
+    def _epochs(self, start: Progress) -> range:
+        return range(start.epoch, start.past_loop(self.repeats).epoch)
+
+    def _batches_in(self, records: int) -> int:
+        return records // self.batch_size if self.drop_last else -(-records // self.batch_size)
+
+    def _picks(self, epoch: int, share: int, first_batch: int) -> Generator[Picks, None, None]:
+        def read() -> Generator[Picks, None, None]:
+            skip = first_batch * self.batch_size
+            for blocks, rows, indices in self.order.stretches(epoch, share, skip):
+                symmetries = self.order.symmetries(epoch, indices, self.symmetries)
+                yield Picks(self.reader.read(blocks), rows, indices, symmetries)
+
+        return read_ahead([read()], min(self.threads, 2), items=1)
+
+    def _grouped(self, stretches: Iterable[Picks]) -> Iterator[list[Picks]]:
+        """The picks of each batch, which may straddle windows."""
+        parts: list[Picks] = []
+        room = self.batch_size
+        for window, *arrays in stretches:
+            at = 0
+            while at < len(arrays[0]):
+                parts.append(Picks(window, *(array[at : at + room] for array in arrays)))
+                at, room = at + room, room - len(parts[-1].rows)
+                if not room:
+                    yield parts
+                    parts, room = [], self.batch_size
+        if parts and not self.drop_last:
+            yield parts

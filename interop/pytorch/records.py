@@ -1,0 +1,75 @@
+"""`RecordDataset`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset
+
+from interop.errors import InteropError, require_choice
+from interop.formats.api import read_records
+from interop.formats.sources import Paths
+from interop.loader.assemble import Assembler, Picks
+from interop.loader.seekable import seekable
+from interop.loader.window import WindowReader
+from interop.records.dataset import Records
+from interop.records.training import LEGAL, Training
+
+Item = tuple[torch.Tensor, ...]
+
+
+def as_records(source: Records | Paths) -> Records:
+    return source if isinstance(source, Records) else read_records(source)
+
+
+class RecordDataset(Dataset[Item]):
+    """Map-style: `dataset[i]` is (planes, policy, outcome), copied from packed records in memory.
+
+    With `policy="argmax"` the policy is the best move. An unknown outcome is NaN; with `mask=True`
+    it is 0, and a fourth tensor is 1 or 0 as it is known or not. `policy_mask=True` and then
+    `legal=True` each add that tensor at the end.
+    """
+
+    def __init__(
+        self,
+        source: Records | Paths,
+        *,
+        policy: str = "distribution",
+        dtype: str = "float32",
+        layout: str = "nchw",
+        mask: bool = False,
+        policy_mask: bool = False,
+        legal: bool = False,
+    ) -> None:
+        require_choice("policy", policy, ("distribution", "argmax"))
+        records = seekable(as_records(source), 1)
+        if legal and not Training(records.layout).has_marks:
+            raise InteropError(
+                f"only the lc0 encoding tells the legal moves, not {records.encoding}; "
+                "leave out legal=True"
+            )
+        self._mask, self._policy_mask, self._legal = mask, policy_mask, legal
+        self._assembler = Assembler(records.layout, dtype, layout.lower(), policy == "argmax", 1)
+        self._window = WindowReader(records, [], policy == "argmax", 1).read([range(len(records))])
+
+    def __len__(self) -> int:
+        return len(self._window.outcome)
+
+    def __getitem__(self, index: int) -> Item:
+        return self.__getitems__([index])[0]
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Item]:
+        rows = np.array([range(len(self))[index] for index in indices], np.int64)
+        batch = self._assembler.expanded(
+            [Picks(self._window, rows, rows, np.zeros(len(rows), "u1"))]
+        )
+        arrays = [batch.planes, batch.policy]
+        if self._mask:
+            arrays += [batch.outcome, batch.outcome_mask]
+        else:
+            arrays.append(np.where(batch.outcome_mask, batch.outcome, np.float32("nan")))
+        if self._policy_mask:
+            arrays.append(batch.policy_mask)
+        if self._legal:
+            arrays.append(batch.extras[LEGAL])
+        return list(zip(*map(torch.from_numpy, arrays), strict=True))
