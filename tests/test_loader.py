@@ -1,3 +1,4 @@
+import copy
 import gc
 import hashlib
 import json
@@ -301,8 +302,12 @@ def test_the_temporary_copy_goes_with_the_loader(tmp_path, monkeypatch):
     loader = Loader(read_records(chunk), 4)
     assert len(pairs(loader)) == 6
     assert len(list(tmp_path.iterdir())) == 2
-    stored, expected = pickle.dumps(loader), pairs(loader)
+    stored, other, expected = pickle.dumps(loader), copy.deepcopy(loader), pairs(loader)
     del loader
+    gc.collect()
+    assert len(list(tmp_path.iterdir())) == 2
+    assert pairs(other) == expected
+    del other
     gc.collect()
     assert list(tmp_path.iterdir()) == [chunk]
     assert pairs(pickle.loads(stored)) == expected

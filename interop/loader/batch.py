@@ -40,24 +40,25 @@ class Batch:
 
     def to(self, device: "torch.device | str | int", non_blocking: bool = False) -> Self:
         """The batch as PyTorch tensors on `device`. Those that are there already are shared."""
-        return self._with_tensors(lambda each: each.to(device=device, non_blocking=non_blocking))
+        return self.as_tensors(lambda each: each.to(device=device, non_blocking=non_blocking))
 
     def pin_memory(self) -> Self:
         """The batch as PyTorch tensors, with those on the CPU copied to page-locked memory."""
-        return self._with_tensors(lambda each: each.pin_memory() if each.is_cpu else each)
+        return self.as_tensors(lambda each: each.pin_memory() if each.is_cpu else each)
 
-    def _with_tensors(self, change: Callable[["torch.Tensor"], "torch.Tensor"]) -> Self:
+    def as_tensors(self, change: Callable[[Any], Any] = lambda each: each) -> Self:
+        """The batch as PyTorch tensors that share its memory, each passed through `change`."""
         import torch
 
         def changed(values: Any) -> Any:
+            if type(values) is np.ndarray and values.dtype != object:
+                return change(torch.from_numpy(values))
             if isinstance(values, dict):
                 return {name: changed(each) for name, each in values.items()}
-            if np.ma.isMaskedArray(values) and values.dtype.kind == "f":
-                values = values.filled(np.nan)
+            if isinstance(values, np.ma.MaskedArray) and values.dtype.kind == "f":
+                return changed(values.filled(np.nan))
             if isinstance(values, np.ndarray):
-                if values.dtype == object or np.ma.isMaskedArray(values):
-                    return values.tolist()  # Tensors have neither strings nor nulls.
-                values = torch.from_numpy(values)
+                return values.tolist()  # Tensors have neither strings nor nulls.
             return change(values) if isinstance(values, torch.Tensor) else values
 
         return type(self)(**changed(vars(self)))

@@ -33,14 +33,14 @@ def seekable(records: Records, threads: int) -> Records:
 
 @dataclass(frozen=True)
 class _Reopen:
-    """A process being started shares the copy. A pickle may outlive it, so has its own."""
+    """A process being started shares the file. Other copies may outlive it, so make their own."""
 
     source: Records
     threads: int
     path: Path
 
     def __call__(self) -> Records:
-        return read_records(self.path)
+        return seekable(self.source, self.threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if get_spawning_popen():

@@ -85,7 +85,8 @@ class BatchDataset(IterableDataset[Batch]):
         epochs.require_order(epochs.state(start))
         turn = (worker.id, worker.num_workers) if worker else (0, 1)
         if self._device is None:
-            return (each.to("cpu") for _, each in epochs.batches(start, assembler.expanded, *turn))
+            batches = epochs.batches(start, assembler.expanded, *turn)
+            return (each.as_tensors() for _, each in batches)
         expand = Expander(assembler, self._loader.records.layout.planes.dtype, self._device)
         return (expand(each) for _, each in epochs.batches(start, assembler.packed, *turn))
 
