@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from interop.uris import without_keys
+
 
 class InteropError(Exception):
     """Base of every error that input can cause. The message is meant for the user."""
+
+    def __init__(self, *arguments: object) -> None:
+        super().__init__(*(without_keys(a) if isinstance(a, str) else a for a in arguments))
 
 
 class BadRecordError(InteropError):

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from interop.cli.output import counted, print_facts, print_json, print_table, spinner
 from interop.errors import InteropError, blaming
 from interop.formats import format_of_suffix, module_of
-from interop.formats.model_api import model_format, read_model, target_format, write_model
+from interop.formats.model_api import local_model, model_format, read_model, target_format, write_model
 from interop.formats.options import options_of
-from interop.formats.places import local, place_of
+from interop.formats.places import source_at
 
 if TYPE_CHECKING:
     from interop.models.graph import Model, Node, Value
@@ -148,7 +148,7 @@ def verify(
     model = _read_seeded(path, source_format, seed, **options)
     is_as_stored = _format(path, source_format) == "onnx" and not options.get("weights")
     with spinner() as status:
-        original = local(place_of(path)) if is_as_stored else None
+        original = local_model(source_at(path), "onnx") if is_as_stored else None
         verdicts = list(run_verification(model, runtimes, seed, original, status))
     notes = _note(path, model)
     equal = all(verdict.status == "equal" for verdict in verdicts if verdict.required)

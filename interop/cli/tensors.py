@@ -10,7 +10,7 @@ from interop.cli.output import counted, print_facts, print_json, print_table, sp
 from interop.errors import InteropError
 from interop.formats import module_of
 from interop.formats.model_api import read_model
-from interop.formats.places import place_of
+from interop.formats.places import place_of, source_at
 from interop.formats.tensor_api import input_format, output_format, read_tensors, write_tensors
 from interop.runtimes.verdict import Verdict
 from interop.tensors.digest import describe, digest_of, signature_of
@@ -18,7 +18,7 @@ from interop.tensors.dtypes import Tensors, plain
 
 
 def reader_of(path: str, format: str | None) -> Any:
-    return module_of(input_format(place_of(path), format), "tensors").read
+    return module_of(input_format(source_at(path), format), "tensors").read
 
 
 def read(sources: list[str], format: str | None, **options: Any) -> Tensors:
@@ -83,7 +83,7 @@ convert_from_model = partial(convert_from, _weights)
 
 def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
     described = describe(read([path], format, **options))
-    facts = {"path": path, "kind": "tensors", "format": input_format(place_of(path), format)}
+    facts = {"path": path, "kind": "tensors", "format": input_format(source_at(path), format)}
     show(facts, described, as_json)
 
 

@@ -19,7 +19,8 @@ from interop.cli.options import (
 )
 from interop.cli.output import note_omissions, print_facts, print_json, progress_bar
 from interop.errors import InteropError
-from interop.formats.places import is_uri, place_of
+from interop.formats.places import place_of
+from interop.uris import without_keys
 
 if TYPE_CHECKING:
     from interop.formats.sources import Found
@@ -70,7 +71,6 @@ def view(
     page = _page(kind, path, source_format, window, options)
     with staged(destination, False, overwrite) as target:
         target.path.write_bytes(page.html(visible(window.source)).encode())
-    output = _without_keys(output)
     if as_json:
         print_json({"output": output, "kind": kind, "scope": page.scope, "notes": page.notes})
     else:
@@ -88,7 +88,7 @@ def _window(path: str, kind: str, numbers: dict[str, int]) -> "Window":
         if number < 0:
             raise InteropError(f"expected --{name} to be 0 or more, found {number}")
     numbers = {"start": 0, "count": COUNT, "charts": CHARTS} | numbers
-    return Window(_without_keys(path), kind.removesuffix("s"), **numbers)
+    return Window(without_keys(path), kind.removesuffix("s"), **numbers)
 
 
 def _page(
@@ -133,16 +133,15 @@ def show_record(
     from interop.view.records import record_at
     from interop.view.text import cell_text, visible
 
-    name = _without_keys(path)
     if kind != "records":
         held = "a model" if kind == "model" else kind
-        raise InteropError(f"--record is for records, but {name} holds {held}; try `interop view`")
+        raise InteropError(f"--record is for records, but {path} holds {held}; try `interop view`")
     if number < 0:
         raise InteropError(f"expected --record to be 0 or more, found {number}")
     found, records = _open(path, format, options)
-    game, record = record_at(records, number, name)
+    game, record = record_at(records, number, path)
     position, omissions = position_of(game, record), _omissions(found, records)
-    facts = {"path": name, "kind": kind, "format": _formats(found)}
+    facts = {"path": path, "kind": kind, "format": _formats(found)}
     facts["encoding"] = records.encoding.name
     extras = list(record.items())[3:]
     if as_json:
@@ -163,11 +162,6 @@ def show_record(
         print(f"{visible(column):17} {cell_text(value)}")
     if game.note:
         print(f"note: {game.note}", file=sys.stderr)
-
-
-def _without_keys(path: str) -> str:
-    """A URI may hold a secret, and a page is made to be passed on."""
-    return str(place_of(path)) if is_uri(path) else path
 
 
 def _open(path: str, format: str | None, options: dict[str, Any]) -> tuple["Found", "Records"]:

@@ -9,12 +9,13 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from interop.errors import InteropError, blaming, refusing
 from interop.formats import KINDS, format_of_suffix, module_of
 from interop.formats.options import options_of, require_known
-from interop.formats.places import Place, local, place_of
+from interop.formats.places import Place, local, place_of, source_at
 from interop.formats.target import names_folder, staged
 
 if TYPE_CHECKING:
@@ -42,22 +43,22 @@ def read_model(
     `weights` replaces its weights: a file of the format's own, or any tensor file or dict named
     as in `model.to_torch().state_dict()`. `outputs=[...]` keeps only these outputs or layers.
     """
-    source = local(place_of(path))
-    with blaming(source):
-        source.stat()
-    format = format or model_format(source) or format_of_suffix(source.name, kind="model")
+    with blaming(place := source_at(path)):
+        place.stat()
+    format = format or model_format(place) or format_of_suffix(place.name, kind="model")
     if format is None:
         raise InteropError(
-            f"{source}: this is not a known kind of model; name its format with --from "
+            f"{place}: this is not a known kind of model; name its format with --from "
             f"({', '.join(_FORMATS)})"
         )
+    source = local_model(place, format)
     read = module_of(format, "model").read
     own = options_of(read)
     outputs = None if "outputs" in own else options.pop("outputs", None)
     require_known(options, {format: read}, "reading")
     is_file = isinstance(weights, str | os.PathLike)
     if "weights" in own and is_file and model_format(str(weights)) == format:
-        options["weights"], weights = local(place_of(str(weights))), None
+        options["weights"], weights = local(source_at(str(weights))), None
     model: Model = read(source, **options)
     if weights is not None:
         model = _with_weights(model, weights)
@@ -65,6 +66,19 @@ def read_model(
         with blaming(source):
             model = model.with_outputs(outputs)
     return model
+
+
+def local_model(place: Place, format: str) -> Path:
+    """A remote model is fetched with the files beside it that belong to it."""
+    if isinstance(place, Path):
+        return place
+    from interop.formats.download import fetched
+
+    copy = fetched(place)
+    siblings = getattr(module_of(format, "model"), "siblings", None)
+    names = siblings(copy) if siblings and copy.is_file() else ()
+    inside = [name for name in names if not {"/", ".."} & set(PurePosixPath(name).parts)]
+    return fetched(place, inside) if inside else copy
 
 
 def write_model(
@@ -99,7 +113,7 @@ def target_format(path: _Path, format: str | None) -> str:
 
 def model_format(path: "_Path | Place") -> str | None:
     """The format of the model at `path`, by its content; None for anything else."""
-    source = place_of(path)
+    source = source_at(path)
     try:
         if source.is_dir():
             return _folder_format(source)

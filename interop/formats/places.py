@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
-from urllib.parse import unquote, urlsplit
+
+from interop.uris import Uri
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,19 +20,31 @@ P = TypeVar("P", bound=Place)
 
 
 def is_uri(given: object) -> bool:
-    return isinstance(given, str) and bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", given))
+    return isinstance(given, str) and Uri.parse(given) is not None
 
 
 def place_of(given: "StrPath | Remote") -> Place:
     if not isinstance(given, str):
         return Path(given) if isinstance(given, os.PathLike) else given
-    if not is_uri(given):
+    if not (uri := Uri.parse(given)):
         return Path(given)
-    if given.lower().startswith("file://"):
-        return Path(unquote(urlsplit(given).path))
+    if uri.scheme.lower() == "file":
+        return Path(uri.path)
     from interop.formats.remote import Remote
 
-    return Remote.at(given)
+    return Remote.at(uri)
+
+
+def source_at(given: "StrPath | Remote") -> Place:
+    """The place to read. An output that is being replaced is the old one until the new is whole."""
+    place = place_of(given)
+    return place if isinstance(place, Path) else place.last_whole()
+
+
+def before_settings(given: str) -> tuple[str, str]:
+    """What was typed, cut before the `?` that starts a URI's settings."""
+    settings = uri.settings if (uri := Uri.parse(given)) else ""
+    return given.removesuffix(settings), settings
 
 
 def matching(given: StrPath) -> list[Place]:
@@ -50,26 +63,44 @@ def matching(given: StrPath) -> list[Place]:
 
 
 def files_within(folder: P) -> list[P]:
-    """Every file at any depth, except hidden ones."""
+    """Every file at any depth, once, except hidden ones."""
     files: list[P] = []
-    for path in cast(Iterable[P], folder.iterdir()):
-        if not path.name.startswith("."):
-            files += files_within(path) if path.is_dir() else [path]
+    top = folder.resolve()
+
+    def add(within: P, ancestors: tuple[Place, ...]) -> None:
+        for path in cast(Iterable[P], within.iterdir()):
+            # A link such as `latest` to what is listed anyway would double it, or never end.
+            real = path.resolve() if isinstance(path, Path) and path.is_symlink() else None
+            if path.name.startswith(".") or (real and (real in ancestors or _shows(top, real))):
+                continue
+            if path.is_dir():
+                add(path, (*ancestors, path.resolve()))
+            else:
+                files.append(path)
+
+    add(folder, (top, *top.parents))
     return in_natural_order(files)
+
+
+def _shows(folder: Place, path: Path) -> bool:
+    if folder not in path.parents:
+        return False
+    return not any(part.startswith(".") for part in path.relative_to(cast(Path, folder)).parts)
 
 
 def local(place: Place) -> Path:
     """For a reader that needs a real file or folder. A remote one is fetched."""
     if isinstance(place, Path):
         return place
-    from interop.formats.transfer import fetched
+    from interop.formats.download import fetched
 
     return fetched(place)
 
 
-def move(source: Place, target: Place) -> None:
-    """Within one file system, replacing what is there."""
-    source.replace(cast(Any, target))
+def identity_of(place: Place) -> tuple[int, int, int]:
+    """It changes when the file is written to or replaced."""
+    status = place.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def arrow_input(place: Place) -> "pa.NativeFile":

@@ -2,8 +2,8 @@
 
 import errno
 import io
+import json
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,14 +13,15 @@ from functools import cache
 from glob import has_magic
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO, Literal, NamedTuple, Self, cast
-from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import fs
 
-from interop.errors import UnreachableError
+from interop.errors import InteropError, UnreachableError
+from interop.uris import Uri, without_keys
 
 _FIRST_READ, _LONGEST_READ = 1 << 16, 1 << 23
+_MARK = ".replacing"
 
 
 class Status(NamedTuple):
@@ -30,28 +31,67 @@ class Status(NamedTuple):
     st_ino: int = 0
 
 
+class Backup(NamedTuple):
+    """What a replacement that has not finished changes in `folder`, and the copies that undo it.
+
+    It is in force for as long as its journal exists.
+    """
+
+    folder: PurePosixPath
+    stage: str
+    changes: dict[str, bool]
+    """For each file, by its path within the folder, whether it existed before."""
+
+    @classmethod
+    def of(cls, output: "Remote") -> Self | None:
+        if not output.name or not (mark := cls.mark_of(output)).is_file():
+            return None
+        stage = PurePosixPath(mark.read_bytes().decode(errors="replace")).name
+        if not (journal := output.parent / cls(output.path, stage, {}).journal).is_file():
+            return None
+        try:
+            changes = dict(json.loads(journal.read_bytes()))
+        except (TypeError, ValueError) as error:
+            raise InteropError(f"{journal} is damaged; delete it, and write again") from error
+        if any({"/", ".."} & set(PurePosixPath(name).parts) for name in changes):
+            raise InteropError(f"{journal} leads out of its folder; delete it, and write again")
+        return cls(output.path.parent, stage, changes)
+
+    @staticmethod
+    def mark_of(output: "Remote") -> "Remote":
+        """The hidden file beside an output that names the stage of its replacement."""
+        return output.with_name(f".{output.name}{_MARK}")
+
+    @property
+    def journal(self) -> str:
+        return f"{self.stage}/journal.json"
+
+    @property
+    def copies(self) -> str:
+        return f"{self.stage}/old"
+
+    def name_of(self, path: PurePosixPath) -> str:
+        return str(path.relative_to(self.folder)) if path.is_relative_to(self.folder) else ""
+
+
 @dataclass(frozen=True)
 class Remote:
     """Each question costs a request, so a place that a listing gave keeps that listing's facts."""
 
-    root: str = field(repr=False)
-    """The URI of the bucket or host, with any keys and settings."""
+    root: Uri
     path: PurePosixPath
     listed: Status | None = field(default=None, compare=False, repr=False)
+    backup: Backup | None = field(default=None, compare=False, repr=False)
+    """With one, this shows the files as they were before its replacement began."""
 
     @classmethod
-    def at(cls, uri: str) -> Self:
-        scheme, rest = uri.split("://", 1)
-        authority, path, settings = cast(Any, re.fullmatch(r"([^/?]*)([^?]*)(.*)", rest)).groups()
-        return cls(f"{scheme}://{authority}/{settings}", PurePosixPath("/", unquote(path)))
-
-    @property
-    def _origin(self) -> str:
-        """The root without keys and settings, which must reach no message and no manifest."""
-        return re.sub("(?<=//)[^/]*:[^/]*@", "", self.root).partition("/?")[0].removesuffix("/")
+    def at(cls, uri: Uri) -> Self:
+        if uri.scheme.lower() == "s3" and ":" in uri.host:
+            raise InteropError("expected s3://BUCKET/PATH, or s3://KEY:SECRET@BUCKET/PATH")
+        return cls(uri._replace(path=""), PurePosixPath("/", uri.path.lstrip("/")))
 
     def __str__(self) -> str:
-        return f"{self._origin}{self.path}"
+        return f"{self.root!r}{self.path}"
 
     as_posix = __str__
 
@@ -65,32 +105,50 @@ class Remote:
 
     @property
     def parent(self) -> Self:
-        return type(self)(self.root, self.path.parent)
+        return replace(self, path=self.path.parent, listed=None)
 
     @property
     def parents(self) -> list[Self]:
-        return [type(self)(self.root, path) for path in self.path.parents]
+        return [replace(self, path=path, listed=None) for path in self.path.parents]
 
     def __truediv__(self, name: str) -> Self:
-        return type(self)(self.root, self.path / name)
+        return replace(self, path=self.path / name, listed=None)
 
     def with_name(self, name: str) -> Self:
         return self.parent / name
 
+    def with_suffix(self, suffix: str) -> Self:
+        return self.with_name(self.path.with_suffix(suffix).name)
+
     def absolute(self) -> Self:
         return self
 
-    resolve = absolute
+    def resolve(self) -> Self:
+        """The same place, to be looked up afresh."""
+        return replace(self, listed=None)
+
+    def last_whole(self) -> Self:
+        """Itself; or while it is being replaced, or after that was cut off, what it was before."""
+        backup = Backup.of(self)
+        return replace(self, listed=None, backup=backup) if backup else self
+
+    @property
+    def is_object_store(self) -> bool:
+        """Such a store has no real folders, and shows a file only once it is whole."""
+        with self.reached() as (filesystem, _):
+            return filesystem.type_name in ("s3", "gcs")
 
     @contextmanager
     def reached(self) -> Iterator[tuple[fs.FileSystem, str]]:
         """The file system, and the path in it."""
+        path, backup = self.path, self.backup
+        if backup and (name := backup.name_of(path)) in backup.changes:
+            path = backup.folder / backup.copies / name
         try:
             filesystem, base = _filesystem(self.root, os.getpid())
-            yield filesystem, str(PurePosixPath(base, self.path.relative_to("/")))
+            yield filesystem, str(PurePosixPath(base, path.relative_to("/")))
         except (pa.ArrowException, OSError) as error:
-            reason = str(error).replace(self.root, self._origin)
-            raise UnreachableError(reason) from None
+            raise UnreachableError(without_keys(str(error))) from None
 
     def stat(self) -> Status:
         if status := self._status():
@@ -109,6 +167,8 @@ class Remote:
     def _status(self) -> Status | None:
         if self.listed:
             return self.listed
+        if self.backup and self._changed_within():
+            return Status(stat.S_IFDIR, 0, 0) if self.iterdir() else None
         with self.reached() as (filesystem, path):
             return _status_of(filesystem.get_file_info(path))
 
@@ -116,17 +176,38 @@ class Remote:
         return replace(self, listed=self.stat())
 
     def iterdir(self, recursive: bool = False) -> list[Self]:
+        entries = self._listing(recursive)
+        if changed := self._changed_within():
+            entries = {name: status for name, status in entries.items() if name not in changed}
+            backup = cast(Backup, self.backup)
+            copies = backup.folder / backup.copies / backup.name_of(self.path)
+            entries |= type(self)(self.root, copies)._listing(recursive)
+        found = (replace(self / name, listed=status) for name, status in entries.items())
+        return [each.last_whole() if f".{each.name}{_MARK}" in entries else each for each in found]
+
+    def _changed_within(self) -> set[str]:
+        if not self.backup:
+            return set()
+        inside = self.backup.name_of(self.path) + "/"
+        return {name[len(inside) :] for name in self.backup.changes if name.startswith(inside)}
+
+    def _listing(self, recursive: bool) -> dict[str, Status | None]:
         with self.reached() as (filesystem, path):
-            entries = filesystem.get_file_info(fs.FileSelector(path, recursive=recursive))
-        return [
-            replace(self / str(PurePosixPath(each.path).relative_to(path)), listed=_status_of(each))
-            for each in entries
-        ]
+            selector = fs.FileSelector(path, allow_not_found=True, recursive=recursive)
+            entries = filesystem.get_file_info(selector)
+        listing = {each.path.removeprefix(path).removeprefix("/"): each for each in entries}
+        for name in listing:
+            if {"", ".", ".."} & set(name.split("/")):
+                raise InteropError(
+                    f"a key that starts with {self}/{name or '/'} has // or a dot for a folder, "
+                    "which pyarrow cannot read; rename it"
+                )
+        return {name: _status_of(each) for name, each in listing.items()}
 
     def matches(self) -> list[Self]:
         """Itself if it exists, and otherwise what matches it as a glob."""
-        if status := self._status():
-            return [replace(self, listed=status)]
+        if status := (whole := self.last_whole())._status():
+            return [replace(whole, listed=status)]
         fixed = next(place for place in (self, *self.parents) if not has_magic(str(place.path)))
         if fixed == self or not fixed.is_dir():
             return []
@@ -160,15 +241,21 @@ class Remote:
         with self.open("rb") as file:
             return file.read()
 
-    def write_bytes(self, content: bytes) -> None:
-        with self.open("wb") as file:
+    def write_bytes(self, content: bytes | pa.Buffer) -> None:
+        with self.reached(), self.open("wb") as file:
             file.write(content)
 
     def mkdir(self, parents: bool, exist_ok: bool) -> None:
         """An object store needs no folders, and a bucket is not ours to make."""
-        with self.reached() as (filesystem, path):
-            if filesystem.type_name not in ("s3", "gcs"):
+        if not self.is_object_store:
+            with self.reached() as (filesystem, path):
                 filesystem.create_dir(path)
+
+    def copy_to(self, target: "Remote") -> None:
+        """Within one file system, replacing what is there."""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with self.reached() as (filesystem, path), target.reached() as (_, other):
+            filesystem.copy_file(path, other)
 
     def replace(self, target: "Remote") -> None:
         with self.reached() as (filesystem, path), target.reached() as (_, other):
@@ -184,9 +271,9 @@ class Remote:
 
 
 @cache
-def _filesystem(root: str, process: int) -> tuple[fs.FileSystem, str]:
+def _filesystem(root: Uri, process: int) -> tuple[fs.FileSystem, str]:
     """One for each process, since a forked one must not share its parent's connections."""
-    return fs.FileSystem.from_uri(root)
+    return fs.FileSystem.from_uri(root.root)
 
 
 def _status_of(info: fs.FileInfo) -> Status | None:

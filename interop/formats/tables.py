@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, blaming
-from interop.formats.places import Place
+from interop.formats.places import Place, identity_of
 from interop.records.cells import record_checksums
 from interop.records.conform import conform, layout_of_arrow, without_nan_outcomes
 from interop.records.dataset import Records
@@ -48,7 +48,7 @@ class TableFile(ABC):
         self.path = path
         self._sound: set[int] = set()  # The groups whose checksums have all matched.
         with blaming(path, *ARROW_DAMAGE):
-            self._identity = _identity(path)
+            self._identity = identity_of(path)
             self.schema, self._groups = self._describe()
             stored = (batch for group in range(self._groups) for batch in self._valid(group))
             self.layout = layout_of_arrow(self.schema, stored)
@@ -81,7 +81,7 @@ class TableFile(ABC):
     def _reading(self, group: int | None = None) -> Iterator[None]:
         where = self.path if group is None else f"{self.path}: {self.group_noun} {group}"
         with blaming(where, *ARROW_DAMAGE):
-            if _identity(self.path) != self._identity:
+            if identity_of(self.path) != self._identity:
                 raise InteropError("it has changed since it was opened; open it again")
             yield
 
@@ -124,8 +124,3 @@ class TableFile(ABC):
         """Which records fail their checksum. One whose checksum is null passes."""
         differs = to_dense(CHECKSUM, stored) != record_checksums(self.layout, batch)
         return np.ma.filled(differs, False)
-
-
-def _identity(path: Place) -> tuple[int, int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns

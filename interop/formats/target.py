@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from interop.errors import InteropError, blaming
-from interop.formats.places import P, Place, StrPath, is_uri, place_of
+from interop.formats.places import P, Place, StrPath, before_settings, place_of, source_at
 
 MANIFEST, TRACE, SIDE_COLUMNS = ".manifest.json", ".checksums", ".extras.arrow"
 COMPANIONS = (TRACE, SIDE_COLUMNS, MANIFEST)
@@ -21,12 +22,13 @@ _OUR_MODEL_FILE = re.compile(r"architecture\.json|model\.py|Net\.cs|net\.go|weig
 
 
 class Target(NamedTuple):
-    """Where a format writes: a file to create, or an empty folder."""
+    """Where a format writes: a file to create, or an empty folder.
+
+    Any other file that it leaves beside that path goes beside the destination.
+    """
 
     path: Path
     is_folder: bool
-    destination: Path | None = None
-    """Where it will be once it is whole, if that is elsewhere."""
 
 
 def beside(folder: P, suffix: str) -> P:
@@ -67,37 +69,77 @@ def require_finished(place: Place) -> None:
 
 def names_folder(path: "StrPath | Place") -> bool:
     place = place_of(path)
-    typed = str(path).partition("?")[0] if is_uri(path) else str(path)
+    typed, _ = before_settings(str(path))
     return typed.endswith(("/", os.sep)) or not place.suffix or place.is_dir()
 
 
 @contextmanager
 def staged(destination: "StrPath | Place", is_folder: bool, overwrite: bool) -> Iterator[Target]:
-    """Give a hidden target, which takes the place of `destination` if the block succeeds.
+    """Give a hidden target, which takes the place of `destination` if the block succeeds."""
+    with staged_together([place_of(destination)], is_folder, overwrite) as [target]:
+        yield target
+
+
+@contextmanager
+def staged_together(
+    destinations: Sequence[Place], is_folder: bool, overwrite: bool, obsolete: Sequence[Place] = ()
+) -> Iterator[list[Target]]:
+    """The same for several in one folder, which appear all or none, as the `obsolete` go.
 
     The files `beside` a folder move with it, and those of the folder it replaces are removed.
     """
-    destination = place_of(destination)
-    final, *_ = places = require_free(destination, is_folder, overwrite)
-    here = final if isinstance(final, Path) else None
-    with blaming(destination):
+    finals = [require_free(each, is_folder, overwrite)[0] for each in destinations]
+    here = finals[0].parent if isinstance(finals[0], Path) else None
+    with blaming(destinations[0]):
         if here:
-            here.parent.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(".partial", f".{final.name[:40]}.", here and here.parent))
+            here.mkdir(parents=True, exist_ok=True)
+        stage = Path(tempfile.mkdtemp(".partial", f".{finals[0].name[:40]}.", here))
+    targets = [Target(stage / f"new{n or ''}" / f.name, is_folder) for n, f in enumerate(finals)]
     try:
-        with naming_write_errors(destination):
-            (stage / "new" / final.name if is_folder else stage / "new").mkdir(parents=True)
-            yield Target(stage / "new" / final.name, is_folder, here)
-            require_free(destination, is_folder, overwrite)
+        with naming_write_errors(destinations[0]):
+            for target in targets:
+                (target.path if is_folder else target.path.parent).mkdir(parents=True)
+            yield targets
+            changes = dict.fromkeys(p for old in obsolete for p in require_free(old, is_folder, True))
+            for destination, target in zip(destinations, targets, strict=True):
+                changes |= _changes(destination, target, overwrite)
             if here:
-                _swap(places, stage)
+                _swap(changes, stage / "old", stamp=len(targets) > 1)
             else:
-                from interop.formats.transfer import upload
-
-                with blaming(destination):
-                    upload(stage / "new", places)
+                with blaming(destinations[0]):
+                    _upload([*finals, *obsolete], changes)
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        if not (stage / "old").exists():  # Or else it has old files that could not be put back.
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+def _changes(destination: Place, target: Target, overwrite: bool) -> dict[Any, Path | None]:
+    """Each place that the output takes or clears, with what is to be there."""
+    final, *companions = require_free(destination, target.is_folder, overwrite)
+    written = {final.with_name(new.name): new for new in target.path.parent.iterdir()}
+    if target.is_folder:
+        return {place: written.get(place) for place in (final, *companions)}
+    for twin in written.keys() - {final}:
+        if source_at(twin).exists() and not source_at(final).exists():
+            raise InteropError(
+                f"{twin} already exists, without {final.name}; remove it or choose another name"
+            )
+        require_free(twin, False, overwrite)
+    return dict(written)
+
+
+def _upload(outputs: list[Any], changes: Mapping[Any, Path | None]) -> None:
+    from interop.formats.upload import replace_together
+
+    files: dict[Any, Place | None] = {}
+    for place, new in changes.items():
+        if (old := place.last_whole()).is_dir():
+            files |= dict.fromkeys(place / file.name for file in old.iterdir())
+        if new and new.is_dir():
+            files |= {place / file.name: file for file in new.iterdir()}
+        elif not old.is_dir():
+            files[place] = new
+    replace_together(outputs, files)
 
 
 @contextmanager
@@ -116,10 +158,11 @@ def require_free(destination: Place, is_folder: bool, overwrite: bool) -> list[A
     with blaming(destination):
         if not final.name:
             raise InteropError("it is the top of a bucket or a disk; name something inside it")
-        if final.is_dir() and not is_folder:
+        whole = source_at(final)
+        if whole.is_dir() and not is_folder:
             raise InteropError("it is a folder, but this format is written as one file")
-        for place in filter(_is_taken, places):
-            if not overwrite and (place.name != final.name + MANIFEST or has_manifest(final)):
+        for place in filter(_is_taken, (whole.with_name(each.name) for each in places)):
+            if not overwrite and (place.name != final.name + MANIFEST or has_manifest(whole)):
                 name = "it" if place == final else place.name
                 raise InteropError(
                     f"{name} already exists; use --overwrite (overwrite=True) to replace it"
@@ -143,21 +186,26 @@ def _is_taken(place: Place) -> bool:
     return bool(inside)
 
 
-def _swap(places: list[Path], stage: Path) -> None:
-    new, old = stage / "new", stage / "old"
-    if len(places) == 1:
-        (new / places[0].name).replace(places[0])
+def _swap(changes: Mapping[Path, Path | None], old: Path, stamp: bool) -> None:
+    """With `stamp`, the new ones get one time of change, which shows that they belong together."""
+    arrivals = [(new, place) for place, new in changes.items() if new]
+    if len(changes) == 1:
+        arrivals[0][0].replace(arrivals[0][1])
         return
+    now = time.time_ns()
+    for new, _ in arrivals if stamp else ():
+        os.utime(new, ns=(now, now))
+    # A manifest leaves first and arrives last, so it never describes a half-moved export.
+    leaving = [place for place in reversed(list(changes)) if place.exists()]
     old.mkdir()
-    # The manifest leaves first and arrives last, so it never describes a half-moved export.
-    moves = [(place, old / place.name) for place in reversed(places) if place.exists()]
-    moves += [(new / place.name, place) for place in places if (new / place.name).exists()]
     done = []
     try:
-        for source, destination in moves:
+        for source, destination in [*((each, old / each.name) for each in leaving), *arrivals]:
             source.rename(destination)
             done.append((source, destination))
     except BaseException:
         for source, destination in reversed(done):
             destination.rename(source)
+        old.rmdir()
         raise
+    shutil.rmtree(old, ignore_errors=True)

@@ -12,7 +12,7 @@ from typing import Any
 from interop.errors import InteropError, blaming, refusing
 from interop.formats import KINDS, format_of_suffix, module_of
 from interop.formats.options import require_known, spelled
-from interop.formats.places import Place, local, place_of
+from interop.formats.places import Place, local, place_of, source_at
 from interop.formats.signatures import content_of, require_file
 from interop.formats.target import staged
 from interop.tensors.cast import Cast, converted, new_types
@@ -30,10 +30,10 @@ def read_tensors(
     The arrays are writable and independent of the file. Those that shared a storage in a torch or
     gotch file still do. `docs/tensors.md` lists each format's `options`.
     """
-    format = input_format(place_of(path), format)
+    format = input_format(place := source_at(path), format)
     read = module_of(format, "tensors").read
     require_known(options, {format: read}, "reading")
-    return read(local(place_of(path)), **options)
+    return read(local(place), **options)
 
 
 def write_tensors(

@@ -19,7 +19,7 @@ from interop.formats.keras.survey import Opener
 from interop.formats.keras.weights import WeightFile
 from interop.formats.keras.writer import to_keras
 from interop.formats.signatures import require_file
-from interop.formats.target import Target, staged
+from interop.formats.target import Target
 from interop.models.builder import Builder
 from interop.models.graph import Model
 from interop.models.refusals import require
@@ -52,7 +52,12 @@ def read(
             )
         config = parse(text)
     beside = None if file or weights else _weights_beside(path)
-    if config.header.get(_BESIDE) and beside == _twin(path):
+    if config.header.get(_BESIDE) and not weights:
+        if beside != _twin(path):
+            raise InteropError(
+                f"{path}: its weights, {_twin(path).name}, are not beside it; "
+                "put them there, or give them with --weights (weights=)"
+            )
         weights = beside
     if weights:
         with blaming(weights, *hdf5.DAMAGE):
@@ -82,9 +87,13 @@ def _twin(path: Path) -> Path:
     return path.with_suffix(".weights.h5")
 
 
+def siblings(path: Path) -> list[str]:
+    """The names under which a model's weights usually lie beside it."""
+    return [_twin(path).name, path.with_suffix(".h5").name, "weights.h5"]
+
+
 def _weights_beside(path: Path) -> Path | None:
-    usual = (_twin(path), path.with_suffix(".h5"), path.with_name("weights.h5"))
-    return next(filter(Path.is_file, usual), None)
+    return next(filter(Path.is_file, map(path.with_name, siblings(path))), None)
 
 
 def _content_of(path: Path) -> _Content:
@@ -119,7 +128,7 @@ def write(model: Model, target: Target) -> list[str]:
     """`NAME.json` gets `NAME.weights.h5` beside it. Other suffixes but `.h5` give `.keras`."""
     network, name = to_keras(model), target.path.name.lower()
     if name.endswith(".json"):
-        return _write_pair(network, target.path, target.destination or target.path)
+        return _write_pair(network, target.path)
     if name.endswith(".weights.h5"):
         raise InteropError("name it NAME.json, and NAME.weights.h5 is written beside that")
     if name.endswith(".h5"):
@@ -129,16 +138,10 @@ def write(model: Model, target: Target) -> list[str]:
     return []
 
 
-def _write_pair(network: functional.Network, path: Path, final: Path) -> list[str]:
-    twin = _twin(final)
-    require(
-        final.exists() or not twin.exists(),
-        f"{twin.name} already exists, without this JSON; remove it or choose another name",
-    )
+def _write_pair(network: functional.Network, path: Path) -> list[str]:
     path.write_text(json.dumps(functional.config(network) | {_BESIDE: True}, indent=1) + "\n")
-    with staged(twin, is_folder=False, overwrite=True) as weights:
-        functional.write_weights(network, weights.path)
-    return [f"the weights are in {twin.name}, beside it"]
+    functional.write_weights(network, _twin(path))
+    return [f"the weights are in {_twin(path).name}, beside it"]
 
 
 def _write_archive(network: functional.Network, path: Path) -> None:

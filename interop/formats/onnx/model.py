@@ -21,10 +21,21 @@ def read(
     from interop.formats.onnx.reader import from_proto
 
     with blaming(path, DecodeError):
-        size = path.stat().st_size
-        require(size < 2**31, f"its {size:,} bytes are over protobuf's limit of 2 GiB")
-        parsed = proto.ModelProto.FromString(path.read_bytes())
-        return from_proto(parsed, path.parent, outputs, input_shape)
+        return from_proto(_parsed(path), path.parent, outputs, input_shape)
+
+
+def siblings(path: Path) -> set[str]:
+    """The files of its external data."""
+    with blaming(path, DecodeError):
+        graph = _parsed(path).graph
+    tensors = [*graph.initializer, *(each.t for node in graph.node for each in node.attribute)]
+    return {e.value for tensor in tensors for e in tensor.external_data if e.key == "location"}
+
+
+def _parsed(path: Path) -> proto.ModelProto:
+    size = path.stat().st_size
+    require(size < 2**31, f"its {size:,} bytes are over protobuf's limit of 2 GiB")
+    return proto.ModelProto.FromString(path.read_bytes())
 
 
 def write(model: Model, target: Target) -> None:
