@@ -5,7 +5,7 @@ SAMPLES ?= ../shared/samples
 # The tests start hundreds of interpreters, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-docs test-gotch lint browser fuzz bench
+.PHONY: setup demo test test-docs test-gotch test-store lint browser fuzz bench
 
 setup: .venv/has-dev
 	$(BIN)/interop doctor --install
@@ -24,6 +24,9 @@ test-docs: setup
 test-gotch: setup
 	$(BIN)/python -m interop.runtimes.gotch > /dev/null
 	INTEROP_TEST_GOTCH=1 $(BIN)/pytest tests/test_gotch_real.py tests/test_generated_models.py
+
+test-store: setup
+	INTEROP_TEST_EVERY_REQUEST=1 $(BIN)/pytest --numprocesses 2 tests/test_upload.py
 
 lint: .venv/has-dev
 	$(BIN)/ruff check

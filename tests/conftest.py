@@ -4,10 +4,11 @@ import io
 import json
 import os
 import sys
+import uuid
 from typing import NamedTuple
 
 import pytest
-from servers import s3_settings
+from servers import s3_settings, seaweedfs
 from support import ROOT, SAMPLES
 
 # Every kernel runs with bounds checks. numba's cache ignores that setting, so this has its own.
@@ -55,6 +56,18 @@ def samples():
     if not SAMPLES.is_dir():
         pytest.skip("the public sample files are not beside the checkout")
     return SAMPLES
+
+
+@pytest.fixture(scope="session")
+def bucket(tmp_path_factory):
+    with seaweedfs(tmp_path_factory.mktemp("s3")) as uri:
+        yield uri
+
+
+@pytest.fixture
+def s3(bucket):
+    """A new folder on a real S3 server."""
+    return f"{bucket}/{uuid.uuid4().hex}"
 
 
 @pytest.fixture(scope="session")

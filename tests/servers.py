@@ -1,6 +1,7 @@
 """Real servers for the tests. Each listens on loopback alone and reports to nobody."""
 
 import contextlib
+import itertools
 import json
 import os
 import secrets
@@ -8,7 +9,10 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from pyarrow import fs
@@ -17,7 +21,7 @@ from interop.formats.shards.on_ray import KEPT_LOCAL, LOOPBACK
 from interop.runtimes.cache import cache_folder, make_once
 from interop.runtimes.toolchains import install_package
 
-KEY, SECRET = "test-key", "test-secret"
+KEY, SECRET = "test-key", "test/secret+"
 RAY_SETTINGS = KEPT_LOCAL | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
 
 
@@ -120,3 +124,63 @@ def ray_cluster(folder):
             yield f"{LOOPBACK}:{port}"
         finally:
             os.killpg(head.pid, signal.SIGKILL)
+
+
+class Faulty(ThreadingHTTPServer):
+    """Passes requests on to the S3 server in the environment, and refuses those it is told to."""
+
+    def __init__(self):
+        super().__init__((LOOPBACK, 0), _Forwarder)
+        self.store = os.environ["AWS_ENDPOINT_URL"].removeprefix("http://")
+        self.refuse(lambda number: False)
+
+    @property
+    def settings(self):
+        return f"?scheme=http&endpoint_override={LOOPBACK}:{self.server_port}&region=us-east-1"
+
+    def refuse(self, rule):
+        """`rule` is asked with each request's number, counting from 0 again."""
+        self.rule, self.numbers, self.refused = rule, itertools.count(), 0
+
+
+class _Forwarder(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    wbufsize = -1
+
+    def answer(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        if self.server.rule(next(self.server.numbers)):
+            self.server.refused += 1
+            # A client would repeat a 503 for half a minute.
+            status, content = 403, b"<Error><Code>AccessDenied</Code></Error>"
+            headers = {"Content-Length": len(content)}
+        else:
+            with contextlib.closing(HTTPConnection(self.server.store)) as store:
+                store.request(self.command, self.path, body, dict(self.headers))
+                reply = store.getresponse()
+                status, content, headers = reply.status, reply.read(), dict(reply.headers)
+            if headers.pop("Transfer-Encoding", None):
+                headers["Content-Length"] = len(content)
+        self.send_response_only(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else content)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = answer
+
+    def handle_expect_100(self):
+        super().handle_expect_100()
+        self.wfile.flush()
+        return True
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def serving(server):
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()

@@ -5,14 +5,15 @@ import os
 import pickle
 import subprocess
 import sys
-import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pyarrow as pa
 import pytest
 from pyarrow import fs
-from servers import KEY, SECRET, seaweedfs
+from servers import KEY, SECRET, serving
 from shard_support import add_chunks, digest
 from support import FIXTURES, go_arrays, records, saved
 
@@ -20,18 +21,7 @@ import interop
 from interop import InteropError, Loader, Records, convert_to_shards, read_records
 from interop.errors import UnreachableError
 from interop.formats import remote
-from interop.formats.shards import publish
-
-
-@pytest.fixture(scope="module")
-def bucket(tmp_path_factory):
-    with seaweedfs(tmp_path_factory.mktemp("s3")) as uri:
-        yield uri
-
-
-@pytest.fixture
-def s3(bucket):
-    return f"{bucket}/{uuid.uuid4().hex}"
+from interop.formats.places import place_of
 
 
 def upload(folder, uri):
@@ -68,17 +58,13 @@ def test_shards_from_a_bucket_to_a_bucket(cli, go, s3, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("moves", [0, 2])
-def test_an_interrupted_run_is_resumed(cli, s3, tmp_path, monkeypatch, moves):
-    chunks, move, left = add_chunks(tmp_path / "chunks", range(3)), publish.move, iter(range(moves))
+def test_an_interrupted_run_is_resumed(cli, s3, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
 
-    def move_some(source, target):
-        if next(left, None) is None:
-            raise KeyboardInterrupt
-        move(source, target)
-
+    chunks = add_chunks(tmp_path / "chunks", range(3))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(publish, "move", move_some)
+        patch.setattr(remote.Remote, "copy_to", interrupt)
         convert_to_shards(chunks, f"{s3}/out", shard_size=10)
     assert "run the same command again" in cli("info", f"{s3}/out").err
     assert convert_to_shards(chunks, f"{s3}/out", shard_size=10).written == 0
@@ -131,7 +117,7 @@ def test_the_loader_reads_by_range(s3, monkeypatch):
     opened = pickle.loads(pickle.dumps(read_records(uri)))
     monkeypatch.setattr(remote._RangedFile, "_fetch", counting)
     np.testing.assert_array_equal(opened[30_000]["policy"], dataset[30_000]["policy"])
-    assert 0 < sum(fetched) < remote.Remote.at(uri).stat().st_size / 8
+    assert 0 < sum(fetched) < place_of(uri).stat().st_size / 8
 
 
 def test_forked_workers_have_connections_of_their_own(s3):
@@ -160,8 +146,83 @@ def test_tensors_sequences_and_models(cli, s3, tmp_path):
     ]:
         assert cli("convert", source, "-o", f"{s3}/{name}", *reading, *writing).err == ""
         assert cli("diff", source, f"{s3}/{name}", *reading).status == 0
-    assert cli("convert", model, "-o", f"{s3}/m.json").status == 0
-    assert cli("diff", model, f"{s3}/m.json").status == 0
+
+
+def test_a_model_is_fetched_with_its_second_file(s3, tmp_path):
+    seeded = interop.read_model(min((FIXTURES / "models-version-1").glob("*.pt")))
+    model = seeded.with_weights({name: 2 * value for name, value in seeded.state_dict().items()})
+    interop.write_model(model, f"{s3}/m.json")
+    interop.write_model(model, path := tmp_path / "m.onnx")
+    onnx.save(
+        onnx.load(path), path, save_as_external_data=True, location="m.data", size_threshold=0
+    )
+    upload(tmp_path, s3)
+    for name in ("m.json", "m.onnx"):
+        fetched = interop.read_model(f"{s3}/{name}").state_dict()
+        for ours, theirs in zip(model.state_dict().values(), fetched.values(), strict=True):
+            np.testing.assert_array_equal(ours, theirs)
+    place_of(f"{s3}/m.weights.h5").unlink()
+    with pytest.raises(InteropError, match=r"m\.weights\.h5, are not beside it"):
+        interop.read_model(f"{s3}/m.json")
+
+
+def test_a_file_that_is_replaced_at_once_is_fetched_again(s3):
+    for value in range(3):
+        interop.write_tensors({"a": np.full(3, value)}, f"{s3}/a.safetensors", overwrite=True)
+        assert interop.read_tensors(f"{s3}/a.safetensors")["a"].tolist() == [value] * 3
+
+
+@pytest.mark.parametrize("secret", ["top/hush+hush", "/hush?hush#", "123/hush", "a@b/hush", "hush"])
+def test_no_message_shows_a_secret(cli, s3, tmp_path, secret):
+    uri = s3.replace("//", f"//{KEY}:{secret}@")
+    source = saved(records(), tmp_path / "a.arrow")
+    for arguments in (
+        ["check", f"{uri}/a.arrow", "--json"],
+        ["info", source, uri],
+        ["convert", source, "-o", f"{uri}/a.unknown"],
+        ["convert", source, "-o", f"{uri}/a.arrow", "--split", "0.5,0.5", "--group", "none"],
+        ["info", f"{s3}/a.arrow?secret_key={secret}&access_key={KEY}"],
+    ):
+        result = cli(*arguments)
+        assert result.status == 2
+        assert "hush" not in result.out + result.err
+        assert "s3://bucket" in result.err
+    for path in (uri, Path(uri), uri.replace("@bucket", "")):
+        with pytest.raises(InteropError) as raised:
+            interop.read_tensors(path)
+        assert "hush" not in repr(raised.value)
+
+
+def test_a_secret_with_a_slash_works_and_is_not_repeated(cli, s3, tmp_path):
+    uri, source = s3.replace("//", f"//{KEY}:{SECRET}@"), saved(records(), tmp_path / "a.arrow")
+    assert "/" in SECRET
+    assert cli("convert", source, "-o", f"{uri}/a.arrow").out == (
+        f"Wrote 20 records to {s3}/a.arrow (arrow).\n"
+    )
+    assert cli("info", f"{uri}/a.arrow", "--json").json["path"] == f"{s3}/a.arrow"
+    assert cli("view", f"{uri}/a.arrow", "-o", tmp_path / "a.html").status == 0
+    assert SECRET not in (tmp_path / "a.html").read_text()
+
+
+def test_a_key_with_two_slashes_is_named():
+    class Store(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.reply(404, "")
+
+        def do_GET(self):
+            prefix = "<CommonPrefixes><Prefix>run//</Prefix></CommonPrefixes>"
+            self.reply(200, f"<ListBucketResult><KeyCount>1</KeyCount>{prefix}</ListBucketResult>")
+
+        def reply(self, status, text):
+            self.send_response_only(status)
+            self.send_header("Content-Length", len(text))
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Store)) as store:
+        settings = f"?scheme=http&endpoint_override=127.0.0.1:{store.server_port}&region=a"
+        with pytest.raises(InteropError, match=r"s3://bucket/run// has //.*rename it"):
+            read_records(f"s3://bucket/run{settings}")
 
 
 def test_keys_in_a_uri_reach_no_manifest_and_no_error(cli, s3, tmp_path):

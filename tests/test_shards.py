@@ -197,7 +197,7 @@ def test_no_records_still_make_a_shard(convert, tmp_path, out):
 
 
 def test_selections_have_a_manifest_but_cannot_grow(cli, source, out):
-    flags = ["--sample", 0.8, "--split", "0.5,0.5", "--shuffle", "--seed", 3]
+    flags = ["--sample", 0.8, "--split", "0.5,0.5", "--group", "none", "--shuffle", "--seed", 3]
     for _ in range(2):
         assert cli("convert", source, "-o", out, "--shard-size", 5, *flags).status == 0
     assert cli("convert", source, "-o", f"{out}.arrow", *flags).status == 0

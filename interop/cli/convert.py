@@ -94,6 +94,10 @@ def convert(
     split: Annotated[
         str | None, Option(metavar="0.9,0.1", help="Write DEST-0, DEST-1...; games stay whole.")
     ] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN|none", help="What stays together in a split. Default: the games."),
+    ] = None,
     shuffle: Annotated[
         bool, Option("--shuffle", help="Write the records in random order.")
     ] = False,
@@ -144,6 +148,7 @@ def convert(
         drop=drop,
         sample=sample,
         split=split,
+        group=group,
         shuffle=shuffle,
         seed=seed,
         workers=workers,

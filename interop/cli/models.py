@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Any
 from interop.cli.output import counted, print_facts, print_json, print_table, spinner
 from interop.errors import InteropError, blaming
 from interop.formats import format_of_suffix, module_of
-from interop.formats.model_api import local_model, model_format, read_model, target_format, write_model
+from interop.formats.model_api import (
+    local_model,
+    model_format,
+    read_model,
+    target_format,
+    write_model,
+)
 from interop.formats.options import options_of
 from interop.formats.places import source_at
 

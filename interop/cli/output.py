@@ -58,13 +58,22 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def note_omissions(found: "Found", records: "Records | ShardManifest") -> dict[str, Any]:
     """Say what was left out of `records`, which have been read, and return it for JSON."""
+    if hasattr(records, "require_some_kept"):
+        records.require_some_kept()
     if found.ignored:
         others = len(found.ignored) - 1
         more = f" and {counted(others, 'other file')}" if others else ""
         note(f"found no records in {found.ignored[0]}{more}")
+    if found.unfinished:
+        others = len(found.unfinished) - 1
+        more = f" and {counted(others, 'other')}" if others else ""
+        note(f"passed over {found.unfinished[0]}{more}, named as still being written")
     if records.skipped:
         note(f"skipped {counted(records.skipped, 'record')}; first {records.first_skip}")
-    return {"skipped": records.skipped, "ignored_files": list(map(str, found.ignored))}
+    return {
+        "skipped": records.skipped,
+        "ignored_files": list(map(str, found.ignored + found.unfinished)),
+    }
 
 
 def note(text: str) -> None:

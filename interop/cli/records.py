@@ -1,7 +1,6 @@
 """The commands, for records."""
 
 import math
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -21,9 +20,11 @@ from interop.cli.output import (
 from interop.errors import InteropError
 from interop.formats import api, module_of
 from interop.formats.checking import check_all
+from interop.formats.destinations import part_name, require_apart, stale_parts
 from interop.formats.options import options_of
-from interop.formats.places import is_uri
+from interop.formats.places import Place, place_of
 from interop.formats.selection import Selection
+from interop.formats.shards.conversion import growing, prepare
 from interop.formats.sources import find
 from interop.formats.target import names_folder
 from interop.records.audit import Finding
@@ -49,12 +50,14 @@ def convert(
     to, selection = api.output_format(output, to), _selection(options)
     is_sharded = to == "arrow" and names_folder(output)
     outputs = _outputs(output, selection)
-    for path in outputs:
+    places, overwrite = list(map(place_of, outputs)), options.get("overwrite", False)
+    for path, place in zip(outputs, places, strict=True):
         if is_sharded:
-            shards.prepare(path, options.get("overwrite", False))
+            prepare(place, overwrite)
         else:
             _require_writable(path, to, options)
-    found = find(sources, format)
+    found = find(sources, format, growing(places, overwrite) if is_sharded else ())
+    obsolete = _obsolete(output, to, selection, found.places, overwrite)
     reading, writing = divided(options, None, "dtype", *_RUNNING)
 
     # --layout is the source's if it has one, and the destination's too if that has one.
@@ -65,10 +68,12 @@ def convert(
     writing |= given(layout=writes_layout and layout)
 
     if is_sharded:
-        result = shards.convert(found, outputs, encoding, reading, selection, as_json, **writing)
+        result = shards.convert(
+            found, outputs, obsolete, encoding, reading, selection, as_json, **writing
+        )
     else:
         source = api.read_found(found, encoding, reading)
-        result = _save(selection.shares(source), outputs, to, as_json, **writing)
+        result = _save(selection.shares(source), outputs, to, as_json, obsolete=obsolete, **writing)
         result |= note_omissions(found, source)
     if as_json:
         print_json(result | {"seconds": round(time.perf_counter() - started, 2)})
@@ -87,6 +92,7 @@ def convert_to_sequences(
 
     reading, writing = sequences.writing_options(output, to, options)
     found = find(sources, format)
+    require_apart(found.places, [place_of(output)])
     records = api.read_found(found, reading.pop("encoding", None), reading)
     sequences.save(Sequences.from_records(records), output, to, as_json, **writing)
     note_omissions(found, records)
@@ -106,7 +112,9 @@ def convert_from_sequences(
     outputs = _outputs(output, selection)
     for path in outputs:
         _require_writable(path, to, options)
-    records = read_sequences(sources, format).to_records()
+    sequences = read_sequences(sources, format)
+    options["obsolete"] = _obsolete(output, to, selection, sequences.places, options["overwrite"])
+    records = sequences.to_records()
     records = records.with_encoding(options.pop("encoding", records.encoding))
     result = _save(selection.shares(records), outputs, to, as_json, **options)
     if as_json:
@@ -116,11 +124,24 @@ def convert_from_sequences(
 def _selection(options: dict[str, Any]) -> Selection:
     """Takes its flags out of `options`."""
     stated = {name: options.pop(name) for name in Selection._fields if name in options}
+    if "group" in stated and "split" not in stated:
+        raise InteropError("--group says what stays together in a split; add --split")
     return Selection(**stated)._replace(split=_shares(stated.get("split")))
 
 
 def _outputs(output: str, selection: Selection) -> list[str]:
-    return [_numbered(output, index) for index in range(len(selection.split))] or [output]
+    return [part_name(output, index) for index in range(len(selection.split))] or [output]
+
+
+def _obsolete(
+    output: str, to: str, selection: Selection, sources: Sequence[Place], overwrite: bool
+) -> list[Place]:
+    """The parts of an earlier split that must go. A collision with the sources is refused."""
+    obsolete = stale_parts(output, len(selection.split), sources)
+    for index in range(len(obsolete)):
+        api.require_writable(part_name(output, len(selection.split) + index), to, overwrite)
+    require_apart(sources, [*map(place_of, _outputs(output, selection)), *obsolete])
+    return obsolete
 
 
 def _require_writable(path: str, to: str, options: dict[str, Any]) -> None:
@@ -138,12 +159,12 @@ def _save(
 ) -> dict[str, Any]:
     options.setdefault("workers", default_workers())
     written: list[dict[str, Any]] = []
-    for path, share in zip(outputs, shares, strict=True):
-        with progress_bar("Converting") as progress:
-            api.write_records(share, path, to, progress=progress, **options)
-        written.append({"output": path, "records": len(share)})
+    with progress_bar("Converting") as progress:
+        counts = api.write_shares(shares, outputs, to, progress=progress, **options)
+    for path, count in zip(outputs, counts, strict=True):
+        written.append({"output": path, "records": count})
         if not as_json:
-            print(f"Wrote {counted(len(share), 'record')} to {path} ({to}).")
+            print(f"Wrote {counted(count, 'record')} to {path} ({to}).")
     return {"format": to, "records": sum(each["records"] for each in written), "outputs": written}
 
 
@@ -154,12 +175,6 @@ def _shares(split: str | None) -> list[float]:
         raise InteropError(
             f"expected --split to be shares such as 0.9,0.1, found {split!r}"
         ) from None
-
-
-def _numbered(output: str, index: int) -> str:
-    """`games.tfrecord.zz` gives `games-0.tfrecord.zz`."""
-    path, *settings = output.partition("?") if is_uri(output) else [output]
-    return re.sub(r"(\.[A-Za-z]\w*)*/*$", rf"-{index}\g<0>", path, count=1) + "".join(settings)
 
 
 def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:

@@ -8,25 +8,19 @@ from interop.cli.options import default_workers
 from interop.cli.output import counted, note, note_omissions, progress_bar
 from interop.formats import api
 from interop.formats.options import require_known
-from interop.formats.places import place_of
+from interop.formats.places import Place, place_of
 from interop.formats.selection import Selection
-from interop.formats.shards.conversion import Conversion, convert_found, recover
+from interop.formats.shards.conversion import Conversion, convert_found
 from interop.formats.shards.executors import executor_of
-from interop.formats.shards.holdings import manifest_to_extend
 from interop.formats.shards.recipe import Recipe
 from interop.formats.sources import Found
 from interop.records.encoding import as_encoding
 
 
-def prepare(path: str, overwrite: bool) -> None:
-    """Refuse a destination before the sources are listed."""
-    recover(path)
-    manifest_to_extend(place_of(path), overwrite)
-
-
 def convert(
     found: Found,
     outputs: list[str],
+    obsolete: list[Place],
     encoding: str | None,
     reading: dict[str, Any],
     selection: Selection,
@@ -42,14 +36,15 @@ def convert(
     if workers is None and executor == "local":
         workers = default_workers()
     wanted, written = as_encoding(encoding) if encoding else None, []
-    for share, path in enumerate(outputs):
-        recipe = Recipe(wanted, reading, selection, share, **writing)
-        with (
-            redirect_stdout(sys.stderr),  # Where Ray reports a lost worker.
-            progress_bar("Converting") as progress,
-            executor_of(executor, address, workers, progress) as runner,
-        ):
-            done = convert_found(found, path, recipe, runner, overwrite)
+    recipes = [Recipe(wanted, reading, selection, at, **writing) for at in range(len(outputs))]
+    with (
+        redirect_stdout(sys.stderr),  # Where Ray reports a lost worker.
+        progress_bar("Converting") as progress,
+        executor_of(executor, address, workers, progress) as runner,
+    ):
+        folders = list(map(place_of, outputs))
+        conversions = convert_found(found, folders, recipes, runner, overwrite, obsolete)
+    for path, done in zip(outputs, conversions, strict=True):
         written.append(_facts(path, done))
         if done.renamed:
             note(f"{path} holds {counted(done.renamed, 'source')} already, under another name")

@@ -44,7 +44,7 @@ FORMATS = {
     "npz": Format((".npz",)),
     "leela": Format(_ARCHIVES, folder=True),
     "minigo": Format((".tfrecord", ".zz")),
-    "katago": Format((".npz",)),
+    "katago": Format((".npz", *_ARCHIVES)),
     "lc0": Format(_ARCHIVES),
     "sgf": Format((".sgf", ".sgfs", ".zip", *_ARCHIVES)),
     "dl4j": Format(export=True),

@@ -1,17 +1,18 @@
 """`read_records` and `write_records`: choose the format, check its options, and call it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
 
 from interop.errors import InteropError, require_positive
 from interop.formats import FORMATS, format_of_suffix, module_of
+from interop.formats.destinations import require_apart
 from interop.formats.options import options_of as options_of
 from interop.formats.options import require_known, taken_by
-from interop.formats.places import place_of
+from interop.formats.places import Place, place_of
 from interop.formats.sources import Found, Paths, StrPath, find
-from interop.formats.target import names_folder, require_free, staged
+from interop.formats.target import Target, names_folder, require_free, staged_together
 from interop.records.dataset import ArrowStream, Progress, Records
 from interop.records.encoding import Encoding, as_encoding
 
@@ -43,9 +44,13 @@ def read_found(
     datasets = []
     for source in found.sources:
         read = readers[source.format]
-        for records in read(source.paths, **taken_by(read, options)):
+        given = {**options, "partitions": source.partitions}
+        for records in read(source.paths, **taken_by(read, given)):
             datasets.append(records.with_encoding(wanted) if wanted else records)
     joined = Records.concat(datasets)
+    places = found.places
+    for part in joined.parts:
+        part.opened_with = places
     joined.reopen = partial(read_found, found, encoding, options, strict=False)
     return joined
 
@@ -65,23 +70,56 @@ def write_records(
     The format follows from the suffix; a path without one becomes a folder of Arrow shards.
     `docs/formats.md` lists each format's `options`.
     """
-    format = output_format(path, format)
+    if not isinstance(records, Records):
+        records = Records.from_arrow(records)
+    place = place_of(path)
+    for sources in {id(part.opened_with): part.opened_with for part in records.origins}.values():
+        if require_apart(sources, [place]) and records.is_share:
+            raise InteropError(
+                f"{place}: the other shares of this split still have to read it; "
+                "write somewhere else"
+            )
+    write_shares(
+        [records],
+        [path],
+        format,
+        overwrite=overwrite,
+        workers=workers,
+        progress=progress,
+        **options,
+    )
+
+
+def write_shares(
+    shares: Sequence[Records],
+    paths: Sequence[StrPath],
+    format: str | None = None,
+    *,
+    obsolete: Sequence[Place] = (),
+    overwrite: bool = False,
+    workers: int = 1,
+    progress: Progress | None = None,
+    **options: Any,
+) -> list[int]:
+    """Write each share to its path. They appear together. Returns their counts of records."""
+    format = output_format(paths[0], format)
     write = writer_of(format)
     require_known(options, {format: write}, "writing")
     require_positive("workers", workers)
-    if not isinstance(records, Records):
-        records = Records.from_arrow(records)
+    options, counts = taken_by(write, {**options, "workers": workers}), []
 
-    def attempt(settled: Records) -> None:
-        with (
-            staged(path, _is_folder(path, format), overwrite) as target,
-            closing(settled.batches(workers, progress)) as batches,
-        ):
-            write(
-                settled.layout, batches, target, **taken_by(write, {**options, "workers": workers})
-            )
+    def attempt(target: Target, settled: Records) -> None:
+        target.clear()
+        with closing(settled.batches(workers, progress)) as batches:
+            write(settled.layout, batches, target, **options)
 
-    records.run_widening(attempt)
+    places, is_folder = list(map(place_of, paths)), _is_folder(paths[0], format)
+    with staged_together(places, is_folder, overwrite, obsolete) as targets:
+        for share, target in zip(shares, targets, strict=True):
+            share.run_widening(partial(attempt, target))
+            share.require_some_kept()
+            counts.append(len(share))  # Now, since the sources may be about to be replaced.
+    return counts
 
 
 def writer_of(format: str) -> Callable[..., None]:

@@ -39,7 +39,9 @@ def check_all(found: Found, options: Mapping[str, Any], progress: Progress | Non
             continue
         all(batches)
         table = _TABLES.get(source.format)
-        stored = table is not None and all(table(path).has_checksums for path in source.paths)
+        stored = table is not None and all(
+            table(path, source.partitions.get(path)).has_checksums for path in source.paths
+        )
         checksummed &= stored or source.format == "minigo"
     # This comes last, since the records' own checksums can say where in a shard the change is.
     for folder, manifest in found.sharded.items():

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, UnreachableError, blaming
 from interop.formats.places import Place
-from interop.formats.streams import DAMAGE, Stream, read_up_to, streams
+from interop.formats.streams import DAMAGE, HEAD_BYTES, Stream, UnknownPacking, read_up_to, streams
 from interop.records.dense import Array
 from interop.records.parts import Part, Skipped
 
@@ -43,6 +43,13 @@ class OtherDataset(InteropError):
     """Sound records that cannot join the ones before them, which `skip_bad` must not hide."""
 
 
+class RecordSize(NamedTuple):
+    """One of the two is the same for every record."""
+
+    bytes: int = 0
+    lines: int = 0
+
+
 Decoded = Iterator[pa.RecordBatch | Fault | Skipped]
 
 
@@ -68,6 +75,8 @@ class ChunkReader:
     skip_bad: bool
     has_checksums: bool = False
     """Whether the decoder would notice a changed byte by itself."""
+    size_of_record: Callable[[bytes], RecordSize | None] = lambda head: None
+    """In a stream that starts so. It tells how many records a damaged one had."""
 
     def parts(self, paths: list[Place]) -> list[Part]:
         return [Part(path, partial(self.read, path)) for path in paths]
@@ -91,10 +100,13 @@ class ChunkReader:
         # gzip reveals changed bytes only at its end. When the run is to go on after that, the
         # records are held back until then, since any of them may be wrong.
         held: list[pa.RecordBatch] = []
-        holding, held_bytes = self.skip_bad and not self.has_checksums, 0
+        holding, held_bytes, seen = self.skip_bad and not self.has_checksums, 0, 0
+        measured = _Measured(chunk)
+        chunk = chunk._replace(file=io.BufferedReader(measured, HEAD_BYTES)) if holding else chunk
         try:
             with blaming(chunk.name, *DAMAGE):
                 for item in _unless_hopeless(self.decode(chunk)):
+                    seen += len(item) if isinstance(item, pa.RecordBatch) else item.records
                     if isinstance(item, Fault):
                         yield item.skip_or_raise(chunk.name, self.skip_bad)
                     elif holding and held_bytes <= _HELD_BYTES and not isinstance(item, Skipped):
@@ -107,18 +119,51 @@ class ChunkReader:
         except (BadRecordError, OtherDataset, UnreachableError):
             raise
         except InteropError as error:
+            unseen = 0
             if isinstance(error.__cause__, EOFError):
                 yield from held
                 held = []
             elif held_bytes > _HELD_BYTES:
                 raise InteropError(f"{error}. It is too long to take back: leave it out") from error
-            yield skipped_or_raised(error, max(1, sum(map(len, held))), self.skip_bad)
+            elif holding and (size := self.size_of_record(measured.head)):
+                unseen = max(measured.records(size) - seen, 0)
+            yield skipped_or_raised(error, max(1, sum(map(len, held)) + unseen), self.skip_bad)
         else:
             yield from held
 
 
+class _Measured(io.RawIOBase):
+    """Passes a stream on, and counts its bytes and lines."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream, self._bytes, self._lines, self.head = stream, 0, 0, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        piece = self._stream.file.read1(len(buffer)) if self._bytes else self._first(len(buffer))
+        buffer[: len(piece)] = piece
+        self._bytes, self._lines = self._bytes + len(piece), self._lines + piece.count(b"\n")
+        return len(piece)
+
+    def _first(self, size: int) -> bytes:
+        self.head = self._stream.head
+        return self._stream.file.read(min(size, len(self.head)))
+
+    def records(self, size: RecordSize) -> int:
+        """Of the whole stream. For lines past the damage, it goes by those before."""
+        with suppress(*DAMAGE):
+            while self.read(1 << 20):
+                pass
+        whole = max(self._bytes, self._stream.declared_size())
+        if size.bytes:
+            return round(whole / size.bytes)
+        return round(self._lines / size.lines * whole / max(self._bytes, 1))
+
+
 def skipped_or_raised(error: InteropError, records: int, skip_bad: bool) -> Skipped:
-    if isinstance(error, UnreachableError):
+    if isinstance(error, UnreachableError | UnknownPacking):
         raise error
     if not skip_bad:
         raise InteropError(f"{error}. {_WAY_OUT}") from error

@@ -5,7 +5,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, BinaryIO, cast
 
 from isal import igzip_lib
@@ -62,6 +62,7 @@ class Inflated(io.RawIOBase):
         self._file, self._wrapping, self._allowance = file, wrapping, allowance
         self._member = igzip_lib.IgzipDecompressor(self._wrapping)
         self._error: Exception | None = None
+        self._taken, self._tail = 0, b""
 
     def readable(self) -> bool:
         return True
@@ -82,16 +83,31 @@ class Inflated(io.RawIOBase):
             raise self._error
         return filled
 
+    def declared_size(self) -> int:
+        """That of gzip's last four bytes, if the rest of the file could inflate to it."""
+        if self._wrapping != igzip_lib.DECOMP_GZIP or isinstance(self._error, EOFError):
+            return 0
+        with suppress(*DAMAGE):
+            while self._take():
+                pass
+        declared = int.from_bytes(self._tail, "little")
+        return declared if declared <= MAX_RATIO * self._taken else 0
+
+    def _take(self) -> bytes:
+        compressed = self._file.read1(1 << 16)
+        self._taken, self._tail = self._taken + len(compressed), (self._tail + compressed[-4:])[-4:]
+        return compressed
+
     def _inflate(self, limit: int) -> bytes:
         while True:
             compressed = b""
             if self._member.eof:
                 compressed = self._member.unused_data
                 while not (compressed := compressed.lstrip(b"\0")):  # Padding is allowed.
-                    if not (compressed := self._file.read1(1 << 16)):
+                    if not (compressed := self._take()):
                         return b""
                 self._member = igzip_lib.IgzipDecompressor(self._wrapping)
-            elif self._member.needs_input and not (compressed := self._file.read1(1 << 16)):
+            elif self._member.needs_input and not (compressed := self._take()):
                 raise EOFError("the compressed stream ends early")
             if data := self._member.decompress(compressed, limit):
                 return data
@@ -116,6 +132,9 @@ def require_whole_directory(archive: zipfile.ZipFile) -> None:
         raise zipfile.BadZipFile("its list of members is not whole")
     if sum(entry.compress_size for entry in archive.filelist) > archive.start_dir:
         raise zipfile.BadZipFile("its members are larger than it is")
+    if min((entry.header_offset for entry in archive.filelist), default=0) > 0:
+        # `zipfile` starts from the end, and so finds the last zip in a tar or after another.
+        raise zipfile.BadZipFile("something else comes before its members, such as another zip")
 
 
 def open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:

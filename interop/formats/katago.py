@@ -1,17 +1,22 @@
 """KataGo's training rows. Read only."""
 
 import math
-from collections.abc import Iterator, Mapping
+import shutil
+import tempfile
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError
-from interop.formats.chunks import Checks, faults, skipped_or_raised
-from interop.formats.npy.members import Member, in_batches, open_npz, row_count
+from interop.errors import BadRecordError, InteropError, blaming
+from interop.formats.chunks import Checks, OtherDataset, faults, skipped_or_raised
+from interop.formats.npy.members import Member, in_batches, npz_in, row_count
 from interop.formats.places import Place
+from interop.formats.streams import DAMAGE, Stream, member_names, streams
 from interop.records.conform import batch_of_arrays
 from interop.records.dataset import Records
 from interop.records.dense import Array
@@ -33,42 +38,86 @@ def recognise_members(names: set[str]) -> bool:
     return _PLANES in names
 
 
+def recognise(head: bytes) -> bool:
+    """An npz file within an archive, by its first member."""
+    return head.startswith(b"PK\3\4") and any(name.encode() in head[:100] for name in _ARRAYS)
+
+
 def read(paths: list[Place], *, skip_bad: bool = False) -> list[Records]:
     described = [_described(path, skip_bad) for path in paths]
-    usual = next(filter(None, described), (_layout_for(22, 19, 19), 0))
+    usual = next(filter(None, described), (_layout_for(22, 19, 19), None))
     datasets = []
     for path, each in zip(paths, described, strict=True):
         layout, rows = each or usual
-        if skip_bad:
-            part = Part(path, partial(_read_unless_damaged, path, layout))
-        else:
-            part = Part(path, partial(_read, path, layout, False), partial(int, rows))
+        count = None if skip_bad or rows is None else partial(int, rows)
+        part = Part(path, partial(_read, path, layout, skip_bad), count)
         datasets.append(Records(layout, [part]))
     return datasets
 
 
-def _described(path: Place, skip_bad: bool) -> tuple[Layout, int] | None:
-    """None for a damaged file, which is counted when it is read."""
+def _files(path: Place) -> Generator[tuple[str, BinaryIO], None, None]:
+    """The npz file at `path`, or those in the archive there, with their names."""
+    with blaming(path, *DAMAGE):
+        if not _is_archive(path):
+            with path.open("rb") as file:
+                yield str(path), file
+            return
+        found = False
+        for member in streams(path, _is_npz):
+            with tempfile.SpooledTemporaryFile(1 << 26) as copy:
+                shutil.copyfileobj(member.file, copy)
+                found = True
+                yield member.name, cast(BinaryIO, copy)
+        if not found:
+            raise InteropError("found no npz file in this archive")
+
+
+def _is_archive(path: Place) -> bool:
+    names = member_names(path)
+    return not names or any(name.lower().endswith(".npz") for name in names)
+
+
+def _is_npz(member: Stream) -> bool:
+    return member.name.lower().endswith(".npz") or recognise(member.head)
+
+
+def _described(path: Place, skip_bad: bool) -> tuple[Layout, int | None] | None:
+    """The layout, and of a lone file the rows. None if it is all damage, to be counted later."""
+    with _skipping(skip_bad, []), closing(_files(path)) as files:
+        for name, file in files:
+            with _skipping(skip_bad, []), blaming(name, *DAMAGE), npz_in(file, _ARRAYS) as npz:
+                return _layout(npz.members), row_count(npz.members) if name == str(path) else None
+    return None
+
+
+@contextmanager
+def _skipping(skip_bad: bool, skips: list[Skipped], rows: Sequence[int] = ()) -> Iterator[None]:
+    """Put damage into `skips`, as the last of `rows` if any is known by then."""
     try:
-        with open_npz(path, _ARRAYS) as archive:
-            return _layout(archive.members), row_count(archive.members)
+        yield
+    except (BadRecordError, OtherDataset):
+        raise
     except InteropError as error:
-        skipped_or_raised(error, 1, skip_bad)
-        return None
+        skips.append(skipped_or_raised(error, rows[-1] if rows else 1, skip_bad))
 
 
-def _read_unless_damaged(path: Place, layout: Layout) -> Iterator[pa.RecordBatch | Skipped]:
+def _read(path: Place, layout: Layout, skip_bad: bool) -> Iterator[pa.RecordBatch | Skipped]:
+    skips: list[Skipped] = []
+    with _skipping(skip_bad, skips), closing(_files(path)) as files:
+        for name, file in files:
+            if not skip_bad or _is_sound(name, file, skips):
+                yield from _read_file(name, file, layout, skip_bad)
+    yield from skips
+
+
+def _is_sound(name: str, file: BinaryIO, skips: list[Skipped]) -> bool:
     """A zip reveals changed bytes only at a member's end, so the file is first read through."""
-    rows = 1
-    try:
-        with open_npz(path, _ARRAYS) as archive:
-            _layout(archive.members)
-            rows = row_count(archive.members)
-            all(in_batches(archive.members))
-    except InteropError as error:
-        yield skipped_or_raised(error, rows, skip_bad=True)
-    else:
-        yield from _read(path, layout, skip_bad=True)
+    rows: list[int] = []
+    with _skipping(True, skips, rows), blaming(name, *DAMAGE), npz_in(file, _ARRAYS) as npz:
+        _layout(npz.members)
+        rows.append(row_count(npz.members))
+        return all(in_batches(npz.members))
+    return False
 
 
 def _layout(members: Mapping[str, Member]) -> Layout:
@@ -106,13 +155,19 @@ def _layout_for(planes: int, side: int, inputs: int) -> Layout:
     return Layout(columns, KATAGO if (planes, inputs) == (22, 19) else older)
 
 
-def _read(path: Place, layout: Layout, skip_bad: bool) -> Iterator[pa.RecordBatch | Skipped]:
+def _read_file(
+    name: str, file: BinaryIO, layout: Layout, skip_bad: bool
+) -> Iterator[pa.RecordBatch | Skipped]:
     first = 0
-    with open_npz(path, _ARRAYS) as archive:
-        for arrays in in_batches(archive.members):
+    with blaming(name, *DAMAGE), npz_in(file, _ARRAYS) as npz:
+        if (own := _layout(npz.members)) != layout:
+            raise OtherDataset(
+                f"it has {own}, but the files before it have {layout}; convert them separately"
+            )
+        for arrays in in_batches(npz.members):
             found, sound = faults(_checks(arrays), first)
-            yield from (fault.skip_or_raise(path, skip_bad) for fault in found)
-            yield _batch(layout, {name: array[sound] for name, array in arrays.items()})
+            yield from (fault.skip_or_raise(name, skip_bad) for fault in found)
+            yield _batch(layout, {key: array[sound] for key, array in arrays.items()})
             first += len(sound)
 
 

@@ -4,8 +4,9 @@ from contextlib import suppress
 
 from interop.errors import InteropError, blaming, require_choice
 from interop.formats import ALL_FORMATS, KINDS, format_of_suffix
+from interop.formats.leftovers import is_bookkeeping, is_unfinished
 from interop.formats.model_api import model_format
-from interop.formats.places import Place, files_within, matching, place_of
+from interop.formats.places import Place, matching, place_of
 from interop.formats.signatures import Content, content_of, starts_like_onnx_tensor
 from interop.formats.target import MANIFEST, has_manifest, nothing_at, require_finished
 
@@ -39,7 +40,8 @@ def content_at(given: str) -> Content | None:
     with blaming(place := place_of(given)):
         if not (matches := matching(given)):
             raise InteropError(nothing_at(place))
-        path = matches[0]
+        finished = (each for each in matches if not is_unfinished([each.name]))
+        path = next((each for each in finished if not is_bookkeeping([each.name])), matches[0])
         if path.name.endswith(MANIFEST):
             path = path.with_name(path.name.removesuffix(MANIFEST))
         if path.is_dir():
@@ -84,7 +86,9 @@ def _content_of_folder(folder: Place) -> Content | None:
         return None
     if of_model := model_format(folder):
         return Content("model", of_model)
-    names = [path for path in files_within(folder) if path.is_file()]
+    from interop.formats.sources import data_within
+
+    names = [path for path in data_within(folder) if path.is_file()]
     if any(".features_0." in path.name for path in names):
         return Content("sequences", "torchsharp")
     # A folder of records often has a CSV file or a NumPy array among them.

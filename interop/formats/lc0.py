@@ -13,6 +13,7 @@ from interop.formats.chunks import (
     ChunkReader,
     Decoded,
     OtherDataset,
+    RecordSize,
     decode_fixed,
     first_found,
 )
@@ -63,8 +64,14 @@ def recognise(head: bytes) -> bool:
 
 def read(paths: list[Place], *, skip_bad: bool = False) -> list[Records]:
     input_format = first_found(paths, _is_chunk, lambda chunk: _input_format(chunk.head)) or 1
-    reader = ChunkReader("Lc0 chunk", _is_chunk, partial(_decode, input_format), skip_bad)
+    decode = partial(_decode, input_format)
+    reader = ChunkReader("Lc0 chunk", _is_chunk, decode, skip_bad, size_of_record=_size_of_record)
     return [Records(_layout(input_format), reader.parts(paths))]
+
+
+def _size_of_record(head: bytes) -> RecordSize:
+    """Where even the version is damaged, it is taken for the newest."""
+    return RecordSize(bytes=_RECORD_TYPES.get(_number(head, 0), _RECORD_TYPES[6]).itemsize)
 
 
 def _number(head: bytes, at: int) -> int:
@@ -97,7 +104,8 @@ def _decode(input_format: int, chunk: Stream) -> Decoded:
     if not (head := chunk.head):
         return iter(())
     if (version := _number(head, 0)) not in _RECORD_TYPES:
-        raise InteropError(f"expected an Lc0 chunk of version 3 to 6, found version {version}")
+        refusal = OtherDataset if version == 7 else InteropError
+        raise refusal(f"expected an Lc0 chunk of version 3 to 6, found version {version}")
     if (found := _input_format(head) or input_format) != input_format:
         raise OtherDataset(
             f"its planes are in input format {found}, but those before it in {input_format}; "

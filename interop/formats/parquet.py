@@ -1,7 +1,7 @@
 """Parquet files with the canonical columns, checksums included."""
 
 import base64
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 import pyarrow as pa
@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from interop.errors import require_choice
 from interop.formats.parquet_pages import Span, row_groups, rows_at_once
+from interop.formats.partitions import Partition
 from interop.formats.places import Place, arrow_input
 from interop.formats.tables import TableFile, with_checksums
 from interop.formats.target import Target
@@ -22,8 +23,15 @@ def recognise(head: bytes) -> bool:
     return head.startswith(b"PAR1")
 
 
-def read(paths: list[Place], *, skip_bad: bool = False, checksums: bool = True) -> list[Records]:
-    return [ParquetFile(path).records(skip_bad, checksums) for path in paths]
+def read(
+    paths: list[Place],
+    *,
+    partitions: Mapping[Place, Partition] | None = None,
+    skip_bad: bool = False,
+    checksums: bool = True,
+) -> list[Records]:
+    files = (ParquetFile(path, (partitions or {}).get(path)) for path in paths)
+    return [file.records(skip_bad, checksums) for file in files]
 
 
 def write(

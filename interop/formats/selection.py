@@ -12,6 +12,8 @@ class Selection(NamedTuple):
     split: Sequence[float] = ()
     shuffle: bool = False
     seed: int = 0
+    group: str | None = None
+    """What keeps records together in a split, if not their games."""
 
     @property
     def needs_the_whole(self) -> bool:
@@ -19,12 +21,14 @@ class Selection(NamedTuple):
         return self.sample is not None or bool(self.split) or self.shuffle
 
     def stated(self) -> dict[str, Any]:
-        tidy = self._replace(drop=sorted(set(self.drop)))._asdict()
+        group = (self.group or "game") if self.split else None
+        tidy = self._replace(drop=sorted(set(self.drop)), group=group)._asdict()
         return {name: value for name, value in tidy.items() if value}
 
     def shares(self, records: Records) -> list[Records]:
         """One for each output."""
         records = records if self.sample is None else records.sample(self.sample, self.seed)
-        shares = records.split(self.split, self.seed) if self.split else [records]
+        group = self.group or "game"
+        shares = records.split(self.split, self.seed, group) if self.split else [records]
         shares = [share.drop(*self.drop) if self.drop else share for share in shares]
         return [share.shuffle(self.seed) if self.shuffle else share for share in shares]

@@ -1,15 +1,15 @@
 """`read_sequences` and `write_sequences`: choose the format, check its options, and call it."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from interop.errors import InteropError, blaming, refusing
 from interop.formats import KINDS, format_of_suffix, module_of
+from interop.formats.destinations import require_apart
 from interop.formats.kinds import content_at
 from interop.formats.options import require_known
-from interop.formats.places import local, place_of
-from interop.formats.sources import Paths, StrPath, expand, files_within
+from interop.formats.places import Place, local, place_of
+from interop.formats.sources import Paths, StrPath, data_within, expand
 from interop.formats.target import MANIFEST, names_folder, staged
 from interop.records.dataset import ArrowStream
 from interop.sequences.dataset import Sequences
@@ -34,7 +34,9 @@ def read_sequences(
     format = format or ("csv" if "filesystem" in options else input_format(given[0]))
     read = module_of(format, "sequences").read
     require_known(options, {format: read}, "reading")
-    sequences = read(given if format == "csv" else _local(given, format), **options)
+    places = [] if format == "csv" else _places(given, format)
+    sequences = read(given if format == "csv" else list(map(local, places)), **options)
+    sequences.places = places
     return sequences.with_alignment(alignment) if alignment else sequences
 
 
@@ -47,16 +49,16 @@ def input_format(path: str) -> str:
     )
 
 
-def _local(given: list[str], format: str) -> list[Path]:
+def _places(given: list[str], format: str) -> list[Place]:
     """An export is a folder, and any other folder stands for its files of this format."""
     paths = []
     for place in (each.absolute() for each in expand(given)):
-        path = local(place.with_name(place.name.removesuffix(MANIFEST)))
+        path = place.with_name(place.name.removesuffix(MANIFEST))
         if _FORMATS[format].export or not path.is_dir():
             paths.append(path)
             continue
         with blaming(path):
-            files = files_within(path)
+            files = data_within(path)
         paths += [file for file in files if format_of_suffix(file.name, [format], "sequences")]
     if not paths:
         raise InteropError(f"{given[0]}: found no {format} files in it")
@@ -83,6 +85,7 @@ def write_sequences(
     require_known(options, {format: write}, "writing")
     if not isinstance(sequences, Sequences):
         sequences = Sequences.from_arrow(sequences)
+    require_apart(sequences.places, [place_of(path)])
     sequences = sequences.with_alignment(alignment) if alignment else sequences
     sequences = sequences if cast is None else sequences.cast(cast)
     is_folder = _FORMATS[format].folder and names_folder(path)

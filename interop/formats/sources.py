@@ -3,21 +3,32 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from glob import has_magic
+from itertools import takewhile
 from typing import TypeAlias
 
 from interop.errors import InteropError, blaming
 from interop.formats import FORMATS, format_of_suffix, module_of
 from interop.formats.exports.manifest import Manifest, read_json
-from interop.formats.places import Place, local, matching, place_of
+from interop.formats.leftovers import is_bookkeeping, is_unfinished
+from interop.formats.partitions import Partition, partitions_of
+from interop.formats.places import P, Place, local, matching, place_of
 from interop.formats.places import StrPath as StrPath
 from interop.formats.places import files_within as files_within
 from interop.formats.places import in_natural_order as in_natural_order
 from interop.formats.shards.manifest import ShardManifest, lists_shards
 from interop.formats.streams import DAMAGE, Stream, member_names, streams
-from interop.formats.target import MANIFEST, has_manifest, nothing_at, require_finished
+from interop.formats.target import (
+    MANIFEST,
+    UNFINISHED,
+    beside,
+    has_manifest,
+    nothing_at,
+    require_finished,
+)
 
 Paths: TypeAlias = StrPath | Iterable[StrPath]
 
@@ -28,6 +39,11 @@ class Source:
 
     format: str
     paths: list[Place]
+    partitions: dict[Place, Partition] = field(default_factory=dict)
+
+    def apart(self) -> list["Source"]:
+        own = ({p: self.partitions[p]} if p in self.partitions else {} for p in self.paths)
+        return [Source(self.format, [p], each) for p, each in zip(self.paths, own, strict=True)]
 
 
 @dataclass
@@ -39,6 +55,12 @@ class Found:
     """The folders of shards that have a manifest."""
     origins: dict[Place, Place] = field(default_factory=dict)
     """Where the exports came from that had to be fetched."""
+    unfinished: list[Place] = field(default_factory=list)
+    """Files that were passed over since they are named as still being written."""
+
+    @property
+    def places(self) -> list[Place]:
+        return [self.origins.get(path, path) for source in self.sources for path in source.paths]
 
     def add(self, format: str, path: Place) -> None:
         path = path.absolute()  # It is read later, perhaps from another working folder.
@@ -50,27 +72,73 @@ class Found:
             self.sources.append(Source(format, [path]))
 
 
-def find(paths: Paths, format: str | None = None) -> Found:
+def find(paths: Paths, format: str | None = None, without: Collection[Place] = ()) -> Found:
+    """Files in the folders `without` do not count when they lie within a folder that is given."""
     if format:
         module_of(format)
     found = Found()
-    given = list(expand([paths] if isinstance(paths, str | os.PathLike) else paths))
-    given = _without_manifests(given)
+    typed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    given = _without_manifests(expand(typed, found.unfinished))
     loose = {} if format else _formats_of([path for path in given if path.is_file()])
     for path in given:
         with blaming(path):
-            _add(found, path, format, loose.get(path))
+            _add(found, path, format, loose.get(path), without)
     if not found.sources:
         raise InteropError("expected at least one file or folder to read, found none")
+    top = _common_folder(typed)
+    for source in found.sources:
+        if source.format in ("arrow", "parquet"):
+            folders = {path: _names_below(top, path.parent) for path in source.paths}
+            source.partitions = partitions_of(folders)
     return found
 
 
-def expand(paths: Iterable[StrPath]) -> Iterator[Place]:
+def expand(paths: Sequence[StrPath], unfinished: list[Place] | None = None) -> list[Place]:
+    """A shell expands globs too, so a leftover is taken only where it is named alone."""
+    places = []
     for given in paths:
         with blaming(place := place_of(given)):
             if not (matches := matching(given)):
                 raise InteropError(nothing_at(place))
-        yield from matches
+        places += matches
+    if len(paths) == 1 and places == [place]:
+        return places
+    return without_leftovers(places, _common_folder(paths), unfinished) or places
+
+
+def without_leftovers(
+    places: Iterable[P], top: Sequence[str], unfinished: list[Place] | None = None
+) -> list[P]:
+    """Only the names below the folder `top` count."""
+    kept = []
+    for place in places:
+        names = _names_below(top, place)
+        if is_unfinished(names):
+            if unfinished is not None:
+                unfinished.append(place)
+        elif not is_bookkeeping(names):
+            kept.append(place)
+    return kept
+
+
+def data_within(folder: P, unfinished: list[Place] | None = None) -> list[P]:
+    return without_leftovers(files_within(folder), _names(folder), unfinished)
+
+
+def _names(place: Place) -> list[str]:
+    return place.absolute().as_posix().rstrip("/").split("/")
+
+
+def _names_below(top: Sequence[str], place: Place) -> list[str]:
+    return _names(place)[len(top) :]
+
+
+def _common_folder(typed: Sequence[StrPath]) -> Sequence[str]:
+    """The names that all the paths start with, up to any wildcard."""
+    fixed = [list(takewhile(lambda n: not has_magic(n), _names(place_of(t)))) for t in typed]
+    return [
+        each[0] for each in takewhile(lambda each: len(set(each)) == 1, zip(*fixed, strict=False))
+    ]
 
 
 def _without_manifests(given: list[Place]) -> list[Place]:
@@ -84,7 +152,13 @@ def _without_manifests(given: list[Place]) -> list[Place]:
     return kept
 
 
-def _add(found: Found, path: Place, format: str | None, recognised: str | None) -> None:
+def _add(
+    found: Found,
+    path: Place,
+    format: str | None,
+    recognised: str | None,
+    without: Collection[Place],
+) -> None:
     if not (path.is_dir() or stat.S_ISREG(path.stat().st_mode)):
         raise InteropError(
             "it is a pipe or a device, which cannot be read twice; save it to a file"
@@ -94,7 +168,7 @@ def _add(found: Found, path: Place, format: str | None, recognised: str | None) 
     if is_listed and lists_shards(content := read_json(path)):
         manifest = found.sharded[path.absolute()] = ShardManifest.from_json(content)
         manifest.require_present(path)
-        _add_folder(found, path, format or "arrow")
+        _add_folder(found, path, format or "arrow", ())
     elif is_listed:
         stated = Manifest.read(path).format
         if format not in (None, stated):
@@ -103,7 +177,7 @@ def _add(found: Found, path: Place, format: str | None, recognised: str | None) 
     elif format and FORMATS[format].export:
         found.add(format, path)
     elif path.is_dir():
-        _add_folder(found, path, format)
+        _add_folder(found, path, format, without)
     elif format := format or recognised:
         found.add(format, path)
     else:
@@ -111,8 +185,23 @@ def _add(found: Found, path: Place, format: str | None, recognised: str | None) 
         raise InteropError(f"{reason}cannot tell its format; {_NAME_IT}")
 
 
-def _add_folder(found: Found, folder: Place, format: str | None) -> None:
-    formats = _formats_of(files_within(folder), format)
+def _add_folder(
+    found: Found, folder: Place, format: str | None, without: Collection[Place]
+) -> None:
+    files, whole = data_within(folder, found.unfinished), folder.resolve()
+    for inner in (each for each in without if whole in each.parents):
+        own = (inner, beside(inner, MANIFEST))
+        files = [f for f in files if f.resolve() not in own and f.parent.resolve() != inner]
+    for file in files:
+        if file.name == UNFINISHED:
+            with blaming(file.parent):
+                require_finished(file.parent)
+        if "_delta_log" in _names_below(_names(folder), file):
+            raise InteropError(
+                "it is a Delta table, whose folder keeps deleted rows too; "
+                "open it with Delta's own library, and give that to Records.from_arrow"
+            )
+    formats = _formats_of(files, format)
     present = sorted({name for name in formats.values() if name and format in (None, name)})
     if not present:
         raise InteropError(
@@ -123,10 +212,17 @@ def _add_folder(found: Found, folder: Place, format: str | None) -> None:
     # A file that is named like the others but is damaged must reach the reader, to be reported.
     series = {_series(file) for file, name in formats.items() if name == present[0]}
     for file, name in formats.items():
-        if name == present[0] or (not name and _series(file) in series):
+        if name == "parquet" and _is_set_aside(_names_below(_names(folder), file)):
+            found.ignored.append(file)
+        elif name == present[0] or (not name and _series(file) in series):
             found.add(present[0], file)
         elif not (present == ["arrow"] and file.name.endswith(MANIFEST)):
             found.ignored.append(file)
+
+
+def _is_set_aside(names: list[str]) -> bool:
+    """Hadoop's rule, which every reader of Parquet folders follows."""
+    return any(name.startswith("_") and "=" not in name for name in names)
 
 
 def _series(file: Place) -> str:

@@ -1,7 +1,10 @@
 """The byte streams inside a file: itself, inflated if need be, or the members of an archive."""
 
 import io
-from collections.abc import Callable, Generator
+import tempfile
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, cast
 
@@ -18,17 +21,25 @@ from interop.formats.inflation import (
     opened_zip,
     wrapping_of,
 )
+from interop.formats.leftovers import is_bookkeeping, is_unfinished
 from interop.formats.places import Place
 
 HEAD_BYTES = 1 << 16
 MAX_NESTING = 4
 
 _ZIP_SIGNATURES = (b"PK\3\4", b"PK\5\6")
+_OTHER_PACKINGS = (b"BZh91AY", b"\xfd7zXZ\0", b"(\xb5/\xfd", b"7z\xbc\xaf'\x1c", b"Rar!\x1a\7")
+
+
+class UnknownPacking(InteropError):
+    """An archive's member may hold records, and cannot be looked into."""
 
 
 class Stream(NamedTuple):
     name: str
     file: "io.BufferedReader[Any]"
+    declared_size: Callable[[], int] = int
+    """After damage: the bytes that it should have had, if its wrapping says; otherwise 0."""
 
     @property
     def head(self) -> bytes:
@@ -41,7 +52,7 @@ def streams(path: Place, wanted: Callable[[Stream], bool]) -> Generator[Stream, 
         stream = Stream(str(path), cast(io.BufferedReader, file))
         walk = _Walk(wanted, Allowance(file))
         if stream.head.startswith(_ZIP_SIGNATURES):
-            yield from walk.zip_members(stream)
+            yield from walk.zip_members(stream, depth=0)
         else:
             yield from walk.open(stream, depth=0)
 
@@ -80,32 +91,51 @@ class _Walk(NamedTuple):
     def open(self, stream: Stream, depth: int) -> Generator[Stream, None, None]:
         try:
             if wrapping := wrapping_of(stream.head):
-                stream = _buffered(stream.name, Inflated(stream.file, wrapping, self.allowance))
-            is_tar, is_wanted = stream.head[257:262] == b"ustar", not depth or self.wanted(stream)
+                inflated = Inflated(stream.file, wrapping, self.allowance)
+                stream = _buffered(stream.name, inflated)._replace(
+                    declared_size=inflated.declared_size
+                )
+            head, is_wanted = stream.head, not depth or self.wanted(stream)
         except DAMAGE as error:
             # A zip member reports a wrong CRC only once, and then seems to have ended.
-            stream, is_tar, is_wanted = _buffered(stream.name, _Failed(error)), False, True
-        if is_tar:
-            yield from self.tar_members(stream, depth)
+            failed = _buffered(stream.name, _Failed(error))
+            stream, head, is_wanted = stream._replace(file=failed.file), b"", True
+        if head[257:262] == b"ustar":
+            yield from self.tar_members(stream, _deeper(depth))
+        elif head.startswith(_ZIP_SIGNATURES) and stream.name.lower().endswith(".zip"):
+            with self.spooled(stream) as copy:
+                yield from self.zip_members(stream._replace(file=copy), _deeper(depth))
         elif is_wanted:
             yield stream
+        elif head.startswith(_OTHER_PACKINGS):
+            raise UnknownPacking(
+                f"{stream.name} is packed in a way that is not read here; unpack it first"
+            )
 
-    def zip_members(self, archive: Stream) -> Generator[Stream, None, None]:
+    @contextmanager
+    def spooled(self, stream: Stream) -> Iterator[Any]:
+        """A zip has its list of members at its end, so one within a stream is first copied."""
+        with tempfile.TemporaryFile() as copy:
+            while piece := stream.file.read(1 << 20):
+                self.allowance.spend(copy.write(piece))
+            yield copy
+
+    def zip_members(self, archive: Stream, depth: int) -> Generator[Stream, None, None]:
         with opened_zip(archive.file) as members:
             for entry in members.infolist():
                 with open_member(members, entry) as file:  # That checks even a hidden one's name.
                     if not (entry.filename.endswith("/") or _is_hidden(entry.filename)):
-                        yield from self.open(_buffered(f"{archive.name}/{entry.filename}", file), 1)
+                        member = _buffered(f"{archive.name}/{entry.filename}", file)
+                        sized = member._replace(declared_size=partial(int, entry.file_size))
+                        yield from self.open(sized, max(depth, 1))
 
     def tar_members(self, archive: Stream, depth: int) -> Generator[Stream, None, None]:
-        if depth == MAX_NESTING:
-            raise OverLimit(f"archives are nested past the limit of {MAX_NESTING}; unpack them")
         for member, content in tars.members(archive.file, self.allowance):
             name = f"{archive.name}/{member.name}"
             if _is_hidden(member.name):
                 continue
             if content:
-                yield from self.open(_buffered(name, content), depth + 1)
+                yield from self.open(_buffered(name, content), depth)
             elif member.linkname and self.wanted(_buffered(name, io.BytesIO())):
                 raise InteropError(f"its member {member.name} is a link; unpack the archive")
 
@@ -128,4 +158,11 @@ def _buffered(name: str, file: Any) -> Stream:
 
 
 def _is_hidden(name: str) -> bool:
-    return PurePosixPath(name).name.startswith(".")
+    path = PurePosixPath(name)
+    return path.name.startswith(".") or is_unfinished(path.parts) or is_bookkeeping(path.parts)
+
+
+def _deeper(depth: int) -> int:
+    if depth == MAX_NESTING:
+        raise OverLimit(f"archives are nested past the limit of {MAX_NESTING}; unpack them")
+    return depth + 1

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, blaming
+from interop.formats.partitions import Partition
 from interop.formats.places import Place, identity_of
-from interop.records.cells import record_checksums
+from interop.records.cells import Cells, crc_table, record_checksums
 from interop.records.conform import conform, layout_of_arrow, without_nan_outcomes
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
@@ -44,16 +45,26 @@ class TableFile(ABC):
 
     group_noun: ClassVar[str]
 
-    def __init__(self, path: Place) -> None:
+    def __init__(self, path: Place, partition: Partition | None = None) -> None:
         self.path = path
         self._sound: set[int] = set()  # The groups whose checksums have all matched.
         with blaming(path, *ARROW_DAMAGE):
             self._identity = identity_of(path)
             self.schema, self._groups = self._describe()
-            stored = (batch for group in range(self._groups) for batch in self._valid(group))
-            self.layout = layout_of_arrow(self.schema, stored)
             self.has_checksums = CHECKSUM in self.schema.names
             require_checksum_type(self.schema)
+            self._partition = {
+                name: value
+                for name, value in (partition or {}).items()
+                if name not in self.schema.names and self._may_be_partitioned()
+            }
+            for name, value in self._partition.items():
+                self.schema = self.schema.append(pa.field(name, value.type))
+            stored = (batch for group in range(self._groups) for batch in self._valid(group))
+            self.layout = layout_of_arrow(self.schema, stored)
+
+    def _may_be_partitioned(self) -> bool:
+        return True
 
     @abstractmethod
     def _describe(self) -> tuple[pa.Schema, int]:
@@ -96,6 +107,8 @@ class TableFile(ABC):
     def _valid(self, group: int) -> Iterator[pa.RecordBatch]:
         for batch in self._stored(group):
             batch.validate(full=True)
+            for name, value in self._partition.items():
+                batch = batch.append_column(name, pa.repeat(value, len(batch)))
             yield batch
 
     def _read(
@@ -122,5 +135,10 @@ class TableFile(ABC):
 
     def _changed(self, stored: pa.Array, batch: pa.RecordBatch) -> Array:
         """Which records fail their checksum. One whose checksum is null passes."""
-        differs = to_dense(CHECKSUM, stored) != record_checksums(self.layout, batch)
+        expected, found = to_dense(CHECKSUM, stored), record_checksums(self.layout, batch)
+        differs = expected != found
+        if self._partition:  # Its columns count only if they were split off after the checksums.
+            added = [each for each in self.layout.columns if each.name in self._partition]
+            crcs = crc_table([Cells.of(each, batch[each.name]) for each in added])
+            differs &= expected != found - crcs.sum(axis=1, dtype=np.uint32)
         return np.ma.filled(differs, False)

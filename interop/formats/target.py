@@ -30,6 +30,11 @@ class Target(NamedTuple):
     path: Path
     is_folder: bool
 
+    def clear(self) -> None:
+        """Remove what an earlier attempt wrote."""
+        shutil.rmtree(self.path.parent)
+        (self.path if self.is_folder else self.path.parent).mkdir(parents=True)
+
 
 def beside(folder: P, suffix: str) -> P:
     whole = folder.resolve()
@@ -100,7 +105,9 @@ def staged_together(
             for target in targets:
                 (target.path if is_folder else target.path.parent).mkdir(parents=True)
             yield targets
-            changes = dict.fromkeys(p for old in obsolete for p in require_free(old, is_folder, True))
+            changes = dict.fromkeys(
+                p for old in obsolete for p in require_free(old, is_folder, True)
+            )
             for destination, target in zip(destinations, targets, strict=True):
                 changes |= _changes(destination, target, overwrite)
             if here:
@@ -131,7 +138,7 @@ def _changes(destination: Place, target: Target, overwrite: bool) -> dict[Any, P
 def _upload(outputs: list[Any], changes: Mapping[Any, Path | None]) -> None:
     from interop.formats.upload import replace_together
 
-    files: dict[Any, Place | None] = {}
+    files: dict[Any, Path | None] = {}
     for place, new in changes.items():
         if (old := place.last_whole()).is_dir():
             files |= dict.fromkeys(place / file.name for file in old.iterdir())

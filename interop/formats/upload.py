@@ -16,12 +16,11 @@ from typing import TypeVar
 import pyarrow as pa
 
 from interop.errors import InteropError
-from interop.formats.places import Place
 from interop.formats.remote import Backup, Remote
 from interop.formats.target import UNFINISHED
 
 T = TypeVar("T")
-Changes = Mapping[Remote, Place | None]
+Changes = Mapping[Remote, Path | Remote | None]
 """The new content of each file, as a local file or one in the same store; None deletes it."""
 
 _REQUESTS_AT_ONCE = 8
@@ -125,7 +124,7 @@ def _tidy(outputs: Sequence[Remote], stage: Remote) -> None:
             remove()
 
 
-def _install(new: Place | None, file: Remote) -> None:
+def _install(new: Path | Remote | None, file: Remote) -> None:
     if isinstance(new, Remote):
         new.copy_to(file)
     elif new:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol, Self, SupportsIndex, overload
+from typing import Any, Protocol, Self, SupportsIndex, cast, overload
 
 import numpy as np
 import pyarrow as pa
@@ -26,9 +26,10 @@ from interop.records.digest import Digest, digest_of
 from interop.records.draws import require_share
 from interop.records.encoding import BUILT_IN, RAW, Encoding, as_encoding
 from interop.records.layout import CORE, Layout
-from interop.records.parts import Cursor, Part
+from interop.records.parts import Cursor, Part, nothing_kept
 from interop.records.recode import recode, recoded_layout
 from interop.records.rows import take
+from interop.records.splitting import splitter
 from interop.threads import read_ahead
 
 Progress = Callable[[int, float], None]
@@ -56,6 +57,9 @@ class Records:
         self._cursor = Cursor(parts)
         self.reopen: Callable[[], Records] | None = None
         """Opens the same files again, which spares pickling their values."""
+        self.is_share = False
+        """Whether this is one share of a split, whose other shares read the same files."""
+        self._sampled: tuple[Records, selection.Chooser] | None = None
 
     @classmethod
     def from_arrays(
@@ -148,12 +152,22 @@ class Records:
     def skipped(self) -> int:
         """How many bad records `skip_bad` dropped. Like `len`, it may have to read the files."""
         self._cursor.count()
-        return sum(part.skipped for part in self.parts)
+        return sum(part.skipped for part in self.origins)
 
     @property
     def first_skip(self) -> str | None:
         """Why the first of them was dropped, once the records have been read."""
-        return next((part.first_skip for part in self.parts if part.first_skip), None)
+        return next((part.first_skip for part in self.origins if part.first_skip), None)
+
+    @property
+    def origins(self) -> list[Part]:
+        """The parts that read the files, before any selection."""
+        return list(dict.fromkeys(origin for part in self.parts for origin in part.origins))
+
+    def require_some_kept(self) -> None:
+        """For after they have been read: dropping every record is no success."""
+        if self.first_skip and not any(part.rows for part in self.origins):
+            raise nothing_kept(self.skipped, self.first_skip)
 
     def apart(self) -> list[Self]:
         """A dataset for each part."""
@@ -190,9 +204,10 @@ class Records:
     def sample(self, fraction: float, seed: int = 0) -> Self:
         """Each record, in order, with probability `fraction`."""
         require_share("the sample", fraction)
-        return self._derived(
-            "a sample", lambda: selection.sample(self.layout, self.batches(), fraction, seed)
-        )
+        keeps = selection.sampler(fraction, seed)
+        sample = self._chosen("a sample", keeps)
+        sample._sampled = self, keeps
+        return sample
 
     def shuffle(self, seed: int = 0) -> Self:
         """All the records in random order. Each pass over a large result sorts on disk."""
@@ -200,19 +215,40 @@ class Records:
             "a shuffle", lambda: selection.shuffle(self.layout, self.batches(), len(self), seed)
         )
 
-    def split(self, fractions: Sequence[float], seed: int = 0) -> list[Self]:
-        """Random disjoint shares, each in order. Records with the same `game` stay together."""
-        has_games = any(column.name == "game" and not column.shape for column in self.layout.extras)
-        choose = selection.splitter(self.batches() if has_games else None, fractions, seed)
+    def split(
+        self, fractions: Sequence[float], seed: int = 0, group: str | None = "game"
+    ) -> list[Self]:
+        """Random disjoint shares, each in order, that keep games whole.
 
-        def read(share: int) -> Iterator[pa.RecordBatch]:
+        A game's share depends only on `seed` and on the game: its value in the column `group`,
+        or without a `game` column, its last position. With `"none"` each record goes its own way.
+
+            train, validation = records.split([0.9, 0.1], seed=1)
+        """
+        # A sample has gaps, so its games are told in the records that it was drawn from.
+        whole, keeps = self._sampled or (self, None)
+        is_numbered = any(part.numbers_games for part in self.origins)
+        share_of = splitter(whole.layout, whole.batches, fractions, seed, group, is_numbered)
+
+        def takes(share: int, batch: pa.RecordBatch, indices: Array) -> Array:
+            return (share_of(batch, indices) == share) & (keeps(batch, indices) if keeps else True)
+
+        shares = [whole._chosen("a split", partial(takes, at)) for at in range(len(fractions))]
+        for share in shares:
+            share.is_share = True
+        return cast(list[Self], shares)
+
+    def _chosen(self, name: str, takes: selection.Chooser) -> Self:
+        def read() -> Iterator[pa.RecordBatch]:
             for batch, indices in selection.numbered(self.batches()):
-                yield take(self.layout, batch, choose(batch, indices) == share)
+                yield take(self.layout, batch, takes(batch, indices))
 
-        return [self._derived("a split", partial(read, share)) for share in range(len(fractions))]
+        return self._derived(name, read)
 
     def _derived(self, name: str, read: Callable[[], Iterator[pa.RecordBatch]]) -> Self:
-        return type(self)(self.layout, [Part(name, read)])
+        derived = type(self)(self.layout, [Part(name, read, made_from=self.parts)])
+        derived.is_share = self.is_share
+        return derived
 
     def batches(
         self, workers: int = 1, progress: Progress | None = None
@@ -286,7 +322,7 @@ class Records:
                 yield batch[at - first : chosen.stop - first]
                 at = first + batch.num_rows
 
-        return type(self)(self.layout, [Part("a slice", read, lambda: len(chosen))])
+        return type(self)(self.layout, [Part("a slice", read, lambda: len(chosen), self.parts)])
 
     def _take(self, indices: Array) -> Self:
         if indices.dtype == bool and indices.shape == (len(self),):

@@ -4,7 +4,7 @@ import os
 from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from threading import Lock, local
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
@@ -18,10 +18,15 @@ class Skipped(NamedTuple):
     reason: str
 
 
+def nothing_kept(skipped: int, reason: str) -> InteropError:
+    return InteropError(f"no record is left after skipping {skipped:,}; first {reason}")
+
+
 class Part:
     """Consecutive records that can be read on their own, any number of times, on any thread.
 
-    `count` is for formats that know their length without reading the records.
+    `count` is for formats that know their length without reading the records, and `made_from`
+    for a selection from other parts.
     """
 
     def __init__(
@@ -29,8 +34,13 @@ class Part:
         source: object,
         read: Callable[[], Iterable[pa.RecordBatch | Skipped]],
         count: Callable[[], int] | None = None,
+        made_from: Sequence["Part"] = (),
     ) -> None:
-        self.source = str(source)
+        self.source, self._made_from = str(source), made_from
+        self.opened_with: Sequence[Any] = ()
+        """All the files and exports of the call that opened it."""
+        self.numbers_games = False
+        """Whether its `game` column only counts the games as they come, and so names none."""
         self.skipped = 0
         self.first_skip: str | None = None
         self._read, self._count = read, count
@@ -49,7 +59,14 @@ class Part:
                     changed = item if isinstance(item, Skipped) else change(item)
                 yield changed
 
-        return Part(self.source, read, self._count)
+        part = Part(self.source, read, self._count, self._made_from)
+        part.opened_with, part.numbers_games = self.opened_with, self.numbers_games
+        return part
+
+    @property
+    def origins(self) -> list["Part"]:
+        """The parts that read the files."""
+        return [origin for part in self._made_from for origin in part.origins] or [self]
 
     @property
     def knows_its_length(self) -> bool:

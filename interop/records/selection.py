@@ -1,21 +1,18 @@
-"""Sampling, splitting and shuffling a stream of batches, reproducibly and in bounded memory."""
+"""Sampling and shuffling a stream of batches, reproducibly and in bounded memory."""
 
-import math
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError
 from interop.records.dense import Array
-from interop.records.draws import Purpose, draws, require_share, unit
+from interop.records.draws import Purpose, draws, unit
 from interop.records.layout import Layout
 from interop.records.rebatch import rebatch
-from interop.records.rows import as_bytes, as_tensors, take
+from interop.records.rows import as_bytes, as_tensors
 
 Batches = Iterable[pa.RecordBatch]
 Chooser = Callable[[pa.RecordBatch, Array], Array]
@@ -32,37 +29,8 @@ def numbered(batches: Batches) -> Iterator[tuple[pa.RecordBatch, Array]]:
         first += len(batch)
 
 
-def sample(
-    layout: Layout, batches: Batches, fraction: float, seed: int
-) -> Iterator[pa.RecordBatch]:
-    for batch, indices in numbered(batches):
-        yield take(layout, batch, unit(draws(seed, 0, Purpose.SAMPLE, indices)) < fraction)
-
-
-def splitter(batches: Batches | None, fractions: Sequence[float], seed: int) -> Chooser:
-    """Which share each record belongs to. `batches` are needed only if they name their games."""
-    for fraction in fractions:
-        require_share("each share of a split", fraction)
-    if not math.isclose(sum(fractions), 1, abs_tol=1e-3):
-        raise InteropError(f"the shares of a split must add up to 1, not {sum(fractions):g}")
-    edges = np.cumsum(fractions)[:-1]
-    shares = {} if batches is None else _share_of_each_game(batches, edges, seed)
-
-    def choose(batch: pa.RecordBatch, indices: Array) -> Array:
-        alone = np.searchsorted(edges, unit(draws(seed, 0, Purpose.SPLIT, indices)), "right")
-        games = batch["game"].to_pylist() if shares else [None] * len(alone)
-        return np.fromiter(map(shares.get, games, alone), np.int64)
-
-    return choose
-
-
-def _share_of_each_game(batches: Batches, edges: Array, seed: int) -> dict[object, int]:
-    """Lay the games end to end in random order. Each goes to the share where its middle lies."""
-    lengths = Counter(game for batch in batches for game in batch["game"].drop_null().to_pylist())
-    order = np.argsort(draws(seed, 0, Purpose.SPLIT, np.arange(len(lengths))))
-    sizes, games = np.array(list(lengths.values()))[order], list(lengths)
-    shares = np.searchsorted(edges * sizes.sum(), np.cumsum(sizes) - sizes / 2, "right")
-    return {games[index]: share for index, share in zip(order, shares.tolist(), strict=True)}
+def sampler(fraction: float, seed: int) -> Chooser:
+    return lambda _, indices: unit(draws(seed, 0, Purpose.SAMPLE, indices)) < fraction
 
 
 def shuffle(layout: Layout, batches: Batches, count: int, seed: int) -> Iterator[pa.RecordBatch]:

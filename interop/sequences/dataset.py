@@ -36,6 +36,8 @@ class Sequences:
         self.layout, self.batches = layout, read
         self.counts: dict[str, int] = {}
         """What an import changed or left out, such as `nan_values` for CSV."""
+        self.places: Sequence[Any] = ()
+        """The files and exports that they were read from."""
 
     @classmethod
     def from_ragged(
@@ -178,7 +180,7 @@ class Sequences:
                 )
 
         changed = type(self)(layout, read)
-        changed.counts = self.counts
+        changed.counts, changed.places = self.counts, self.places
         return changed
 
     def to_records(self) -> Records:

@@ -1,7 +1,6 @@
 """Records as sequences with a step per record, and back. The steps hold training values."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,17 +9,17 @@ from interop.errors import InteropError
 from interop.records import layout as record
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
+from interop.records.games import has_history, names_games, within_a_game
 from interop.records.layout import Column
 from interop.records.training import Training
 from interop.sequences.layout import Layout, Track, listed
 
 _PLANES, _POLICY, _OUTCOME, _KNOWN = "features_0", "labels_0", "labels_1", "labels_masks_1"
 _LABELLED = "labels_masks_0"
-_SIDES = ("mover", "opponent")
 
 
 def layout_of_games(records: record.Layout) -> Layout:
-    if "game" not in _scalars(records) and not _history(records)[0]:
+    if not (names_games(records) or has_history(records)):
         raise InteropError(
             f"these {records.encoding} records have neither a game column nor planes of earlier "
             "positions, so their games cannot be found; add the column, or state --encoding"
@@ -56,45 +55,6 @@ def games(records: Records, layout: Layout) -> Iterator[pa.RecordBatch]:
         held = [batch[starts[-1] :]]
     if held:
         yield _as_games(layout, training, pa.concat_batches(held), np.array([sum(map(len, held))]))
-
-
-def _scalars(records: record.Layout) -> list[str]:
-    return [column.name for column in records.extras if not column.shape]
-
-
-def _history(records: record.Layout) -> list[list[int]]:
-    """For the mover and the opponent, the planes of their stones from the newest to the oldest."""
-    names = {name: at for at, name in enumerate(records.plane_names)}
-    ages = [age for age in range(len(names)) if all(f"{s}_stones_{age}" in names for s in _SIDES)]
-    if len(ages) < 2 or "black_to_move" not in names:
-        return [[], []]
-    return [[names[f"{side}_stones_{age}"] for age in ages] for side in _SIDES]
-
-
-def within_a_game(records: record.Layout, batch: pa.RecordBatch) -> Array:
-    """Whether each record but the first is of the same game as the one before it."""
-    if "game" not in _scalars(records):
-        return _follows_on_the_board(records, to_dense("planes", batch["planes"]))
-    game = to_dense("game", batch["game"])
-    unnamed = np.ma.getmaskarray(game)
-    same = np.ma.filled(game[1:] == game[:-1], False) | (unnamed[1:] & unnamed[:-1])
-    if "ply" in _scalars(records):  # Games from two files can have the same number.
-        ply = to_dense("ply", batch["ply"])
-        same &= np.ma.filled(ply[1:] > ply[:-1], True)
-    return same
-
-
-def _follows_on_the_board(records: record.Layout, planes: Array) -> Array:
-    """A record follows another if its history is the other's, a move older."""
-    mover, opponent = _history(records)
-    boards = np.packbits(planes.reshape(*planes.shape[:2], -1).astype(bool, copy=False), axis=2)
-    is_black: Any = boards[:, records.plane_names.index("black_to_move")].any(axis=1)
-    stones = boards[:, [mover, opponent]]
-    by_colour = np.where(is_black[:, None, None, None], stones, stones[:, ::-1])
-    older, newer = by_colour[:-1, :, :-1], by_colour[1:, :, 1:]
-    # Every game starts from an empty history, so after one, only a change of turn is a sign.
-    has_moved = older.any(axis=(1, 2, 3)) | (is_black[1:] != is_black[:-1])
-    return (older == newer).all(axis=(1, 2, 3)) & has_moved
 
 
 def _as_games(

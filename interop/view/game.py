@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from interop.records.dense import Array
+from interop.records.games import within_a_game
 from interop.records.layout import TEXT_DTYPES, Column, Layout
-from interop.sequences.games import within_a_game
 
 Record: TypeAlias = Mapping[str, Any]
 Point: TypeAlias = tuple[int, int]

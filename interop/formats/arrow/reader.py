@@ -1,6 +1,6 @@
 """Reading Arrow files a batch at a time, memory-mapped where they are local."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from interop.errors import InteropError
 from interop.formats.arrow import blocks
+from interop.formats.partitions import Partition
 from interop.formats.places import Place, arrow_input
 from interop.formats.tables import TableFile
 from interop.records.dataset import Records
@@ -21,8 +22,15 @@ def recognise(head: bytes) -> bool:
     return head.startswith(b"ARROW1")
 
 
-def read(paths: list[Place], *, skip_bad: bool = False, checksums: bool = True) -> list[Records]:
-    return [ArrowFile(path).records(skip_bad, checksums) for path in paths]
+def read(
+    paths: list[Place],
+    *,
+    partitions: Mapping[Place, Partition] | None = None,
+    skip_bad: bool = False,
+    checksums: bool = True,
+) -> list[Records]:
+    files = (ArrowFile(path, (partitions or {}).get(path)) for path in paths)
+    return [file.records(skip_bad, checksums) for file in files]
 
 
 class ArrowFile(TableFile):
@@ -37,6 +45,10 @@ class ArrowFile(TableFile):
             schema, self._blocks = blocks.describe(file)
             self.is_canonical = stated_layout(schema) is not None
             return schema, len(self._blocks)
+
+    def _may_be_partitioned(self) -> bool:
+        """One of ours is whole, whatever its folder is called."""
+        return not self.has_checksums
 
     def _count(self, group: int) -> int:
         return self._counts[group]

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from interop.errors import InteropError, blaming
+from interop.formats.leftovers import is_unfinished
 from interop.formats.places import Place
 from interop.formats.sources import StrPath, expand, in_natural_order
 
@@ -80,6 +81,7 @@ def _within(place: File) -> list[File]:
         file
         for path in in_natural_order(Path(each.path) for each in listed if each.is_file)
         if not any(part.startswith((".", "_")) for part in path.relative_to(place.path).parts)
+        and not is_unfinished(path.relative_to(place.path).parts)
         and (file := File(place.filesystem, path.as_posix())).is_table
     ]
     if not files:

@@ -17,7 +17,7 @@ from interop.formats.exports.side import SideFile
 from interop.formats.inflation import MAX_RATIO
 from interop.formats.masks import POLICY_MASK, fold_masks, fold_policy_mask
 from interop.formats.places import local
-from interop.formats.sources import Source, files_within
+from interop.formats.sources import Source, data_within
 from interop.formats.target import MANIFEST, TRACE, beside
 from interop.records.cells import batch_cells, crc_table
 from interop.records.conform import batch_of_arrays, infer_layout, plane_dtype
@@ -140,7 +140,7 @@ class Export:
 
 def _read_unlisted(codec: Codec, path: Path) -> Records:
     with blaming(path):
-        groups = codec.group(files_within(path) if path.is_dir() else [path])
+        groups = codec.group(data_within(path) if path.is_dir() else [path])
         if not groups:
             raise InteropError(f"found no {codec.format} files in it")
 

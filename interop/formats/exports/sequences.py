@@ -18,7 +18,7 @@ from interop.formats.exports.codec import MAX_TENSOR_BYTES, Codec
 from interop.formats.exports.manifest import malformed, read_json, require_only
 from interop.formats.exports.side import SideFile
 from interop.formats.options import spelled
-from interop.formats.sources import files_within
+from interop.formats.sources import data_within
 from interop.formats.target import MANIFEST, SIDE_COLUMNS, Target, beside, numbered
 from interop.records.layout import FORMAT_VERSION
 from interop.records.rebatch import rebatch
@@ -108,7 +108,7 @@ def read_batches(codec: Codec, paths: list[Path], lone: Callable[[Path], Tensors
     for path in paths:
         if not path.is_dir():
             batches.append((path, lone(path)))
-        elif groups := codec.group(files_within(path)):
+        elif groups := codec.group(data_within(path)):
             batches += [(files[0], codec.load(files)) for files in groups]
         else:
             raise InteropError(f"{path}: found no {codec.format} files in it")

@@ -4,9 +4,10 @@ import codecs
 from functools import partial
 
 from interop.errors import InteropError
-from interop.formats.chunks import ChunkReader, Decoded, OtherDataset, first_found
+from interop.formats.chunks import ChunkReader, Decoded, OtherDataset, RecordSize, first_found
 from interop.formats.leela import binary, text
 from interop.formats.leela.board import USUAL_BOARD, Board
+from interop.formats.leela.lines import RECORD_LINES
 from interop.formats.places import Place
 from interop.formats.streams import Stream
 from interop.records.dataset import Records
@@ -18,12 +19,19 @@ def recognise(head: bytes) -> bool:
 
 def read(paths: list[Place], *, skip_bad: bool = False) -> list[Records]:
     board = first_found(paths, _is_chunk, lambda chunk: _board_of(chunk.head)) or USUAL_BOARD
-    reader = ChunkReader("Leela Zero chunk", _is_chunk, partial(_decode, board), skip_bad)
+    decode, size = partial(_decode, board), partial(_size_of_record, board)
+    reader = ChunkReader("Leela Zero chunk", _is_chunk, decode, skip_bad, size_of_record=size)
     return [Records(board.layout, reader.parts(paths))]
 
 
 def _board_of(head: bytes) -> Board | None:
     return binary.board_of(head) if head.startswith(binary.MARK) else text.board_of(head)
+
+
+def _size_of_record(board: Board, head: bytes) -> RecordSize:
+    if head.startswith(binary.MARK):
+        return RecordSize(bytes=binary.record_type(board).itemsize)
+    return RecordSize(lines=RECORD_LINES)
 
 
 def _is_chunk(member: Stream) -> bool:

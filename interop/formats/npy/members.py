@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -80,8 +80,14 @@ class Archive(NamedTuple):
 @contextmanager
 def open_npz(path: Place, only: Collection[str] | None = None) -> Iterator[Archive]:
     """Errors inside the block are put down to the file."""
-    with blaming(path, *DAMAGE), ExitStack() as files:
-        archive = files.enter_context(opened_zip(files.enter_context(path.open("rb"))))
+    with blaming(path, *DAMAGE), path.open("rb") as file, npz_in(file, only) as archive:
+        yield archive
+
+
+@contextmanager
+def npz_in(file: BinaryIO, only: Collection[str] | None = None) -> Iterator[Archive]:
+    with ExitStack() as files:
+        archive = files.enter_context(opened_zip(file))
         entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
         wanted = [name for name in entries if only is None or name in only]
         if len(wanted) > MAX_MEMBERS:

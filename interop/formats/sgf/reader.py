@@ -38,7 +38,9 @@ def read(
 ) -> list[Records]:
     games = _Games.of(paths, encoding, board_size, skip_bad)
     # One part, so that games are numbered throughout. sgfmill holds the GIL in any case.
-    return [Records(games.layout, [Part(paths[0], partial(games.read, paths))])]
+    part = Part(paths[0], partial(games.read, paths))
+    part.numbers_games = True
+    return [Records(games.layout, [part])]
 
 
 def read_apart(

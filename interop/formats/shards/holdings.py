@@ -7,11 +7,9 @@ from interop.errors import InteropError, blaming
 from interop.formats.exports.manifest import read_json
 from interop.formats.options import spelled
 from interop.formats.places import Place
-from interop.formats.shards.manifest import ShardManifest, lists_shards, sha256_of
+from interop.formats.shards.manifest import ShardManifest, SourceEntry, lists_shards, sha256_of
 from interop.formats.shards.recipe import Input, Recipe
 from interop.formats.target import has_manifest, require_free
-
-AFRESH = f"use {spelled('overwrite')} to convert everything again"
 
 
 class Holdings(NamedTuple):
@@ -22,6 +20,18 @@ class Holdings(NamedTuple):
     lost: set[int]
     """The numbers of shards that are missing."""
     renamed: int
+
+    @property
+    def afresh(self) -> str:
+        """The way out when the folder cannot be added to, which must lose no record."""
+        sources = self.manifest.sources if self.manifest else []
+        pairs = zip(sources, self.old, strict=True)
+        if only_here := sum(source.records for source, given in pairs if not given):
+            return (
+                f"convert into another folder, since {only_here:,} of this one's records are "
+                "from sources that are not given"
+            )
+        return f"use {spelled('overwrite')} to convert everything again"
 
 
 def manifest_to_extend(folder: Place, overwrite: bool) -> ShardManifest | None:
@@ -42,22 +52,31 @@ def holdings_of(
 ) -> Holdings:
     if not manifest:
         return Holdings(None, [], inputs, set(), 0)
+    given = {each.path: each for each in inputs}
+    # A source that gave nothing, such as a chunk that was still empty, is new once it changes.
+    kept = [s for s in manifest.sources if s.records or not _has_changed(s, given.get(s.path))]
+    manifest, listed = replace(manifest, sources=kept), {source.path for source in kept}
+    old = [given.get(source.path) for source in kept]
+    afresh = Holdings(manifest, old, [], set(), 0).afresh
     if manifest.options != recipe.options:
         raise InteropError(
             f"it was converted with {_spelled(manifest.options)}, not {_spelled(recipe.options)}; "
-            f"give the same, or {AFRESH}"
+            f"give the same, or {afresh}"
         )
-    given, listed = {each.path: each for each in inputs}, {each.path for each in manifest.sources}
-    old = [given.get(source.path) for source in manifest.sources]
-    for source, now in zip(manifest.sources, old, strict=True):
-        is_untouched = not now or (now.bytes, now.modified_ns) == (source.bytes, source.modified_ns)
-        if now and not is_untouched and sha256_of(now.files) != source.sha256:
-            what = "the set of sources" if recipe.selection.needs_the_whole else now.path
-            raise InteropError(f"{what} has changed since it was converted; {AFRESH}")
+    for source, now in zip(kept, old, strict=True):
+        if _has_changed(source, now):
+            if recipe.selection.needs_the_whole:
+                raise InteropError(
+                    f"the set of sources has changed since it was converted; {afresh}"
+                )
+            raise InteropError(
+                f"{source.path} has changed since it was converted. If its records are all new, "
+                f"rename it; if not, leave it out, or {afresh}"
+            )
 
     absent: dict[int, list[int]] = {}  # By size: the sources that may have come under a new name.
     for index, source in enumerate(manifest.sources):
-        if not old[index]:
+        if not old[index] and source.records:
             absent.setdefault(source.bytes, []).append(index)
     unlisted, new = [each for each in inputs if each.path not in listed], []
     for each in unlisted:
@@ -71,7 +90,7 @@ def holdings_of(
             old[at] = each
             absent[each.bytes].remove(at)
     if new and recipe.selection.needs_the_whole:
-        raise InteropError(f"a sample, split or shuffle cannot be added to; {AFRESH}")
+        raise InteropError(f"a sample, split or shuffle cannot be added to; {afresh}")
 
     sources = [
         source._replace(path=now.path, modified_ns=now.modified_ns) if now else source
@@ -79,6 +98,12 @@ def holdings_of(
     ]
     lost = _lost(folder, manifest)
     return Holdings(replace(manifest, sources=sources), old, new, lost, len(unlisted) - len(new))
+
+
+def _has_changed(source: SourceEntry, now: Input | None) -> bool:
+    if not now or (now.bytes, now.modified_ns) == (source.bytes, source.modified_ns):
+        return False
+    return sha256_of(now.files) != source.sha256
 
 
 def _lost(folder: Place, manifest: ShardManifest) -> set[int]:

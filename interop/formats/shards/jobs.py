@@ -149,6 +149,7 @@ class _Reading:
             raise WideInput(step.key, str(error)) from None
         with blaming(given.path):
             sha256 = sha256_of(given.files)
+        given.require_unchanged()
         skips = opened.source.skipped, opened.source.first_skip
         yield SourceEntry(
             given.path, given.bytes, given.modified_ns, sha256, records, *skips, games

@@ -122,8 +122,9 @@ class Ledger:
     def _remove(self) -> None:
         if isinstance(self.folder, Path):
             shutil.rmtree(self.folder, ignore_errors=True)
-        elif self.folder.exists():
-            self.folder.remove_tree()
+        else:
+            with suppress(InteropError):  # What stays is passed over or used by the next run.
+                self.folder.remove_tree()
 
 
 def flush(place: Place) -> None:

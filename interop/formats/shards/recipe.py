@@ -3,12 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
-from interop.errors import blaming, require_choice, require_positive
+from interop.errors import InteropError, blaming, require_choice, require_positive
 from interop.formats import module_of
 from interop.formats.api import read_found
 from interop.formats.arrow.writer import COMPRESSIONS, SHARD_SIZE
@@ -28,6 +28,7 @@ class Input(NamedTuple):
     files: list[Place]
     bytes: int
     modified_ns: int
+    inodes: list[int]
 
     @classmethod
     def of(cls, sources: list[Source], path: object) -> Self:
@@ -40,7 +41,15 @@ class Input(NamedTuple):
             ]
             found = [file.stat() for file in files]
         size, modified = sum(s.st_size for s in found), [s.st_mtime_ns for s in found]
-        return cls(str(path), sources, files, size, max(modified, default=0))
+        return cls(
+            str(path), sources, files, size, max(modified, default=0), [s.st_ino for s in found]
+        )
+
+    def require_unchanged(self) -> None:
+        """What was read, counted and hashed at different times must have been the same file."""
+        looked_up = [replace(s, paths=[p.resolve() for p in s.paths]) for s in self.sources]
+        if self.of(looked_up, self.path)[3:] != self[3:]:
+            raise InteropError(f"{self.path} changed while it was being converted; run again")
 
 
 class Opened(NamedTuple):
@@ -84,7 +93,7 @@ class Recipe:
     def inputs(self, found: Found) -> list[Input]:
         readers = {source.format: module_of(source.format).read for source in found.sources}
         require_known(self.reading, readers, "reading")
-        apart = [Source(each.format, [path]) for each in found.sources for path in each.paths]
+        apart = [one for source in found.sources for one in source.apart()]
         names = [found.origins.get(source.paths[0], source.paths[0]) for source in apart]
         if self.selection.needs_the_whole:
             return [Input.of(found.sources, names[0])]
@@ -100,9 +109,11 @@ class Recipe:
         """A reader is given its files together, so that a damaged one still has a layout."""
         options = {**self.reading, "encoding": self.encoding} if self.encoding else self.reading
         for format, group in groupby(sources, lambda source: source.format):
-            module, paths = module_of(format), [source.paths[0] for source in group]
+            module, alike = module_of(format), list(group)
+            paths = [source.paths[0] for source in alike]
+            partitions = {path: each for one in alike for path, each in one.partitions.items()}
             read = getattr(module, "read_apart", module.read)
-            datasets = read(paths, **taken_by(read, options))
+            datasets = read(paths, **taken_by(read, {**options, "partitions": partitions}))
             for records in datasets if len(datasets) == len(paths) else datasets[0].apart():
                 records = records.with_encoding(self.encoding) if self.encoding else records
                 yield Opened(records.drop(*self.selection.drop), records, read is not module.read)
