@@ -134,6 +134,9 @@ class Faulty(ThreadingHTTPServer):
         self.store = os.environ["AWS_ENDPOINT_URL"].removeprefix("http://")
         self.refuse(lambda number: False)
 
+    def handle_error(self, *_):
+        """Clients drop the connections that they have kept open."""
+
     @property
     def settings(self):
         return f"?scheme=http&endpoint_override={LOOPBACK}:{self.server_port}&region=us-east-1"
@@ -149,6 +152,10 @@ class _Forwarder(BaseHTTPRequestHandler):
 
     def answer(self):
         body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        size = "chunked" in self.headers.get("Transfer-Encoding", "")
+        while size:
+            size = int(line := self.rfile.readline(), 16)
+            body += line + self.rfile.read(size + 2)
         if self.server.rule(next(self.server.numbers)):
             self.server.refused += 1
             # A client would repeat a 503 for half a minute.

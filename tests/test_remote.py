@@ -149,7 +149,7 @@ def test_tensors_sequences_and_models(cli, s3, tmp_path):
 
 
 def test_a_model_is_fetched_with_its_second_file(s3, tmp_path):
-    seeded = interop.read_model(min((FIXTURES / "models-version-1").glob("*.pt")))
+    seeded = interop.read_model(FIXTURES / "onnx/keras-resnet.onnx")
     model = seeded.with_weights({name: 2 * value for name, value in seeded.state_dict().items()})
     interop.write_model(model, f"{s3}/m.json")
     interop.write_model(model, path := tmp_path / "m.onnx")

@@ -32,7 +32,7 @@ def export(cli, folder):
 
 
 def keras_pair(cli, folder):
-    old = interop.read_model(min((FIXTURES / "models-version-1").glob("*.pt")))
+    old = interop.read_model(FIXTURES / "onnx/keras-resnet.onnx")
     models = old, old.with_weights({name: 2 * value for name, value in old.state_dict().items()})
 
     def read(at):
@@ -69,6 +69,11 @@ def split(cli, folder):
     return write, read
 
 
+def hidden_files(uri):
+    files = place_of(uri).iterdir(recursive=True)
+    return [each for each in files if each.is_file() and "/." in str(each)]
+
+
 @pytest.fixture(scope="module")
 def store(bucket):
     with serving(Faulty()) as server:
@@ -100,7 +105,7 @@ def test_a_write_raises_and_leaves_the_old_or_returns_and_leaves_the_new(
             assert read(within(trial)) == old, failing
             raised += 1
             # What the failure left must not stand in the next write's way, nor shift its requests.
-            if any(each.name[0] == "." for each in place_of(f"{s3}/{trial}").iterdir()):
+            if hidden_files(within(trial)("")):
                 write(within(trial), True)
                 assert read(within(trial)) == new, failing
                 write(within(trial := trial + 1), False)
@@ -110,4 +115,4 @@ def test_a_write_raises_and_leaves_the_old_or_returns_and_leaves_the_new(
             break
         write(within(trial := trial + 1), False)
     assert raised > 1
-    assert not [each for each in place_of(f"{s3}/{trial}").iterdir() if each.name[0] == "."]
+    assert not hidden_files(within(trial)(""))

@@ -50,7 +50,7 @@ def require_apart(sources: Iterable[Place], outputs: Sequence[Place]) -> bool:
 def stale_parts(output: str, shares: int, sources: Iterable[Place]) -> list[Place]:
     """The further parts of an earlier split to `output`, which a new one must not leave."""
     parts = (source_at(part_name(output, index)) for index in count(shares))
-    stale = list(takewhile(lambda part: part.exists(), parts)) if shares else []
+    stale = list(takewhile(_holds_something, parts)) if shares else []
     read = {place for source in sources for place in (source.resolve(), source.resolve().parent)}
     first = source_at(part_name(output, 0))
     for part in stale:
@@ -60,6 +60,10 @@ def stale_parts(output: str, shares: int, sources: Iterable[Place]) -> list[Plac
                 "part of the last one; delete it, or choose another name"
             )
     return [place_of(part_name(output, shares + index)) for index in range(len(stale))]
+
+
+def _holds_something(place: Place) -> bool:
+    return any(place.iterdir()) if place.is_dir() else place.exists()
 
 
 def _were_written_together(first: Place, other: Place) -> bool:
