@@ -160,7 +160,7 @@ class _Forwarder(BaseHTTPRequestHandler):
             self.server.refused += 1
             # A client would repeat a 503 for half a minute.
             status, content = 403, b"<Error><Code>AccessDenied</Code></Error>"
-            headers = {"Content-Length": len(content)}
+            headers = {"Content-Length": len(content), "Connection": "close"}
         else:
             with contextlib.closing(HTTPConnection(self.server.store)) as store:
                 store.request(self.command, self.path, body, dict(self.headers))

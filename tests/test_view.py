@@ -14,8 +14,8 @@ from view_support import counts, page_data, residual_model
 
 import interop
 from interop import Records, Sequences
-from interop.cli.view import _without_keys
 from interop.records.encoding import as_encoding
+from interop.uris import without_keys
 from interop.view import graph, model, page
 
 ASSETS = ROOT / "interop/view/assets"
@@ -207,7 +207,7 @@ def test_refusals_leave_everything_as_it_was(cli, tmp_path):
 
 
 def test_the_keys_in_a_uri_stay_out_of_the_title():
-    assert _without_keys("s3://key:secret@bucket/a.arrow?scheme=http") == "s3://bucket/a.arrow"
+    assert without_keys("s3://key:secret@bucket/a.arrow?scheme=http") == "s3://bucket/a.arrow"
 
 
 def test_every_asset_is_used_and_in_the_wheel(tmp_path):

@@ -43,6 +43,10 @@ class OtherDataset(InteropError):
     """Sound records that cannot join the ones before them, which `skip_bad` must not hide."""
 
 
+class _GivenUp(InteropError):
+    """A stream is so bad that nothing tells how many records it has."""
+
+
 class RecordSize(NamedTuple):
     """One of the two is the same for every record."""
 
@@ -125,7 +129,11 @@ class ChunkReader:
                 held = []
             elif held_bytes > _HELD_BYTES:
                 raise InteropError(f"{error}. It is too long to take back: leave it out") from error
-            elif holding and (size := self.size_of_record(measured.head)):
+            elif (
+                holding
+                and not isinstance(error, _GivenUp)
+                and (size := self.size_of_record(measured.head))
+            ):
                 unseen = max(measured.records(size) - seen, 0)
             yield skipped_or_raised(error, max(1, sum(map(len, held)) + unseen), self.skip_bad)
         else:
@@ -177,7 +185,7 @@ def _unless_hopeless(items: Decoded) -> Decoded:
         if isinstance(item, pa.RecordBatch):
             excess -= item.num_rows
         elif isinstance(item, Fault) and (excess := excess + 1) > MAX_BAD:
-            raise InteropError(
+            raise _GivenUp(
                 f"its bad records outnumber the sound ones by over the limit of {MAX_BAD:,}, "
                 "so it is given up"
             )

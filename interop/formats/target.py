@@ -68,7 +68,10 @@ def nothing_at(place: Place) -> str:
 
 
 def require_finished(place: Place) -> None:
-    if place.is_dir() and (place / UNFINISHED).exists():
+    if not place.is_dir():
+        return
+    names = [file.name for file in place.iterdir()]
+    if UNFINISHED in names or (not names and place.name and work_folder(place).exists()):
         raise InteropError("it is being written, or that was cut off; run the same command again")
 
 
