@@ -8,8 +8,8 @@ import onnx
 import pytest
 from model_support import assert_close, assert_same_model, chain, random_model, random_weights
 
+from interop.api.models import model_format, read_model, write_model
 from interop.errors import InteropError
-from interop.formats.model_api import model_format, read_model, write_model
 from interop.models import layers
 from interop.models.builder import Builder
 from interop.models.comparison import compare

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 from interop.models.layers import Array, Layer, Shape, Weights, shape_text
 from interop.models.names import module_paths
 from interop.models.refusals import Refusals, require
@@ -146,7 +146,7 @@ class Model:
         yield from live.items()
         last_use = {value.name: node for node in self.nodes for value in node.inputs}
         for node in self.nodes:
-            with blaming(f"layer {node.name!r}"), np.errstate(all="ignore"):
+            with attributed_to(f"layer {node.name!r}"), np.errstate(all="ignore"):
                 live[node.name] = node.layer.run(node.weights, *(live[v.name] for v in node.inputs))
             yield node.name, live[node.name]
             for value in node.inputs:
