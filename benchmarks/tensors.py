@@ -10,7 +10,7 @@ import numpy as np
 
 import interop
 from benchmarks.measure import Report, interop_command, peak_megabytes
-from interop.formats import KINDS
+from interop.formats import forms
 from interop.tensors.dtypes import Array
 
 SHAPE, ROUNDS = (64, 1000, 1000), 4
@@ -43,13 +43,14 @@ def files(report: Report, array: Array, scratch: Path) -> None:
 
     writers: dict[str, Callable[[Path], object]] = {"numpy.save": partial(np.save, arr=array)}
     writers |= {
-        name: partial(interop.write_tensors, array, format=name) for name in KINDS["tensors"]
+        name: partial(interop.write_tensors, array, format=name)
+        for name in [form.format for form in forms("tensors")]
     }
     seconds = times({name: partial(fresh, write) for name, write in writers.items()})
     compared(report, "Writing 256 MB and deleting it", seconds, 1.5)
 
     readers: dict[str, Callable[[], object]] = {"numpy.load": partial(np.load, scratch / "npy")}
-    for name in KINDS["tensors"]:
+    for name in [form.format for form in forms("tensors")]:
         writers[name](scratch / name)
         known = {"dtype": "float32", "shape": SHAPE} if name == "thfile" else {}
         readers[name] = partial(interop.read_tensors, scratch / name, name, **known)

@@ -4,8 +4,9 @@ The public surface is the names in `__all__` and the modules `bridges`, `pytorch
 `testing`. Each is imported on first use, so that `import interop` and `--help` stay quick.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from interop.lazy import lazily
 
 if TYPE_CHECKING:
     from interop.api.models import read_model, write_model
@@ -13,7 +14,16 @@ if TYPE_CHECKING:
     from interop.api.records import read_records, write_records
     from interop.api.sequences import read_sequences, write_sequences
     from interop.api.tensors import read_tensors, write_tensors
-    from interop.errors import BadRecordError, InteropError
+    from interop.conversion.convert import convert
+    from interop.errors import (
+        BadRecordError,
+        DamagedFileError,
+        InteropError,
+        OutputExistsError,
+        RefusedError,
+        UnknownFormatError,
+        UnreachableError,
+    )
     from interop.loader.batch import Batch
     from interop.loader.loader import Loader
     from interop.loader.symmetries import SYMMETRIES
@@ -30,15 +40,21 @@ __all__ = [
     "SYMMETRIES",
     "BadRecordError",
     "Batch",
+    "DamagedFileError",
     "Digest",
     "Encoding",
     "InteropError",
     "Loader",
     "Model",
+    "OutputExistsError",
     "RecordWriter",
     "Records",
+    "RefusedError",
     "Scalars",
     "Sequences",
+    "UnknownFormatError",
+    "UnreachableError",
+    "convert",
     "convert_to_shards",
     "from_iterable",
     "read_model",
@@ -52,7 +68,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "errors": ["BadRecordError", "InteropError"],
+    "errors": [
+        "BadRecordError",
+        "DamagedFileError",
+        "InteropError",
+        "OutputExistsError",
+        "RefusedError",
+        "UnknownFormatError",
+        "UnreachableError",
+    ],
+    "conversion.convert": ["convert"],
     "api.records": ["read_records", "write_records"],
     "api.record_writer": ["RecordWriter"],
     "api.models": ["read_model", "write_model"],
@@ -69,16 +94,7 @@ _HOMES = {
     "sequences.dataset": ["Sequences"],
     "tensors.iterables": ["Scalars", "from_iterable"],
 }
-_MODULES = ("pytorch", "syft", "testing")
-
-
-def __getattr__(name: str) -> object:
-    if name in _MODULES:
-        return import_module(f"interop.{name}")
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"interop.{home}"), name)
-    raise AttributeError(f"module 'interop' has no attribute {name!r}")
+__getattr__ = lazily(__name__, _HOMES, ("pytorch", "syft", "testing"))
 
 
 def __dir__() -> list[str]:

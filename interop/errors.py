@@ -1,6 +1,6 @@
 """The errors that input can cause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from interop.uris import without_keys
@@ -27,6 +27,18 @@ class BadRecordError(InteropError):
         return f"{self.source}: record {self.record} (counting from 0): {self.cause}"
 
 
+class UnknownFormatError(InteropError):
+    """A source is of no format that is read here, or holds another kind than was asked for."""
+
+
+class DamagedFileError(InteropError):
+    """A file of a known format cannot be decoded."""
+
+
+class OutputExistsError(InteropError):
+    """The destination is taken, and `overwrite` was not given."""
+
+
 class RefusedError(InteropError):
     """The data could not be written as asked. Its `__cause__` says why, without the path."""
 
@@ -51,7 +63,7 @@ def attributed_to(source: object, *damage: type[Exception]) -> Iterator[None]:
     except unreadable as error:
         if isinstance(error, OSError) and error.strerror:
             raise InteropError(f"{source}: {error.strerror}") from error
-        raise InteropError(
+        raise DamagedFileError(
             f"{source}: the file is damaged or cut short ({error}); copy or write it again"
         ) from error
 
@@ -67,7 +79,15 @@ def refusing(destination: object) -> Iterator[None]:
 
 def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
-        raise InteropError(f"unknown {option} {value!r}; choose from {', '.join(choices)}")
+        hint = f"did you mean {near}? Otherwise " if (near := nearest(str(value), choices)) else ""
+        raise InteropError(f"unknown {option} {value!r}; {hint}choose from {', '.join(choices)}")
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    """The one that `word` is probably a slip for."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word.lower(), choices, 1, 0.8)), None)
 
 
 def require_positive(option: str, value: int) -> None:

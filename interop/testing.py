@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 import interop
-from interop.formats.kinds import kind_of
+from interop.api.identify import identify
 from interop.models import comparison
 from interop.models.graph import Model
 from interop.records import compare as records
@@ -28,7 +28,7 @@ def assert_equal(a: object, b: object, atol: float = 0, rtol: float = 0) -> None
 
 def _opened(value: Any) -> Any:
     if isinstance(value, str | os.PathLike):
-        kind = kind_of(os.fspath(value))
+        kind = identify(value).kind
         return getattr(interop, f"read_{kind}")(value)
     if is_instance(value, "jpype", "JObject") and hasattr(value, "getFeatures"):
         from interop.bridges.jvm import from_dataset

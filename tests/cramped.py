@@ -12,7 +12,7 @@ from pathlib import Path
 from support import go_arrays
 
 import interop
-from interop.formats import KINDS
+from interop.formats import forms
 from interop.models import layers
 from interop.models.builder import Builder
 
@@ -29,11 +29,11 @@ def writers(root):
     sequences = interop.Sequences.from_ragged([tensor], [tensor])
     interop.write_records(records, root / "source.arrow")
     model = _model()
-    for format in KINDS["records"].keys() - {"katago", "lc0", "sgf"}:
+    for format in (form.format for form in forms("records") if form.write):
         yield f"records {format}", interop.write_records, records, format
-    for format in KINDS["tensors"]:
+    for format in [form.format for form in forms("tensors")]:
         yield f"tensors {format}", interop.write_tensors, tensor, format
-    for format in KINDS["sequences"].keys() - {"csv"}:
+    for format in (form.format for form in forms("sequences") if form.write):
         yield f"sequences {format}", interop.write_sequences, sequences, format
     for format in ("onnx", "keras", "torch", "dl4j", "torchsharp", "gotch"):
         yield f"model {format}", interop.write_model, model, format

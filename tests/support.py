@@ -1,5 +1,6 @@
 """Data for the tests. Dimensions are unequal and values distinct, so that a mix-up shows."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 import interop
+from interop.api.identify import identify
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests/fixtures"
@@ -101,3 +103,10 @@ def replace_bytes(path, old, new):
     content = path.read_bytes()
     assert content.count(old) == 1
     path.write_bytes(content.replace(old, new))
+
+
+def model_format(path):
+    """That of the model there, or None for anything else."""
+    with contextlib.suppress(interop.InteropError):
+        form = identify(path)
+        return form.format if form.kind == "model" else None

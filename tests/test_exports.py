@@ -19,7 +19,8 @@ from support import (
 )
 
 from interop import BadRecordError, InteropError, Records, read_records
-from interop.formats import dl4j, torchsharp
+from interop.formats.dl4j import arrays as dl4j_arrays
+from interop.formats.torchsharp import arrays as torchsharp_arrays
 
 every_export = pytest.mark.parametrize("format", [*EXPORTS, "syft"])
 
@@ -142,14 +143,14 @@ def test_batches_that_do_not_fit_are_refused(tmp_path, change, message):
     [
         (
             "dl4j",
-            dl4j.read_array,
-            dl4j.write_array,
+            dl4j_arrays.read_array,
+            dl4j_arrays.write_array,
             "float32.bin uint8.bin int64.bin permuted.bin f_order.bin",
         ),
         (
             "torchsharp",
-            torchsharp.read_tensor,
-            torchsharp.write_tensor,
+            torchsharp_arrays.read_tensor,
+            torchsharp_arrays.write_tensor,
             "float32.dat bool.dat dim300_int16.dat",
         ),
     ],

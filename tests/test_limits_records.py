@@ -35,9 +35,9 @@ from interop import (
 )
 from interop.errors import UnreachableError
 from interop.formats.common.ipc import blocks
+from interop.formats.common.numpy.header import header_of
 from interop.formats.common.varints import varint
 from interop.formats.minigo import wire
-from interop.formats.npy.tensors import header_of
 from interop.formats.parquet.pages import Span, row_groups, rows_at_once
 from interop.formats.sgf import collection
 from interop.sequences.digest import describe

@@ -7,8 +7,9 @@ import numpy as np
 import onnx
 import pytest
 from model_support import assert_close, assert_same_model, chain, random_model, random_weights
+from support import model_format
 
-from interop.api.models import model_format, read_model, write_model
+from interop.api.models import read_model, write_model
 from interop.errors import InteropError
 from interop.models import layers
 from interop.models.builder import Builder

@@ -9,8 +9,9 @@ import pytest
 from google.protobuf import json_format
 from model_support import assert_close, assert_same_model, chain, random_model
 from onnx import helper
+from support import model_format
 
-from interop.api.models import model_format, read_model, write_model
+from interop.api.models import read_model, write_model
 from interop.errors import InteropError
 from interop.models import layers
 from interop.models.examples import seeded_inputs

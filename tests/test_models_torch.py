@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 import torch
 from model_support import assert_close, assert_same_model, chain, random_model
+from support import model_format
 from torch import nn
 from torch.nn import functional as F
 
-from interop.api.models import model_format, read_model, write_model
+from interop.api.models import read_model, write_model
 from interop.errors import InteropError
 from interop.models import layers
 from interop.models.examples import seeded_inputs

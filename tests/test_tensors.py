@@ -9,10 +9,10 @@ from tensor_support import assert_same, random_bits
 
 import interop
 from interop import InteropError, read_tensors, write_tensors
-from interop.formats import KINDS, module_of
+from interop.formats import form_of, forms
 from interop.tensors.dtypes import DTYPES
 
-FORMATS = list(KINDS["tensors"])
+FORMATS = [form.format for form in forms("tensors")]
 NAMED = ["npz", "safetensors", "torch", "arrow", "torchsharp", "gotch"]
 RAMP = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 
@@ -26,7 +26,7 @@ def trip(array, path, format, **options):
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_type_and_shape_keeps_its_bits(tmp_path, format):
-    dtypes = ["float32"] if format == "syft" else module_of(format, "tensors").DTYPES
+    dtypes = ["float32"] if format == "syft" else form_of(format, "tensors").read.module.DTYPES
     shapes = [(2, 3, 5), (1,), (300, 2)] + [(), (0,), (2, 0, 3)] * (format != "syft")
     for dtype in dtypes:
         for shape in shapes:
@@ -147,7 +147,7 @@ def test_a_cast_never_wraps_truncates_or_overflows(tmp_path, array, cast):
 @pytest.mark.parametrize("format", ["npz", "safetensors", "torch", "torchsharp", "gotch"])
 def test_only_one_tensor_is_held_twice(tmp_path, format):
     tensors = {str(n): np.ones((512, 1024), np.float32).T for n in range(10)}
-    module_of(format, "tensors")
+    assert form_of(format, "tensors").read.module
     tracemalloc.start()
     write_tensors(tensors, tmp_path / "t", format)
     peak = tracemalloc.get_traced_memory()[1]

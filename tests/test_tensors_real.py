@@ -15,14 +15,16 @@ from support import FIXTURES, read_table, write_table
 from tensor_support import assert_same, random_bits
 
 from interop import InteropError, read_tensors, write_tensors
-from interop.formats import module_of
+from interop.formats import form_of
 from interop.tensors.dtypes import DTYPES
 
 RAMP = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 
 
 def every_type(format):
-    tensors = {dtype: random_bits(dtype, (3, 5)) for dtype in module_of(format, "tensors").DTYPES}
+    tensors = {
+        dtype: random_bits(dtype, (3, 5)) for dtype in form_of(format, "tensors").read.module.DTYPES
+    }
     return tensors | {"scalar": np.array(-0.0), "empty": np.zeros((2, 0, 3), np.int16)}
 
 

@@ -11,8 +11,8 @@ from test_katago_lc0 import katago_arrays, katago_file
 
 import interop
 from interop import InteropError, Records, Sequences, read_records
-from interop.formats import module_of
 from interop.formats.dl4j import datasets
+from interop.formats.lc0.records import _RECORD_TYPES
 from interop.records.training import Training
 from interop.testing import assert_equal
 
@@ -210,7 +210,7 @@ def test_a_nan_among_katagos_weights_or_inputs_is_a_bad_record(name, column, tmp
 
 
 def test_a_nan_among_lc0s_other_targets_is_a_bad_record(tmp_path):
-    record = np.zeros(2, module_of("lc0")._RECORD_TYPES[4])
+    record = np.zeros(2, _RECORD_TYPES[4])
     record["version"], record["best_q"] = 4, [0.5, np.nan]
     (tmp_path / "chunk").write_bytes(record.tobytes())
     with pytest.raises(interop.BadRecordError, match=r"record 1.*best_q"):

@@ -9,15 +9,10 @@ import pyarrow as pa
 from interop.api.records import read_found
 from interop.api.sources import Found, Source
 from interop.errors import InteropError
-from interop.formats import FORMATS
-from interop.formats.arrow.reader import ArrowFile
 from interop.formats.common.exports.reader import Export
-from interop.formats.parquet.records import ParquetFile
 from interop.records.audit import Audit, Finding
 from interop.records.dataset import Progress, Records
 from interop.records.digest import digest_of
-
-_TABLES = {"arrow": ArrowFile, "parquet": ParquetFile}
 
 
 class Checked(NamedTuple):
@@ -34,15 +29,11 @@ def check_all(found: Found, options: Mapping[str, Any], progress: Progress | Non
         records = read_found(Found([source]), None, options, strict=False)
         datasets.append(records)
         batches = _audited(source, records, audit, progress)
-        if export := Export.of(source):
+        if export := source.export:
             _check_digest(export, batches)
-            continue
-        all(batches)
-        table = _TABLES.get(source.format)
-        stored = table is not None and all(
-            table(path, source.partitions.get(path)).has_checksums for path in source.paths
-        )
-        checksummed &= stored or source.format == "minigo"
+        else:
+            all(batches)
+            checksummed &= all(part.has_checksums for part in records.parts)
     # This comes last, since the records' own checksums can say where in a shard the change is.
     for folder, manifest in found.sharded.items():
         manifest.require_intact(folder)
@@ -54,12 +45,14 @@ def _audited(
 ) -> Iterator[pa.RecordBatch]:
     layout, parts = records.layout, list(enumerate(records.parts))
     knows_files = len(parts) > 1 or len(source.paths) == 1  # Games of many files are one part.
-    has_batches = source.format in _TABLES or FORMATS[source.format].export
     for file, within in groupby(parts, lambda pair: pair[1].source):
         for number, (index, part) in enumerate(within):
             for batch in Records(layout, [part]).batches():
                 audit.add(
-                    layout, batch, file if knows_files else None, number if has_batches else None
+                    layout,
+                    batch,
+                    file if knows_files else None,
+                    number if part.is_stored_batch or source.form.is_export else None,
                 )
                 yield batch
                 if progress:

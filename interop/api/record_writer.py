@@ -7,14 +7,13 @@ from typing import Self
 from numpy.typing import ArrayLike
 
 from interop.api.records import read_records
-from interop.api.sources import StrPath
 from interop.errors import InteropError, attributed_to, require_choice
-from interop.formats.arrow.writer import COMPRESSIONS, ArrowSink
+from interop.formats.common.ipc.sinks import COMPRESSIONS, ArrowSink
 from interop.records.conform import conform
 from interop.records.dataset import Records
 from interop.records.encoding import Encoding, as_encoding
 from interop.records.layout import Layout
-from interop.storage.places import place_of
+from interop.storage.places import StrPath, place_of
 from interop.storage.staging import names_folder, staged
 
 

@@ -1,36 +1,38 @@
-"""From what the user typed (files, folders, globs) to files of known formats."""
+"""From what the user typed (files, folders, globs) to the files of records, by format."""
 
-import os
 import re
-import stat
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from glob import has_magic
-from itertools import takewhile
-from typing import TypeAlias
+from typing import Any
 
+from interop.api.identify import Evidence, choose, examine, unknown
 from interop.errors import InteropError, attributed_to
-from interop.formats import FORMATS, format_of_suffix, module_of
+from interop.formats import form_of, forms
+from interop.formats.common.declaration import Form
 from interop.formats.common.exports.manifest import Manifest, read_json
+from interop.formats.common.exports.reader import Export
 from interop.formats.common.partitions import Partition, partitions_of
 from interop.formats.common.shard_manifest import ShardManifest, lists_shards
-from interop.storage.leftovers import is_bookkeeping, is_unfinished
-from interop.storage.places import P, Place, local, matching, place_of
-from interop.storage.places import StrPath as StrPath
-from interop.storage.places import files_within as files_within
-from interop.storage.places import in_natural_order as in_natural_order
+from interop.records.dataset import Records
+from interop.storage.listing import (
+    Paths,
+    as_list,
+    common_folder,
+    data_within,
+    expand,
+    names_below,
+    names_of,
+)
+from interop.storage.places import Place, local
 from interop.storage.staging import (
     MANIFEST,
+    SHARDS,
     UNFINISHED,
     beside,
     has_manifest,
-    nothing_at,
     require_finished,
 )
-from interop.storage.streams import DAMAGE, Stream, member_names, streams
-
-Paths: TypeAlias = StrPath | Iterable[StrPath]
+from interop.wording import counted, first_and_others
 
 
 @dataclass
@@ -40,6 +42,16 @@ class Source:
     format: str
     paths: list[Place]
     partitions: dict[Place, Partition] = field(default_factory=dict)
+
+    @property
+    def form(self) -> Form:
+        return form_of(self.format, "records")
+
+    @property
+    def export(self) -> Export | None:
+        """The export that it is, if it is one and has a manifest."""
+        is_listed = self.form.is_export and beside(self.paths[0], MANIFEST).exists()
+        return Export(local(self.paths[0])) if is_listed else None
 
     def apart(self) -> list["Source"]:
         own = ({p: self.partitions[p]} if p in self.partitions else {} for p in self.paths)
@@ -62,205 +74,139 @@ class Found:
     def places(self) -> list[Place]:
         return [self.origins.get(path, path) for source in self.sources for path in source.paths]
 
-    def add(self, format: str, path: Place) -> None:
+    @property
+    def formats(self) -> str:
+        return ", ".join(dict.fromkeys(source.format for source in self.sources))
+
+    def omitted(self, read: Records | ShardManifest) -> dict[str, Any]:
+        """What was left out of the records that have been read from these files."""
+        files = self.ignored + self.unfinished
+        return {"skipped": read.skipped, "ignored_files": list(map(str, files))}
+
+    def notes_on(self, read: Records | ShardManifest) -> list[str]:
+        """The same in words."""
+        notes = []
+        if self.ignored:
+            notes.append(f"found no records in {first_and_others(self.ignored)}")
+        if self.unfinished:
+            files = first_and_others(self.unfinished)
+            notes.append(f"passed over {files}, named as still being written")
+        if read.skipped:
+            notes.append(f"skipped {counted(read.skipped, 'record')}; first {read.first_skip}")
+        return notes
+
+    def add(self, form: Form, path: Place) -> None:
         path = path.absolute()  # It is read later, perhaps from another working folder.
-        if FORMATS[format].export and (copy := local(path)) != path:
+        if form.is_export and (copy := local(path)) != path:
             self.origins[copy], path = path, copy
-        if self.sources and self.sources[-1].format == format and not FORMATS[format].export:
+        if self.sources and self.sources[-1].format == form.format and not form.is_export:
             self.sources[-1].paths.append(path)
         else:
-            self.sources.append(Source(format, [path]))
+            self.sources.append(Source(form.format, [path]))
 
 
 def find(paths: Paths, format: str | None = None, without: Collection[Place] = ()) -> Found:
     """Files in the folders `without` do not count when they lie within a folder that is given."""
-    if format:
-        module_of(format)
-    found = Found()
-    typed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    given = _without_manifests(expand(typed, found.unfinished))
-    loose = {} if format else _formats_of([path for path in given if path.is_file()])
-    for path in given:
-        with attributed_to(path):
-            _add(found, path, format, loose.get(path), without)
-    if not found.sources:
-        raise InteropError("expected at least one file or folder to read, found none")
-    top = _common_folder(typed)
-    for source in found.sources:
-        if source.format in ("arrow", "parquet"):
-            folders = {path: _names_below(top, path.parent) for path in source.paths}
-            source.partitions = partitions_of(folders)
-    return found
-
-
-def expand(paths: Sequence[StrPath], unfinished: list[Place] | None = None) -> list[Place]:
-    """A shell expands globs too, so a leftover is taken only where it is named alone."""
-    places = []
-    for given in paths:
-        with attributed_to(place := place_of(given)):
-            if not (matches := matching(given)):
-                raise InteropError(nothing_at(place))
-        places += matches
-    if len(paths) == 1 and places == [place]:
-        return places
-    return without_leftovers(places, _common_folder(paths), unfinished) or places
-
-
-def without_leftovers(
-    places: Iterable[P], top: Sequence[str], unfinished: list[Place] | None = None
-) -> list[P]:
-    """Only the names below the folder `top` count."""
-    kept = []
+    found, among, typed = Found(), forms("records", format), as_list(paths)
+    places = expand(typed, found.unfinished)
+    loose = _examined([place for place in places if not place.is_dir()])
+    alike = {} if format else _forms_of(loose, [])
     for place in places:
-        names = _names_below(top, place)
-        if is_unfinished(names):
-            if unfinished is not None:
-                unfinished.append(place)
-        elif not is_bookkeeping(names):
-            kept.append(place)
-    return kept
-
-
-def data_within(folder: P, unfinished: list[Place] | None = None) -> list[P]:
-    return without_leftovers(files_within(folder), _names(folder), unfinished)
-
-
-def _names(place: Place) -> list[str]:
-    return place.absolute().as_posix().rstrip("/").split("/")
-
-
-def _names_below(top: Sequence[str], place: Place) -> list[str]:
-    return _names(place)[len(top) :]
-
-
-def _common_folder(typed: Sequence[StrPath]) -> Sequence[str]:
-    """The names that all the paths start with, up to any wildcard."""
-    fixed = [list(takewhile(lambda n: not has_magic(n), _names(place_of(t)))) for t in typed]
-    return [
-        each[0] for each in takewhile(lambda each: len(set(each)) == 1, zip(*fixed, strict=False))
-    ]
-
-
-def _without_manifests(given: list[Place]) -> list[Place]:
-    """A manifest stands for its folder, unless that is given too, as it is by `run*`."""
-    folders, kept = set(given), []
-    for path in given:
-        if not path.name.endswith(MANIFEST):
-            kept.append(path)
-        elif (folder := path.with_name(path.name.removesuffix(MANIFEST))) not in folders:
-            kept.append(folder)
-    return kept
-
-
-def _add(
-    found: Found,
-    path: Place,
-    format: str | None,
-    recognised: str | None,
-    without: Collection[Place],
-) -> None:
-    if not (path.is_dir() or stat.S_ISREG(path.stat().st_mode)):
-        raise InteropError(
-            "it is a pipe or a device, which cannot be read twice; save it to a file"
-        )
-    require_finished(path)
-    is_listed = path.is_dir() and has_manifest(path)
-    if is_listed and lists_shards(content := read_json(path)):
-        manifest = found.sharded[path.absolute()] = ShardManifest.from_json(content)
-        manifest.require_present(path)
-        _add_folder(found, path, format or "arrow", ())
-    elif is_listed:
-        stated = Manifest.read(path).format
-        if format not in (None, stated):
-            raise InteropError(f"its manifest says that it is a {stated} export, not {format}")
-        found.add(stated, path)
-    elif format and FORMATS[format].export:
-        found.add(format, path)
-    elif path.is_dir():
-        _add_folder(found, path, format, without)
-    elif format := format or recognised:
-        found.add(format, path)
-    else:
-        reason = "" if path.stat().st_size else "it is empty; "
-        raise InteropError(f"{reason}cannot tell its format; {_NAME_IT}")
+        with attributed_to(place):
+            if place not in loose:
+                _add_folder(found, place, format, without)
+            else:
+                found.add(alike.get(place) or choose(loose[place], among, bool(format)), place)
+    top = common_folder(typed)
+    for source in found.sources:
+        if "partitions" in source.form.read.needs:
+            source.partitions = partitions_of({p: names_below(top, p.parent) for p in source.paths})
+    return found
 
 
 def _add_folder(
     found: Found, folder: Place, format: str | None, without: Collection[Place]
 ) -> None:
-    files, whole = data_within(folder, found.unfinished), folder.resolve()
+    require_finished(folder)
+    is_listed = has_manifest(folder)
+    if is_listed and lists_shards(content := read_json(folder)):
+        manifest = found.sharded[folder.absolute()] = ShardManifest.from_json(content)
+        manifest.require_present(folder)
+        format = format or SHARDS
+    elif is_listed:
+        listed = Manifest.read(folder).format
+        if format not in (None, listed) or not form_of(listed, "records").is_export:
+            raise InteropError(f"its manifest says that it is a {listed} export, not {format}")
+        format = listed
+    among = forms("records", format)
+    if format and among[0].is_export:
+        found.add(among[0], folder)
+        return
+    held = _forms_of(_examined(_files(folder, without, found.unfinished)), among if format else [])
+    present = [form for form in among if form in held.values()]
+    if not present:
+        raise (
+            InteropError(f"found no {format} files in it")
+            if format
+            else unknown("found no records in it", among)
+        )
+    if len(present) > 1:
+        names = " and ".join(sorted(form.format for form in present))
+        raise InteropError(f"it holds both {names} files; choose with --from")
+    [form] = present
+    if form.is_export:
+        found.add(form, folder)
+        return
+    # A file that is named like the others but is damaged must reach the reader, to be reported.
+    series = {_series(file) for file, own in held.items() if own == form}
+    for file, own in held.items():
+        is_data = own == form or (not own and _series(file) in series)
+        if is_data and not form.passes_over(names_below(names_of(folder), file)):
+            found.add(form, file)
+        elif not file.name.endswith(MANIFEST):
+            found.ignored.append(file)
+
+
+def _files(folder: Place, without: Collection[Place], unfinished: list[Place]) -> list[Place]:
+    files, whole = data_within(folder, unfinished), folder.resolve()
     for inner in (each for each in without if whole in each.parents):
-        own = (inner, beside(inner, MANIFEST))
-        files = [f for f in files if f.resolve() not in own and f.parent.resolve() != inner]
+        files = [file for file in files if file.parent.resolve() != inner]
+    top = names_of(folder)
     for file in files:
         if file.name == UNFINISHED:
             with attributed_to(file.parent):
                 require_finished(file.parent)
-        if "_delta_log" in _names_below(_names(folder), file):
+        if "_delta_log" in names_below(top, file):
             raise InteropError(
                 "it is a Delta table, whose folder keeps deleted rows too; "
                 "open it with Delta's own library, and give that to Records.from_arrow"
             )
-    formats = _formats_of(files, format)
-    present = sorted({name for name in formats.values() if name and format in (None, name)})
-    if not present:
-        raise InteropError(
-            f"found no {format} files in it" if format else f"found no records in it; {_NAME_IT}"
-        )
-    if len(present) > 1:
-        raise InteropError(f"it holds both {' and '.join(present)} files; choose with --from")
-    # A file that is named like the others but is damaged must reach the reader, to be reported.
-    series = {_series(file) for file, name in formats.items() if name == present[0]}
-    for file, name in formats.items():
-        if name == "parquet" and _is_set_aside(_names_below(_names(folder), file)):
-            found.ignored.append(file)
-        elif name == present[0] or (not name and _series(file) in series):
-            found.add(present[0], file)
-        elif not (present == ["arrow"] and file.name.endswith(MANIFEST)):
-            found.ignored.append(file)
-
-
-def _is_set_aside(names: list[str]) -> bool:
-    """Hadoop's rule, which every reader of Parquet folders follows."""
-    return any(name.startswith("_") and "=" not in name for name in names)
+    return [file for file in files if file.is_file() or not file.exists()]
 
 
 def _series(file: Place) -> str:
     return re.sub("[0-9]+", "0", file.name)
 
 
-_NAME_IT = f"if it is one of {', '.join(FORMATS)}, say which with --from (format=)"
+def _examined(files: list[Place]) -> dict[Place, Evidence]:
+    examined = {}
+    for file in files:
+        with attributed_to(file):
+            examined[file] = examine(file)
+    return examined
 
 
-def _formats_of(files: list[Place], asked: str | None = None) -> dict[Place, str | None]:
-    """By content, and otherwise by name, so that a damaged file still reaches its reader.
+def _forms_of(files: dict[Place, Evidence], asked: Sequence[Form]) -> dict[Place, Form | None]:
+    """By content. A file that shows none goes by its name, so that damage reaches a reader.
 
     A suffix can stand for several formats, so it counts only for those that are present.
     """
-    formats = {file: format_of_content(file) for file in files}
-    known = {asked, *formats.values()}
-    present = [name for name in FORMATS if name in known] or FORMATS
-    return {file: name or format_of_suffix(file.name, present) for file, name in formats.items()}
-
-
-def format_of_content(path: Place) -> str | None:
-    if path.exists() and not path.is_file():
-        return None
-    with attributed_to(path), suppress(*DAMAGE):
-        if format := _first_with("recognise_members", member_names(path)):
-            return format
-        with closing(streams(path, lambda member: bool(_recognise(member)))) as contents:
-            return next(map(_recognise, contents), None)
-    return None
-
-
-def _recognise(stream: Stream) -> str | None:
-    return _first_with("recognise", stream.head)
-
-
-def _first_with(verb: str, evidence: bytes | set[str]) -> str | None:
-    for name, format in FORMATS.items():
-        test = evidence and not format.export and getattr(module_of(name), verb, None)
-        if test and test(evidence):
-            return name
-    return None
+    among, held = forms("records"), {}
+    for file, evidence in files.items():
+        with attributed_to(file):
+            held[file] = evidence.best(among)
+    present = [form for form in among if form in asked or form in held.values()]
+    for file, evidence in files.items():
+        if not held[file] and evidence.is_nondescript:
+            held[file] = evidence.by_name(present or (among if evidence.is_damaged else []))
+    return held

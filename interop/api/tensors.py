@@ -1,44 +1,55 @@
-"""`read_tensors` and `write_tensors`.
+"""`read_tensors` and `write_tensors`."""
 
-Beside its verbs, a module of tensors has `DTYPES`, the names of the types that it holds, and
-`LONE = True` if a file holds only one tensor.
-"""
-
-import os
-from collections.abc import Iterator, Mapping
-from types import ModuleType
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
+from interop.api.identify import destination_of, identify
 from interop.errors import InteropError, attributed_to, refusing
-from interop.formats import KINDS, format_of_suffix, module_of
-from interop.formats.common.options import require_known, spelled
-from interop.formats.signatures import content_of, require_file
-from interop.storage.places import Place, local, place_of, source_at
+from interop.formats.common.declaration import Form, require_known, require_readable, spelled
+from interop.storage.places import StrPath, local, place_of, require_file, source_at
 from interop.storage.staging import staged
 from interop.tensors.cast import Cast, converted, new_types
 from interop.tensors.dtypes import MAX_RANK, Array, DType, Tensors, is_float
 from interop.tensors.live import as_tensors, label
 
-_NAMES = ", ".join(KINDS["tensors"])
 
-
-def read_tensors(
-    path: str | os.PathLike[str], format: str | None = None, **options: Any
-) -> Tensors:
+def read_tensors(path: StrPath, format: str | None = None, **options: Any) -> Tensors:
     """The tensors of one file, in its order. A lone unnamed one has the key `""`.
 
     The arrays are writable and independent of the file. Those that shared a storage in a torch or
-    gotch file still do. `docs/tensors.md` lists each format's `options`.
+    gotch file still do. `docs/options.md` lists each format's `options`.
+
+        weights = interop.read_tensors("checkpoint.pt", key="state_dict")
     """
-    format = input_format(place := source_at(path), format)
-    read = module_of(format, "tensors").read
-    require_known(options, {format: read}, "reading")
-    return read(local(place), **options)
+    with attributed_to(place := source_at(path)):
+        require_file(place)
+    form = identify(place, format, "tensors")
+    require_readable(options, [form])
+    return form.read(local(place), **options)
+
+
+def read_together(paths: Sequence[StrPath], format: str | None, **options: Any) -> Tensors:
+    """The tensors of several files, where an unnamed one takes its file's name."""
+    names, tensors = options.pop("tensor", None), {}
+    for path in paths:
+        for name, array in read_tensors(path, format, **options).items():
+            name = name or (PurePath(place_of(path).name).stem if len(paths) > 1 else "")
+            if name in tensors:
+                raise InteropError(f"{path}: an earlier file has a tensor named {name!r} too")
+            tensors[name] = array
+    return chosen(tensors, names, paths[0])
+
+
+def chosen(tensors: Tensors, names: list[str] | None, source: StrPath) -> Tensors:
+    for name in set(names or ()) - set(tensors):
+        raise InteropError(f"{source}: it has no tensor {name!r}, only {', '.join(tensors):.200}")
+    return {name: tensors[name] for name in names or tensors}
 
 
 def write_tensors(
     tensors: object,
-    path: str | os.PathLike[str],
+    path: StrPath,
     format: str | None = None,
     *,
     cast: Cast | None = None,
@@ -49,59 +60,35 @@ def write_tensors(
 
     A tensor is anything that `interop.testing.assert_equal` takes. What the format cannot hold is
     refused unless `cast` gives it another type.
+
+        interop.write_tensors({"w": np.eye(3)}, "w.safetensors", cast="float32")
     """
-    format = output_format(place_of(path), format)
-    module = module_of(format, "tensors")
-    require_known(options, {format: module.write}, "writing")
+    form, write, _ = destination_of(path, format, "tensors")
+    require_known(options, write.names, f"writing {form.format}")
     with staged(path, False, overwrite) as target, refusing(path):
-        given = as_tensors(tensors)
-        types = new_types(cast, {array.dtype.name for array in given.values()})
-        _require_room(given, types, format, module)
-        module.write(_Converted(given, types), target.path, **options)
+        arrays = as_tensors(tensors)
+        types = new_types(cast, {array.dtype.name for array in arrays.values()})
+        _require_room(arrays, types, form, write.module.DTYPES)
+        write(_Converted(arrays, types), target.path, **options)
 
 
-def input_format(path: Place, format: str | None) -> str:
-    with attributed_to(path):
-        require_file(path)
-        if not format and (content := content_of(path)):
-            if content.format == "dl4j" and content.kind != "tensors":
-                raise InteropError(f"it is a DL4J data set, which holds {content.kind}")
-            return content.format
-        if format := format or format_of_suffix(path.name, kind="tensors"):
-            return format
+def _require_room(tensors: Tensors, types: dict[str, DType], form: Form, held: list[str]) -> None:
+    if form.is_lone and len(tensors) != 1:
         raise InteropError(
-            f"cannot tell its format; if it is one of {_NAMES}, say which with --from (format=)"
-        )
-
-
-def output_format(path: Place, format: str | None) -> str:
-    if format := format or format_of_suffix(path.name, kind="tensors"):
-        return format
-    raise InteropError(
-        f"{path}: cannot tell the format to write from this name; "
-        f"choose one of {_NAMES} with --to (format=)"
-    )
-
-
-def _require_room(
-    tensors: Tensors, types: dict[str, DType], format: str, module: ModuleType
-) -> None:
-    if getattr(module, "LONE", False) and len(tensors) != 1:
-        raise InteropError(
-            f"a {format} file holds one tensor, and there are {len(tensors)}: "
+            f"a {form.format} file holds one tensor, and there are {len(tensors)}: "
             f"{', '.join(tensors):.200}; choose one with --tensor NAME"
         )
     lacking: dict[str, str] = {}
     for name, array in tensors.items():
         if array.ndim > MAX_RANK or name.encode(errors="replace").decode() != name:
             raise InteropError(f"{name!a} has over {MAX_RANK} axes, or a name that is not Unicode")
-        if types[array.dtype.name].name not in module.DTYPES:
+        if types[array.dtype.name].name not in held:
             lacking.setdefault(array.dtype.name, f"{label(name)} is {types[array.dtype.name].name}")
     if lacking:
-        remedy = ",".join(f"{old}={_nearest(types[old], module.DTYPES)}" for old in lacking)
+        remedy = ",".join(f"{old}={_nearest(types[old], held)}" for old in lacking)
         raise InteropError(
-            f"{' and '.join(lacking.values())}, which {format} cannot hold "
-            f"(it has {', '.join(module.DTYPES)}); "
+            f"{' and '.join(lacking.values())}, which {form.format} cannot hold "
+            f"(it has {', '.join(held)}); "
             f"say what to write instead with {spelled('cast')}, such as {remedy}"
         )
 

@@ -8,6 +8,7 @@ from interop import __version__
 from interop.cli.convert import convert
 from interop.cli.demo import demo
 from interop.cli.examine import check, diff, info
+from interop.cli.flags import add_command
 from interop.cli.runtimes import doctor, verify
 from interop.cli.syft import serve_syft
 from interop.cli.view import view
@@ -19,7 +20,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (convert, info, check, diff, verify, view, doctor, demo, serve_syft):
+add_command(app, convert, writes=True)
+add_command(app, info, writes=False)
+add_command(app, check, writes=False, without=("encoding", "skip_bad"))
+add_command(app, diff, writes=False)
+add_command(app, verify, writes=False, without=("encoding",))
+add_command(app, view, writes=False)
+for command in (doctor, demo, serve_syft):
     app.command()(command)
 
 

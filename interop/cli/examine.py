@@ -7,36 +7,28 @@ from typing import Annotated, Any
 
 import typer
 
+from interop.api.options import READING
 from interop.cli.options import (
-    AxisOrder,
-    BoardSize,
     Dataset,
     From,
     Json,
     Kind,
     Seed,
-    SkipBad,
-    given,
-    reading_options,
-    stated,
 )
-from interop.cli.output import counted, print_json
+from interop.cli.output import print_json
 from interop.cli.view import show_record
 from interop.errors import InteropError
-from interop.formats.common.options import options_of, spelled
+from interop.formats.common.declaration import Form, spelled
+from interop.wording import counted
 
 
 def commands_for(kind: str) -> ModuleType:
     return import_module(f"interop.cli.{'models' if kind == 'model' else kind}")
 
 
-@reading_options
 def info(
     path: Dataset,
     source_format: From = None,
-    skip_bad: SkipBad = False,
-    layout: AxisOrder = None,
-    board_size: BoardSize = None,
     as_json: Json = False,
     kind: Kind = None,
     record: Annotated[
@@ -45,22 +37,18 @@ def info(
     **options: Any,
 ) -> None:
     """Show the format, shapes, counts and digest, or draw one record."""
-    from interop.formats.kinds import kind_of
+    from interop.api.identify import identify
 
-    options = stated(options) | given(skip_bad=skip_bad, layout=layout, board_size=board_size)
-    kind = kind_of(path, source_format, kind)
+    kind = identify(path, source_format, kind).kind
     if record is None:
         commands_for(kind).info(path, source_format, as_json, **options)
     else:
         show_record(path, source_format, kind, record, as_json, **options)
 
 
-@reading_options
 def check(
     path: Dataset,
     source_format: From = None,
-    layout: AxisOrder = None,
-    board_size: BoardSize = None,
     as_json: Json = False,
     kind: Kind = None,
     strict: Annotated[
@@ -72,11 +60,10 @@ def check(
 
     The first fault is named by file, batch and record, with exit status 2.
     """
-    from interop.formats.kinds import kind_of
+    from interop.api.identify import identify
 
-    options = stated(options) | given(layout=layout, board_size=board_size)
     try:
-        kind = kind_of(path, source_format, kind)
+        kind = identify(path, source_format, kind).kind
         warnings = commands_for(kind).check(path, source_format, as_json, **options)
     except InteropError as error:
         if as_json and kind != "model":
@@ -90,7 +77,6 @@ def check(
     raise typer.Exit(1 if strict and warnings else 0)
 
 
-@reading_options
 def diff(
     a: Annotated[str, typer.Argument(metavar="A")],
     b: Annotated[str, typer.Argument(metavar="B")],
@@ -98,12 +84,6 @@ def diff(
     rtol: Annotated[float | None, typer.Option(help="Tolerance relative to B's value.")] = None,
     from_a: Annotated[str | None, typer.Option(metavar="FORMAT", help="A's format.")] = None,
     from_b: Annotated[str | None, typer.Option(metavar="FORMAT", help="B's format.")] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Read both in this encoding.")
-    ] = None,
-    skip_bad: SkipBad = False,
-    layout: AxisOrder = None,
-    board_size: BoardSize = None,
     as_json: Json = False,
     kind: Kind = None,
     seed: Seed = None,
@@ -113,19 +93,18 @@ def diff(
 
     The exit status is 0 if they are equal, 1 if they differ, and 2 after an error.
     """
-    from interop.formats.kinds import kind_of
+    from interop.api.identify import identify
 
-    options = stated(options) | given(
-        encoding=encoding, skip_bad=skip_bad, layout=layout, board_size=board_size, seed=seed
-    )
+    options |= {} if seed is None else {"seed": seed}
     sides = [(a, from_a), (b, from_b)]
-    kinds = [kind_of(*side, kind) for side in sides]
+    found = [identify(*side, kind) for side in sides]
+    kinds = [form.kind for form in found]
     if set(kinds) == {"model"}:
         equal = commands_for("model").diff(a, b, from_a, from_b, atol, rtol, as_json, **options)
     elif set(kinds) == {"records"}:
         equal = commands_for("records").diff(sides, atol or 0, rtol or 0, as_json, **options)
     elif set(kinds) <= {"tensors", "sequences"}:
-        equal = _diff_tensors(sides, kinds, atol or 0, rtol or 0, as_json, options)
+        equal = _diff_tensors(sides, found, atol or 0, rtol or 0, as_json, options)
     else:
         raise InteropError(
             f"{a} holds {kinds[0]} and {b} {kinds[1]}; to read both alike, use --kind"
@@ -135,7 +114,7 @@ def diff(
 
 def _diff_tensors(
     sides: list[tuple[str, str | None]],
-    kinds: list[str],
+    forms: list[Form],
     atol: float,
     rtol: float,
     as_json: bool,
@@ -146,20 +125,19 @@ def _diff_tensors(
     from interop.tensors import compare as tensors
 
     read, unused = [], set(options)
-    for (path, format), kind in zip(sides, kinds, strict=True):
-        commands = commands_for(kind)
-        known = options_of(commands.reader_of(path, format))
-        known.add("tensor" if kind == "tensors" else "alignment")
+    for (path, format), form in zip(sides, forms, strict=True):
+        known = form.read.names | {option.name for option in READING[form.kind]}
         wishes = {
             name: value for name, value in (options | {"checksums": False}).items() if name in known
         }
-        data = commands.read([path], format, **wishes)
-        read.append(data if kind == "tensors" else data.unpadded())
+        data = commands_for(form.kind).read([path], format, **wishes)
+        read.append(data if form.kind == "tensors" else data.unpadded())
         unused -= known
     for name in unused:
         raise InteropError(f"{spelled(name)} is no option for reading either of these")
     left, right = read
-    found = (sequences if "sequences" in kinds else tensors).compare(left, right, atol, rtol)
+    has_sequences = any(form.kind == "sequences" for form in forms)
+    found = (sequences if has_sequences else tensors).compare(left, right, atol, rtol)
     if as_json:
         print_json({"equal": not found, "tensors": list(map(asdict, found))})
     elif found:

@@ -6,17 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
-from interop.api.models import (
-    local_model,
-    model_format,
-    read_model,
-    target_format,
-    write_model,
-)
-from interop.cli.output import counted, print_facts, print_json, print_table, spinner
+from interop.api.identify import identify
+from interop.api.models import local_model, notes_on, read_model, size_of, summary_of
+from interop.cli.output import print_facts, print_json, print_notes, print_table, spinner
 from interop.errors import InteropError, attributed_to
-from interop.formats import format_of_suffix, module_of
-from interop.formats.common.options import options_of
 from interop.storage.places import source_at
 
 if TYPE_CHECKING:
@@ -24,36 +17,15 @@ if TYPE_CHECKING:
     from interop.runtimes.verify_model import Verdict
 
 
-def convert(
-    source: str,
-    output: str,
-    source_format: str | None,
-    to: str | None,
-    overwrite: bool,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    to = target_format(output, to)
-    own = options_of(module_of(to, "model").write)
-    writing = {name: options.pop(name) for name in own & options.keys()}
-    model = read_model(source, format=source_format, **options)
-    written = write_model(model, output, to, overwrite=overwrite, **writing)
-    notes = _note(source, model, written)
-    if as_json:
-        print_json({"output": output, "format": to} | _summary(model) | {"notes": notes})
-    else:
-        print(f"{output}: {_size(model)}, as {to}")
-
-
 def info(path: str, source_format: str | None, as_json: bool, **options: Any) -> None:
     model = read_model(path, format=source_format, **options)
-    facts = {"path": path, "kind": "model", "format": _format(path, source_format)}
+    facts = {"path": path, "kind": "model", "format": identify(path, source_format, "model").format}
     notes = _note(path, model)
     inputs = {value.name: value for value in model.inputs}
     if as_json:
         print_json(
             facts
-            | _summary(model)
+            | summary_of(model)
             | {
                 "name": model.name,
                 "inputs": [_described(*each) for each in inputs.items()],
@@ -83,9 +55,9 @@ def check(path: str, source_format: str | None, as_json: bool, **options: Any) -
         raise
     notes = _note(path, model)
     if as_json:
-        print_json({"path": path, "ok": True} | _summary(model) | {"notes": notes})
+        print_json({"path": path, "ok": True} | summary_of(model) | {"notes": notes})
     else:
-        print(f"{path}: {_size(model)}; every shape fits and every weight is finite.")
+        print(f"{path}: {size_of(model)}; every shape fits and every weight is finite.")
 
 
 def diff(
@@ -152,9 +124,10 @@ def verify(
 
     seed = options.pop("seed", 0)
     model = _read_seeded(path, source_format, seed, **options)
-    is_as_stored = _format(path, source_format) == "onnx" and not options.get("weights")
+    form = identify(path, source_format, "model")
+    is_as_stored = form.is_onnx_file and not options.get("weights")
     with spinner() as status:
-        original = local_model(source_at(path), "onnx") if is_as_stored else None
+        original = local_model(source_at(path), form) if is_as_stored else None
         verdicts = list(run_verification(model, runtimes, seed, original, status))
     notes = _note(path, model)
     equal = all(verdict.status == "equal" for verdict in verdicts if verdict.required)
@@ -170,34 +143,15 @@ def verify(
     return equal
 
 
-def _format(path: str, named: str | None) -> str | None:
-    return named or model_format(path) or format_of_suffix(path, kind="model")
-
-
 def _read_seeded(path: str, named: str | None, seed: int, **options: Any) -> "Model":
     """Here the seed is that of the inputs, so only a format that draws weights is given it."""
-    format = _format(path, named)
-    if format and "seed" in options_of(module_of(format, "model").read):
+    if "seed" in identify(path, named, "model").read.names:
         options["seed"] = seed
     return read_model(path, format=named, **options)
 
 
 def _note(path: str, model: "Model", further: Iterable[str] = ()) -> list[str]:
-    notes = [*model.notes, *further]
-    if model.seed is not None:
-        seeded = f"the weights of {path} are untrained, drawn from seed {model.seed}"
-        notes.insert(0, f"{seeded}; --weights FILE brings trained ones")
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
-    return notes
-
-
-def _size(model: "Model") -> str:
-    return f"{counted(len(model.nodes), 'layer')}, {counted(model.parameters, 'parameter')}"
-
-
-def _summary(model: "Model") -> dict[str, Any]:
-    return {"layers": len(model.nodes), "parameters": model.parameters, "seed": model.seed}
+    return print_notes([*notes_on(path, model), *further])
 
 
 def _shown(name: str) -> str:

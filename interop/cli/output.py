@@ -8,17 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from interop.api.sources import Found
-    from interop.formats.common.shard_manifest import ShardManifest
     from interop.records.dataset import Records
 
 
 def print_json(result: Any) -> None:
     """JSON has no infinity, so one is spelled as a string."""
     print(json.dumps(json.loads(json.dumps(result), parse_constant=str), indent=2))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def print_facts(facts: Iterable[tuple[str, Any]]) -> None:
@@ -56,28 +51,17 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
             print("".join(segment.text for segment in line).rstrip())
 
 
-def note_omissions(found: "Found", records: "Records | ShardManifest") -> dict[str, Any]:
+def note_omissions(found: "Found", records: "Records") -> dict[str, Any]:
     """Say what was left out of `records`, which have been read, and return it for JSON."""
-    if hasattr(records, "require_some_kept"):
-        records.require_some_kept()
-    if found.ignored:
-        others = len(found.ignored) - 1
-        more = f" and {counted(others, 'other file')}" if others else ""
-        note(f"found no records in {found.ignored[0]}{more}")
-    if found.unfinished:
-        others = len(found.unfinished) - 1
-        more = f" and {counted(others, 'other')}" if others else ""
-        note(f"passed over {found.unfinished[0]}{more}, named as still being written")
-    if records.skipped:
-        note(f"skipped {counted(records.skipped, 'record')}; first {records.first_skip}")
-    return {
-        "skipped": records.skipped,
-        "ignored_files": list(map(str, found.ignored + found.unfinished)),
-    }
+    records.require_some_kept()
+    print_notes(found.notes_on(records))
+    return found.omitted(records)
 
 
-def note(text: str) -> None:
-    print(f"note: {text}", file=sys.stderr)
+def print_notes(notes: list[str]) -> list[str]:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
+    return notes
 
 
 @contextmanager

@@ -7,18 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from interop.cli.options import (
-    AxisOrder,
-    BoardSize,
     Dataset,
     From,
     Install,
     Json,
     Kind,
     Seed,
-    SkipBad,
-    given,
-    reading_options,
-    stated,
 )
 from interop.cli.output import print_json, print_table
 
@@ -27,7 +21,6 @@ if TYPE_CHECKING:
     from interop.runtimes.verdict import Verdict
 
 
-@reading_options
 def verify(
     path: Dataset,
     runtimes: Annotated[
@@ -38,9 +31,6 @@ def verify(
         ),
     ] = None,
     source_format: From = None,
-    skip_bad: SkipBad = False,
-    layout: AxisOrder = None,
-    board_size: BoardSize = None,
     as_json: Json = False,
     kind: Kind = None,
     seed: Seed = None,
@@ -50,14 +40,12 @@ def verify(
 
     The exit status is 0 only if every runtime asked for ran and agreed.
     """
+    from interop.api.identify import identify
     from interop.cli.examine import commands_for
-    from interop.formats.kinds import kind_of
 
     names = None if runtimes is None else [name.strip().lower() for name in runtimes.split(",")]
-    options = stated(options) | given(
-        skip_bad=skip_bad, layout=layout, board_size=board_size, seed=seed
-    )
-    kind = kind_of(path, source_format, kind)
+    options |= {} if seed is None else {"seed": seed}
+    kind = identify(path, source_format, kind).kind
     if kind == "model":
         agreed = commands_for(kind).verify(path, source_format, names, as_json, **options)
         raise typer.Exit(0 if agreed else 1)

@@ -1,72 +1,23 @@
 """The commands, for sequences."""
 
-import sys
 from typing import Any
 
-from interop.api.sequences import (
-    input_format,
-    output_format,
-    read_sequences,
-    write_sequences,
-)
+from interop.api.identify import identify
+from interop.api.sequences import notes_on, read_sequences
 from interop.cli import tensors
-from interop.cli.options import divided
-from interop.cli.output import counted, print_json, spinner
-from interop.formats import module_of
+from interop.cli.output import print_notes, spinner
 from interop.runtimes.verdict import Verdict
 from interop.sequences.audit import audit
 from interop.sequences.dataset import Sequences
 from interop.sequences.digest import describe
 from interop.sequences.padding import MAX_PADDED_BYTES, MAX_WASTEFUL_BYTES
-
-_NOTES = {
-    "nan_values": ("NaN or empty value", "became 0"),
-    "missing_labels": ("missing label", "masked"),
-    "missing_steps": ("missing step", "masked"),
-    "rows_outside_window": ("row", "outside the window left out"),
-    "empty_sequences": ("sequence", "without data left out"),
-}
-
-
-def reader_of(path: str, format: str | None) -> Any:
-    return module_of(format or input_format(path), "sequences").read
+from interop.wording import counted
 
 
 def read(sources: list[str], format: str | None, **options: Any) -> Sequences:
     sequences = read_sequences(sources, format, **options)
-    for key, count in sequences.counts.items():
-        if count:
-            print(f"note: {counted(count, _NOTES[key][0])} {_NOTES[key][1]}", file=sys.stderr)
+    print_notes(notes_on(sequences))
     return sequences
-
-
-def writing_options(
-    output: str, to: str | None, options: dict[str, Any]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those for reading the source, and those for `save`."""
-    write = getattr(module_of(output_format(output, to), "sequences"), "write", None)
-    return divided(options, write, "alignment", "cast", "drop", "overwrite")
-
-
-def convert(
-    sources: list[str],
-    output: str,
-    format: str | None,
-    to: str | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    reading, writing = writing_options(output, to, options)
-    save(read(sources, format, **reading), output, to, as_json, **writing)
-
-
-def save(sequences: Sequences, output: str, to: str | None, as_json: bool, **options: Any) -> None:
-    to = output_format(output, to)
-    write_sequences(sequences := sequences.drop(*options.pop("drop", ())), output, to, **options)
-    if as_json:
-        print_json({"format": to, "output": output, "sequences": len(sequences)} | sequences.counts)
-    else:
-        print(f"Wrote {counted(len(sequences), 'sequence')} to {output} ({to}).")
 
 
 def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
@@ -74,7 +25,7 @@ def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
     facts = {
         "path": path,
         "kind": "sequences",
-        "format": format or input_format(path),
+        "format": identify(path, format, "sequences").format,
         "alignment": sequences.alignment,
         "sequences": len(sequences),
     }

@@ -6,18 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from interop.cli.options import (
-    AxisOrder,
-    BoardSize,
     Dataset,
     From,
     Json,
     Kind,
-    SkipBad,
-    given,
-    reading_options,
-    stated,
 )
-from interop.cli.output import note_omissions, print_facts, print_json, progress_bar
+from interop.cli.output import print_facts, print_json, print_notes, progress_bar
 from interop.errors import InteropError
 from interop.storage.places import place_of
 from interop.uris import without_keys
@@ -35,7 +29,6 @@ def _number(help: str) -> Any:
     return typer.Option(metavar="N", help=help, show_default=False)
 
 
-@reading_options
 def view(
     path: Dataset,
     output: Annotated[str, typer.Option("--output", "-o", metavar="PAGE.html", help="The page.")],
@@ -44,30 +37,22 @@ def view(
     charts: Annotated[int | None, _number(f"How many to chart: {CHARTS:,}; 0 is all.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the page.")] = False,
     source_format: From = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Read records in this encoding.")
-    ] = None,
-    skip_bad: SkipBad = False,
-    layout: AxisOrder = None,
-    board_size: BoardSize = None,
     as_json: Json = False,
     kind: Kind = None,
     **options: Any,
 ) -> None:
     """Write one HTML page of boards, masks, tensors or a model's graph."""
-    from interop.formats.kinds import kind_of
+    from interop.api.identify import identify
     from interop.storage.staging import require_free, staged
     from interop.view.text import visible
 
-    options = stated(options) | given(
-        encoding=encoding, skip_bad=skip_bad, layout=layout, board_size=board_size
-    )
     # With --overwrite, a slip such as `-o games.arrow` would otherwise cost the data.
     if (destination := place_of(output)).suffix.lower() not in (".html", ".htm"):
         raise InteropError(f"{destination}: expected the name of the page to end in .html")
     require_free(destination, False, overwrite)
-    kind = kind_of(path, source_format, kind)
-    window = _window(path, kind, stated({"start": start, "count": count, "charts": charts}))
+    kind = identify(path, source_format, kind).kind
+    numbers = {"start": start, "count": count, "charts": charts}
+    window = _window(path, kind, {name: n for name, n in numbers.items() if n is not None})
     page = _page(kind, path, source_format, window, options)
     with staged(destination, False, overwrite) as target:
         target.path.write_bytes(page.html(visible(window.source)).encode())
@@ -112,12 +97,13 @@ def _page(
 def _page_of_records(
     path: str, format: str | None, window: "Window", options: dict[str, Any]
 ) -> "Page":
+    from interop.api.records import open_records
     from interop.view.records import page_of
 
-    found, records = _open(path, format, options)
+    found, records = open_records(path, format, **options)
     with progress_bar("Reading") as progress:
         page = page_of(records, window, progress)
-    page.facts = {"format": _formats(found)} | page.facts
+    page.facts = {"format": found.formats} | page.facts
     if skipped := _omissions(found, records)["skipped"]:
         page.notes.append(f"Bad records skipped in the files that were read whole: {skipped:,}.")
     if options.get("skip_bad"):
@@ -128,6 +114,7 @@ def _page_of_records(
 def show_record(
     path: str, format: str | None, kind: str, number: int, as_json: bool, **options: Any
 ) -> None:
+    from interop.api.records import open_records
     from interop.view import terminal
     from interop.view.position import position_of
     from interop.view.records import record_at
@@ -138,10 +125,10 @@ def show_record(
         raise InteropError(f"--record is for records, but {path} holds {held}; try `interop view`")
     if number < 0:
         raise InteropError(f"expected --record to be 0 or more, found {number}")
-    found, records = _open(path, format, options)
+    found, records = open_records(path, format, **options)
     game, record = record_at(records, number, path)
     position, omissions = position_of(game, record), _omissions(found, records)
-    facts = {"path": path, "kind": kind, "format": _formats(found)}
+    facts = {"path": path, "kind": kind, "format": found.formats}
     facts["encoding"] = records.encoding.name
     extras = list(record.items())[3:]
     if as_json:
@@ -164,22 +151,12 @@ def show_record(
         print(f"note: {game.note}", file=sys.stderr)
 
 
-def _open(path: str, format: str | None, options: dict[str, Any]) -> tuple["Found", "Records"]:
-    from interop.api.records import read_found
-    from interop.api.sources import find
-
-    found = find(path, format)
-    return found, read_found(found, options.pop("encoding", None), options)
-
-
-def _formats(found: "Found") -> str:
-    return ", ".join(dict.fromkeys(source.format for source in found.sources))
-
-
 def _omissions(found: "Found", records: "Records") -> dict[str, Any]:
     """Of the parts that were read to their end; to ask the others would read them too."""
     read = [part for part in records.parts if part.skipped]
-    return note_omissions(found, type(records)(records.layout, read))
+    skips = type(records)(records.layout, read)
+    print_notes(found.notes_on(skips))
+    return found.omitted(skips)
 
 
 def _plain(value: Any) -> Any:

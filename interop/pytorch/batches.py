@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
-from interop.api.sources import Paths
 from interop.errors import InteropError
 from interop.loader.batch import Batch
 from interop.loader.epochs import Epochs
@@ -17,6 +16,7 @@ from interop.pytorch.records import as_records
 from interop.pytorch.shared import owner
 from interop.pytorch.tracker import Tracker
 from interop.records.dataset import Records
+from interop.storage.listing import Paths
 
 
 class BatchDataset(IterableDataset[Batch]):

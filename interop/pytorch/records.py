@@ -7,13 +7,13 @@ import torch
 from torch.utils.data import Dataset
 
 from interop.api.records import read_records
-from interop.api.sources import Paths
 from interop.errors import InteropError, require_choice
 from interop.loader.assemble import Assembler, Picks
 from interop.loader.seekable import seekable
 from interop.loader.window import WindowReader
 from interop.records.dataset import Records
 from interop.records.training import LEGAL, Training
+from interop.storage.listing import Paths
 
 Item = tuple[torch.Tensor, ...]
 

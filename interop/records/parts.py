@@ -39,6 +39,7 @@ class Part:
         self.source, self._made_from = str(source), made_from
         self.opened_with: Sequence[Any] = ()
         """All the files and exports of the call that opened it."""
+        self.has_checksums = self.is_stored_batch = False
         self.numbers_games = False
         """Whether its `game` column only counts the games as they come, and so names none."""
         self.skipped = 0

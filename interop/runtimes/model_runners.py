@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from interop.api.models import write_model
-from interop.formats import module_of
+from interop.api.tensors import write_tensors
+from interop.formats import form_of
 from interop.models.graph import Model
 from interop.models.layers import Array
 from interop.runtimes.model_hosts import HOSTS
@@ -39,14 +40,14 @@ def missing(name: str) -> list[str]:
 
 def run_cases(name: str, cases: Sequence[Case], folder: Path) -> tuple[str, list[Outcome]]:
     """The library with its version, and each outcome. `folder` is an empty one to work in."""
-    host, tensors = HOSTS[name](), module_of(name, "tensors")
+    host, tensors = HOSTS[name](), form_of(name, "tensors")
     places = [folder.resolve() / f"case{i}" for i in range(len(cases))]
     for case, place in zip(cases, places, strict=True):
         write_model(case.model, place / "model", name, **host.options(place.name))
         inputs = (x.astype(v.dtype) for x, v in zip(case.inputs, case.model.inputs, strict=True))
         for role, arrays in (("input", inputs), ("label", case.labels)):
             for i, array in enumerate(arrays):
-                tensors.write({"": array}, place / f"{role}_{i}")
+                write_tensors(array, place / f"{role}_{i}", name)
     host.run([case.model for case in cases], folder.resolve())
 
     def arrays_of(case: Case, place: Path, role: str) -> list[Array]:

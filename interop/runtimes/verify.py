@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 
 from interop.api.records import write_records
-from interop.api.sources import Found, files_within, in_natural_order
+from interop.api.sources import Found
 from interop.errors import InteropError, require_choice
-from interop.formats.arrow.reader import ArrowFile
-from interop.formats.common.exports.reader import Export
+from interop.formats.common.declaration import Shape
+from interop.formats.common.ipc.file import ArrowFile
 from interop.records.dataset import Records
 from interop.records.digest import Digest, digest_of
 from interop.records.encoding import LC0, RAW, Encoding
@@ -31,6 +31,7 @@ from interop.runtimes.runtime import Runtime
 from interop.runtimes.verdict import Verdict as Verdict
 from interop.runtimes.verdict import obstacle_to
 from interop.runtimes.verify_tasks import Trial, judge, loader_trial
+from interop.storage.places import files_within, in_natural_order
 from interop.threads import read_ahead
 
 PIECE_BYTES = 1 << 27
@@ -89,7 +90,7 @@ class _Dataset:
     def __init__(self, found: Found, records: Records, scratch: Path) -> None:
         self._found, self._records, self._scratch = found, _writable(records), scratch
         self._training = Training(self._records.layout)
-        self.export = Export.of(found.sources[0]) if len(found.sources) == 1 else None
+        self.export = found.sources[0].export if len(found.sources) == 1 else None
 
     def obstacle_to(self, route: str) -> str | None:
         """Why the route would need an export that cannot be made."""
@@ -148,7 +149,7 @@ class _Dataset:
         source, *others = self._found.sources
         files = [path for path in source.paths if isinstance(path, Path)]
         if (
-            source.format == "arrow"
+            source.form.shape is Shape.SHARDS
             and files == source.paths
             and not (others or self._records.skipped)
         ):

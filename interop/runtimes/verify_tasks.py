@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from interop.api.records import read_records
 from interop.api.sequences import write_sequences
+from interop.api.tensors import write_tensors
 from interop.errors import RefusedError, require_choice
-from interop.formats import module_of
+from interop.formats import form_of
 from interop.formats.common.exports.sequences import BATCH_SIZE, padded_somewhere
 from interop.formats.dl4j.datasets import grouped
 from interop.loader.loader import Loader
@@ -59,12 +60,12 @@ def verify_sequences(
 def tensor_trials(tensors: Tensors, runtime: Runtime, scratch: Path) -> Iterator[Trial]:
     """Each runtime reads safetensors, and Java and C# their framework's own format too."""
     for route in runtime.tensor_routes:
-        module = module_of(route, "tensors")
-        dtypes = set(module.DTYPES) - {*FLOAT8, *runtime.lacking_dtypes}
+        form = form_of(route, "tensors")
+        dtypes = set(form.read.module.DTYPES) - {*FLOAT8, *runtime.lacking_dtypes}
         names = [name for name, array in tensors.items() if array.dtype.name in dtypes]
         # Numbers for names suit every route, and keep a lone tensor from being written bare.
         numbered = {str(number): tensors[name] for number, name in enumerate(names)}
-        module.write(numbered, scratch / route)
+        write_tensors(numbered, scratch / route, route, overwrite=True)
         expected = [each | {"label": names[int(each["name"])]} for each in describe(numbered)]
         lacking = sorted({array.dtype.name for array in tensors.values()} - dtypes)
         remark = f"left out {' and '.join(lacking)}, which it lacks" if lacking else None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 from interop.api.destinations import require_apart
 from interop.api.selection import Selection
-from interop.api.sources import Found, Paths, StrPath, find
+from interop.api.sources import Found, find
 from interop.errors import InteropError, attributed_to
 from interop.formats.common.shard_manifest import ShardManifest
 from interop.records.dataset import Progress, Records
@@ -21,7 +21,8 @@ from interop.shards.ledger import Ledger
 from interop.shards.plan import Plan
 from interop.shards.publish import Update, complete, publish
 from interop.shards.recipe import Input, Opened, Recipe
-from interop.storage.places import Place, place_of
+from interop.storage.listing import Paths
+from interop.storage.places import Place, StrPath, place_of
 from interop.storage.staging import UNFINISHED, has_manifest, naming_write_errors, work_folder
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from interop.errors import InteropError, attributed_to
+from interop.formats.common.declaration import spelled
 from interop.formats.common.exports.manifest import read_json
-from interop.formats.common.options import spelled
 from interop.formats.common.shard_manifest import (
     ShardManifest,
     SourceEntry,

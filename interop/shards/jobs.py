@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple, cast
 import pyarrow as pa
 
 from interop.errors import InteropError, attributed_to
-from interop.formats.arrow.writer import FileSink
+from interop.formats.common.ipc.sinks import FileSink
 from interop.formats.common.shard_manifest import ShardEntry, SourceEntry, sha256_of
 from interop.records.dataset import Progress, Records, WiderPlanes
 from interop.records.layout import Layout

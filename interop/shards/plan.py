@@ -10,7 +10,7 @@ from itertools import accumulate, groupby, takewhile
 from typing import cast
 
 from interop.errors import InteropError
-from interop.formats.arrow.writer import shard_name
+from interop.formats.common.ipc.sinks import shard_name
 from interop.formats.common.shard_manifest import ShardEntry, ShardManifest, SourceEntry
 from interop.records.layout import Layout
 from interop.shards.inventory import Inventory

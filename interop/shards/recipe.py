@@ -12,9 +12,8 @@ from interop.api.records import read_found
 from interop.api.selection import Selection
 from interop.api.sources import Found, Source
 from interop.errors import InteropError, attributed_to, require_choice, require_positive
-from interop.formats import module_of
-from interop.formats.arrow.writer import COMPRESSIONS, SHARD_SIZE
-from interop.formats.common.options import require_known, taken_by
+from interop.formats.common.declaration import require_readable
+from interop.formats.common.ipc.sinks import COMPRESSIONS, SHARD_SIZE
 from interop.records.dataset import Records
 from interop.records.encoding import Encoding
 from interop.storage.places import Place, files_within
@@ -91,8 +90,7 @@ class Recipe:
         return key_of(self.options, formats, given.path, given.bytes, given.modified_ns)
 
     def inputs(self, found: Found) -> list[Input]:
-        readers = {source.format: module_of(source.format).read for source in found.sources}
-        require_known(self.reading, readers, "reading")
+        require_readable(self.reading, [source.form for source in found.sources])
         apart = [one for source in found.sources for one in source.apart()]
         names = [found.origins.get(source.paths[0], source.paths[0]) for source in apart]
         if self.selection.needs_the_whole:
@@ -108,15 +106,14 @@ class Recipe:
     def _open_apart(self, sources: list[Source]) -> Iterator[Opened]:
         """A reader is given its files together, so that a damaged one still has a layout."""
         options = {**self.reading, "encoding": self.encoding} if self.encoding else self.reading
-        for format, group in groupby(sources, lambda source: source.format):
-            module, alike = module_of(format), list(group)
-            paths = [source.paths[0] for source in alike]
+        for _, group in groupby(sources, lambda source: source.format):
+            alike = list(group)
+            form, paths = alike[0].form, [source.paths[0] for source in alike]
             partitions = {path: each for one in alike for path, each in one.partitions.items()}
-            read = getattr(module, "read_apart", module.read)
-            datasets = read(paths, **taken_by(read, {**options, "partitions": partitions}))
+            datasets = (form.read_apart or form.read)(paths, partitions=partitions, **options)
             for records in datasets if len(datasets) == len(paths) else datasets[0].apart():
                 records = records.with_encoding(self.encoding) if self.encoding else records
-                yield Opened(records.drop(*self.selection.drop), records, read is not module.read)
+                yield Opened(records.drop(*self.selection.drop), records, bool(form.read_apart))
 
 
 def key_of(*facts: object) -> str:

@@ -3,10 +3,12 @@
 import glob
 import os
 import re
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
+from interop.errors import InteropError
 from interop.uris import Uri
 
 if TYPE_CHECKING:
@@ -95,6 +97,11 @@ def local(place: Place) -> Path:
     from interop.storage.download import fetched
 
     return fetched(place)
+
+
+def require_file(place: Place) -> None:
+    if not stat.S_ISREG(place.stat().st_mode):
+        raise InteropError("expected a file, found a folder, a pipe or a device")
 
 
 def identity_of(place: Place) -> tuple[int, int, int]:

@@ -10,11 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from interop.errors import InteropError, attributed_to
+from interop.errors import InteropError, OutputExistsError, attributed_to
 from interop.storage.places import P, Place, StrPath, before_settings, place_of, source_at
 
 MANIFEST, TRACE, SIDE_COLUMNS = ".manifest.json", ".checksums", ".extras.arrow"
 COMPANIONS = (TRACE, SIDE_COLUMNS, MANIFEST)
+SHARDS = "arrow"
+"""What the manifest of a folder of shards has as its `format`."""
 UNFINISHED = "unfinished.arrow"
 """It lies in a folder while the files there change. No reader of any language can open it."""
 OUR_FILE = re.compile(r"(batch|chunk|shard)-\d{6,}(\..+)?")
@@ -56,7 +58,7 @@ def has_manifest(folder: Place) -> bool:
     if not (manifest := beside(folder, MANIFEST)).is_file():
         return manifest.exists()
     with manifest.open("rb") as file:
-        lists_shards = b'"format": "arrow"' in file.read(100)
+        lists_shards = f'"format": "{SHARDS}"'.encode() in file.read(100)
     files = folder.iterdir() if folder.is_dir() else ()
     return not lists_shards or any(file.name.startswith("shard-") for file in files)
 
@@ -174,7 +176,7 @@ def require_free(destination: Place, is_folder: bool, overwrite: bool) -> list[A
         for place in filter(_is_taken, (whole.with_name(each.name) for each in places)):
             if not overwrite and (place.name != final.name + MANIFEST or has_manifest(whole)):
                 name = "it" if place == final else place.name
-                raise InteropError(
+                raise OutputExistsError(
                     f"{name} already exists; use --overwrite (overwrite=True) to replace it"
                 )
     return places

@@ -5,7 +5,7 @@ All of it needs the extra `syft`. The client alone does without PyTorch.
 
 from typing import TYPE_CHECKING
 
-from interop.formats import lazily
+from interop.lazy import lazily
 
 if TYPE_CHECKING:
     from interop.syft.client import Client, ControllerError, Handle, NoReplyError
@@ -24,10 +24,10 @@ __all__ = [
     "serving",
 ]
 
-__getattr__ = lazily(
-    __name__,
-    **dict.fromkeys(("Client", "ControllerError", "Handle", "NoReplyError"), "client"),
-    **dict.fromkeys(("serve", "serving"), "server"),
-    Controller="controller",
-    Limits="limits",
-)
+_HOMES = {
+    "client": ["Client", "ControllerError", "Handle", "NoReplyError"],
+    "controller": ["Controller"],
+    "limits": ["Limits"],
+    "server": ["serve", "serving"],
+}
+__getattr__ = lazily(__name__, _HOMES)

@@ -91,3 +91,6 @@ def signature(array: Shaped) -> str:
 
 def sha256(array: Array) -> str:
     return hashlib.sha256(bytes_of(array).data).hexdigest()
+
+
+NUMPY_DTYPES = list(filter(is_numpys, DTYPES))

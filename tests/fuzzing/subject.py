@@ -54,11 +54,11 @@ def subjects_in(modules):
 
 def detected(path, kind):
     """Whether the commands take `path` for this kind. If not, `check` has its go at it."""
+    from interop.api.identify import identify
     from interop.cli.examine import check
-    from interop.formats.kinds import kind_of
 
     with contextlib.suppress(InteropError, typer.Exit):
-        if kind_of(str(path)) == kind:
+        if identify(path).kind == kind:
             return True
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             check(str(path))

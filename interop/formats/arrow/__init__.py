@@ -1,6 +1,72 @@
-"""Canonical Arrow IPC files (`schemas/records.md`), alone or as a folder of shards."""
+"""Arrow IPC files (`schemas/records.md`), alone or as a folder of shards."""
 
-from interop.formats.arrow.reader import read, recognise
-from interop.formats.arrow.writer import write
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
-__all__ = ["read", "recognise", "write"]
+from interop.formats.common.declaration import (
+    CHECKSUMS,
+    SKIP_BAD,
+    Form,
+    Format,
+    Match,
+    Option,
+    Shape,
+    Verb,
+    compression,
+)
+from interop.formats.common.probe import Probe, kind_of_columns
+
+_SUFFIXES = (".arrow", ".feather")
+
+
+def _holds(kind: str, probe: Probe) -> Match | bool:
+    """Any reader can say what is wrong with a damaged file, or with one of another kind."""
+    if not probe.head.startswith(b"ARROW1"):
+        return False
+    found = "records"
+    with suppress(AttributeError, UnicodeDecodeError):
+        schema: Any = probe.schema
+        found = (schema.metadata or {}).get(b"interop.kind", b"").decode()
+        found = found if found in FORMAT.forms else kind_of_columns(set(schema.names))
+    return found == kind or Match.LIKELY
+
+
+FORMAT = Format(
+    __name__,
+    "Arrow files, the canonical form",
+    Form(
+        "records",
+        Verb("records.read", (SKIP_BAD, CHECKSUMS), needs=("partitions",)),
+        Verb(
+            "records.write",
+            (
+                compression("zstd", "lz4", "none"),
+                Option(
+                    "shard_size", int, None, "Records in a folder's file: 1,048,576 by default."
+                ),
+            ),
+            needs=("workers",),
+        ),
+        _SUFFIXES,
+        partial(_holds, "records"),
+        Shape.SHARDS,
+        is_default=True,
+    ),
+    Form(
+        "sequences",
+        Verb("sequences.read", (CHECKSUMS,)),
+        Verb("sequences.write", (compression("zstd", "lz4", "none"),)),
+        _SUFFIXES,
+        partial(_holds, "sequences"),
+        is_default=True,
+    ),
+    Form(
+        "tensors",
+        Verb("tensors.read", (CHECKSUMS,)),
+        Verb("tensors.write", (compression("none", "zstd", "lz4"),)),
+        _SUFFIXES,
+        partial(_holds, "tensors"),
+        writes_at_once=True,
+    ),
+)

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import InteropError, attributed_to
-from interop.formats.arrow.writer import write_options
 from interop.formats.common.ipc.blocks import open_bounded
+from interop.formats.common.ipc.sinks import write_options
 from interop.formats.common.tables import ARROW_DAMAGE, require_checksum_type
 from interop.records.dense import Array, to_dense
 from interop.records.layout import CHECKSUM
@@ -20,7 +20,7 @@ from interop.tensors.dtypes import bytes_of
 _BATCH_BYTES = 1 << 25
 
 
-def read(paths: list[Path], *, checksums: bool = True) -> Sequences:
+def read(paths: list[Path], *, checksums: bool) -> Sequences:
     layout = _layout_of(paths[0])
     for path in paths[1:]:
         if _layout_of(path) != layout:
@@ -68,7 +68,7 @@ def _checksums(layout: Layout, batch: pa.RecordBatch) -> Array:
     return total
 
 
-def write(sequences: Sequences, target: Target, *, compression: str = "zstd") -> None:
+def write(sequences: Sequences, target: Target, *, compression: str) -> None:
     layout = sequences.layout
     schema = layout.schema.append(pa.field(CHECKSUM, pa.uint32()))
     with pa.ipc.new_file(str(target.path), schema, options=write_options(compression)) as file:

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import InteropError, attributed_to
-from interop.formats.arrow.writer import write_options
 from interop.formats.common.binary import crc32_of, read_values, remaining, reserve
 from interop.formats.common.ipc.blocks import open_bounded
+from interop.formats.common.ipc.sinks import write_options
 from interop.formats.common.tables import ARROW_DAMAGE
 from interop.records.dense import to_dense
 from interop.records.layout import ARROW_TYPES, declared_kind, kind_metadata
@@ -22,7 +22,7 @@ DTYPES = list(ALL)
 _CRC, _DTYPE = b"interop.crc32", b"interop.dtype"
 
 
-def read(path: Path, *, checksums: bool = True) -> Tensors:
+def read(path: Path, *, checksums: bool) -> Tensors:
     with attributed_to(path, ValueError, *ARROW_DAMAGE), path.open("rb") as file:
         content = read_values(file, ALL["uint8"], [remaining(file)])
         table = open_bounded(pa.BufferReader(pa.py_buffer(content))).read_all()
@@ -62,7 +62,7 @@ def _restored(array: Array, stated: Mapping[bytes, bytes], checksums: bool) -> A
     return array.reshape(-1).view(dtype).reshape(shape)
 
 
-def write(tensors: Mapping[str, Array], path: Path, *, compression: str = "none") -> None:
+def write(tensors: Mapping[str, Array], path: Path, *, compression: str) -> None:
     columns = [_column(name, plain(array)) for name, array in tensors.items()]
     schema = pa.schema([field for field, _ in columns], kind_metadata("tensors"))
     batch = pa.record_batch([array for _, array in columns], schema=schema)

@@ -12,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, UnreachableError, attributed_to
+from interop.formats.common.declaration import Format
+from interop.formats.common.probe import Probe
 from interop.records.dense import Array
 from interop.records.parts import Part, Skipped
 from interop.storage.places import Place
@@ -83,7 +85,10 @@ class ChunkReader:
     """In a stream that starts so. It tells how many records a damaged one had."""
 
     def parts(self, paths: list[Place]) -> list[Part]:
-        return [Part(path, partial(self.read, path)) for path in paths]
+        parts = [Part(path, partial(self.read, path)) for path in paths]
+        for part in parts:
+            part.has_checksums = self.has_checksums
+        return parts
 
     def read(self, path: Place) -> Iterator[pa.RecordBatch | Skipped]:
         with closing(streams(path, self.wanted)) as members:
@@ -240,3 +245,9 @@ def _version_check(records: Array, version: int, first: int) -> tuple[Array, Cal
             f"{records.itemsize} bytes with the number {version}; bytes were lost or added"
         )
     return other, lambda row: f"expected it to start with the number {version}, found {found[row]}"
+
+
+def recognises(format: Format, member: Stream) -> bool:
+    """Whether an archive's member holds records of this format, by its own recogniser."""
+    recognise = format.forms["records"].recognise
+    return bool(recognise and recognise(Probe(member.name, member.head)))

@@ -11,7 +11,7 @@ from interop.errors import InteropError, attributed_to
 from interop.records.encoding import Encoding
 from interop.records.layout import FORMAT_VERSION, Column, Layout
 from interop.storage.places import Place, files_within
-from interop.storage.staging import MANIFEST, OUR_FILE
+from interop.storage.staging import MANIFEST, OUR_FILE, SHARDS
 
 Entry = TypeVar("Entry", "SourceEntry", "ShardEntry")
 
@@ -61,7 +61,7 @@ class ShardManifest:
         return {
             "kind": "records",
             "version": FORMAT_VERSION,
-            "format": "arrow",
+            "format": SHARDS,
             "encoding": self.layout.encoding.to_json(),
             "records": self.records,
             "columns": [column.to_json() for column in self.layout.columns],
@@ -124,7 +124,7 @@ class ShardManifest:
 
 
 def lists_shards(content: Any) -> bool:
-    return isinstance(content, dict) and content.get("format") == "arrow"
+    return isinstance(content, dict) and content.get("format") == SHARDS
 
 
 def sha256_of(files: Iterable[Place]) -> str:

@@ -86,6 +86,8 @@ class TableFile(ABC):
             )
             for group in range(self._groups)
         ]
+        for part in parts:
+            part.has_checksums, part.is_stored_batch = self.has_checksums, True
         return Records(self.layout, parts)
 
     @contextmanager

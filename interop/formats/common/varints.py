@@ -3,7 +3,6 @@
 from typing import BinaryIO
 
 from interop.errors import InteropError
-from interop.formats.common.binary import read_exactly
 
 
 def varint(number: int) -> bytes:
@@ -15,8 +14,9 @@ def varint(number: int) -> bytes:
 def read_varint(file: BinaryIO) -> int:
     number = 0
     for shift in range(0, 64, 7):
-        byte = read_exactly(file, 1)[0]
-        number |= (byte & 0x7F) << shift
-        if byte < 0x80:
+        if not (byte := file.read(1)):
+            raise InteropError("the file is cut short within a number")
+        number |= (byte[0] & 0x7F) << shift
+        if byte[0] < 0x80:
             return number
     raise InteropError("found a number of over 64 bits; the file is damaged or of another format")

@@ -1,1 +1,44 @@
-"""Time series as delimited text."""
+"""Time series as delimited text. Read only."""
+
+from interop.formats.common.declaration import Form, Format, Match, Option, Verb, integers, unzipped
+
+_SUFFIXES = (".csv", ".tsv")
+_OPTIONS = (
+    Option("num_labels", int, None, "The last N values of a row are labels."),
+    Option("num_features", int, None, "The first N values of a row are features."),
+    Option("label_columns", str, None, "The labels, by name or by position from 1.", "A,B"),
+    Option(
+        "label_files",
+        str,
+        None,
+        "A file of labels for each file of features.",
+        "PATH",
+        repeatable=True,
+    ),
+    Option("label_steps", str, None, "Where labels count.", choices=("every", "last", "sequence")),
+    Option("classes", int, None, "The label is a class from 0, to be made one-hot."),
+    Option("id_column", str, None, "It names each row's sequence.", "COLUMN"),
+    Option("id_case", str, None, "For ids that differ only in case.", choices=("keep", "ignore")),
+    Option("time_column", str, None, "It gives each row's step.", "COLUMN"),
+    Option("ignore_columns", str, (), "Columns to leave out.", "A,B"),
+    Option("window", integers, None, "Every sequence has these steps.", "FIRST,LAST"),
+    Option("step", str, None, "What the window counts.", choices=("integer", "month", "day")),
+    Option("dtype", str, None, "The values' type: float32 by default.", "TYPE"),
+    Option("separator", str, None, "If it is not recognised; or tab, or space.", "CHARACTER"),
+    Option("decimal", str, None, "The decimal mark, if it is ambiguous.", choices=(".", ",")),
+    Option("header", bool, None, "Whether a row names the columns."),
+    Option("skip_rows", int, 0, "Lines to pass over at the top of each file."),
+    Option("filesystem", None, None, "A file system of `pyarrow.fs` that the paths lie in."),
+)
+
+FORMAT = Format(
+    __name__,
+    "time series as delimited text",
+    Form(
+        "sequences",
+        Verb("sequences.read", _OPTIONS),
+        suffixes=_SUFFIXES,
+        recognise=lambda probe: unzipped(probe.name).endswith(_SUFFIXES) and Match.LIKELY,
+        lists_files=True,
+    ),
+)

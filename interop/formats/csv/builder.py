@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import InteropError, require_choice, require_positive
-from interop.formats.common.options import spelled
+from interop.formats.common.declaration import spelled
 from interop.formats.csv import timeline
 from interop.formats.csv.table import Table
 from interop.records.layout import MAX_CELL_VALUES, Column

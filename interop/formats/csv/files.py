@@ -8,10 +8,10 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyarrow import fs
 
-from interop.api.sources import StrPath, expand, in_natural_order
 from interop.errors import InteropError, attributed_to
 from interop.storage.leftovers import is_unfinished
-from interop.storage.places import Place
+from interop.storage.listing import expand
+from interop.storage.places import Place, StrPath, in_natural_order
 
 _TABLES = ("", ".csv", ".tsv", ".txt", ".psv", ".tab", ".dat")
 _COMPRESSIONS = (".gz", ".bz2", ".zst", ".lz4")

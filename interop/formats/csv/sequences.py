@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from pyarrow import fs
 
-from interop.api.sources import Paths
 from interop.errors import InteropError, require_choice
-from interop.formats.common.options import spelled
+from interop.formats.common.declaration import spelled
 from interop.formats.csv import timeline
 from interop.formats.csv.builder import Builder
 from interop.formats.csv.files import find_files
@@ -16,29 +15,30 @@ from interop.formats.csv.sheet import Dialect
 from interop.formats.csv.table import ColumnName, Table
 from interop.sequences.dataset import Sequences
 from interop.sequences.layout import Layout
+from interop.storage.listing import Paths
 
 
 def read(
     paths: list[str],
     *,
-    num_labels: int | None = None,
-    num_features: int | None = None,
-    label_columns: Sequence[ColumnName] | None = None,
-    label_files: Paths | None = None,
-    label_steps: str | None = None,
-    classes: int | None = None,
-    id_column: ColumnName | None = None,
-    id_case: str | None = None,
-    time_column: ColumnName | None = None,
-    ignore_columns: Sequence[ColumnName] = (),
-    window: Sequence[int] | None = None,
-    step: str | None = None,
-    dtype: object = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header: bool | None = None,
-    skip_rows: int = 0,
-    filesystem: fs.FileSystem | None = None,
+    num_labels: int | None,
+    num_features: int | None,
+    label_columns: Sequence[ColumnName] | None,
+    label_files: Paths | None,
+    label_steps: str | None,
+    classes: int | None,
+    id_column: ColumnName | None,
+    id_case: str | None,
+    time_column: ColumnName | None,
+    ignore_columns: Sequence[ColumnName],
+    window: Sequence[int] | None,
+    step: str | None,
+    dtype: object,
+    separator: str | None,
+    decimal: str | None,
+    header: bool | None,
+    skip_rows: int,
+    filesystem: fs.FileSystem | None,
 ) -> Sequences:
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
     if separator is not None and (len(separator.encode()) != 1 or separator in '\r\n"'):

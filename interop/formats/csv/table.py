@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from interop.errors import InteropError, attributed_to, require_choice
-from interop.formats.common.options import spelled
+from interop.formats.common.declaration import spelled
 from interop.formats.csv.files import File
 from interop.formats.csv.sheet import MISSING, Dialect, Sheet, read_sheet
 from interop.tensors.dtypes import Array

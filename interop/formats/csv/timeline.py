@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from interop.errors import InteropError, require_choice
-from interop.formats.common.options import spelled
+from interop.formats.common.declaration import spelled
 from interop.formats.csv.table import Table
 from interop.tensors.dtypes import Array
 

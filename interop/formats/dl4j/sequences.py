@@ -24,9 +24,7 @@ def read(paths: list[Path]) -> Sequences:
     return read_batches(_codec(), paths, datasets.load)
 
 
-def write(
-    sequences: Sequences, target: Target, *, batch_size: int | None = None, multi: bool = False
-) -> None:
+def write(sequences: Sequences, target: Target, *, batch_size: int | None, multi: bool) -> None:
     if target.is_folder:
         write_folder(_codec(multi), sequences, target, batch_size)
     else:

@@ -9,7 +9,6 @@ from interop.formats.dl4j.arrays import TYPES, read_array, write_array
 from interop.tensors.dtypes import Array, Tensors
 
 DTYPES = list(TYPES)
-LONE = True
 
 
 def read(path: Path) -> Tensors:

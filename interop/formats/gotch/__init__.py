@@ -1,5 +1,57 @@
 """gotch, the Go bindings to libtorch."""
 
-from interop.formats import lazily
+from functools import partial
 
-__getattr__ = lazily(__name__, read="records", write="records")
+from interop.formats.common.declaration import (
+    CHECKSUMS,
+    RECORD_BATCHES,
+    SEQUENCE_BATCHES,
+    Form,
+    Format,
+    Match,
+    Option,
+    Shape,
+    Verb,
+)
+from interop.formats.common.probe import Probe
+
+
+def _is_batch(kind: str, probe: Probe) -> Match | bool:
+    """It is an npz file like any other, so it is gotch's only if the user says so."""
+    if probe.arrays is None:
+        return False
+    return ("features_0" in probe.arrays) == (kind == "sequences") and Match.IF_NAMED
+
+
+def _has_tensors(probe: Probe) -> Match | bool:
+    return probe.has_inside("data.pkl") and (probe.has_inside("constants.pkl") or Match.IF_NAMED)
+
+
+FORMAT = Format(
+    __name__,
+    "gotch's tensors, and models as Go",
+    Form(
+        "records",
+        Verb("records.read", (CHECKSUMS,)),
+        Verb("records.write", RECORD_BATCHES),
+        recognise=partial(_is_batch, "records"),
+        shape=Shape.FOLDER,
+        is_export=True,
+    ),
+    Form(
+        "sequences",
+        Verb("sequences.read"),
+        Verb("sequences.write", (SEQUENCE_BATCHES,)),
+        recognise=partial(_is_batch, "sequences"),
+        shape=Shape.EITHER,
+        is_export=True,
+    ),
+    Form("tensors", Verb("tensors.read"), Verb("tensors.write"), (".gt",), _has_tensors),
+    Form(
+        "model",
+        Verb("model.read"),
+        Verb("model.write", (Option("package", str, "model", "That of the source.", "NAME"),)),
+        recognise=lambda probe: probe.described_format == "gotch",
+        shape=Shape.FOLDER,
+    ),
+)

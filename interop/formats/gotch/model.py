@@ -14,7 +14,7 @@ SOURCE, WEIGHTS = "net.go", "weights.gt"
 
 
 def read(path: Path) -> Model:
-    return read_folder(path, "gotch", WEIGHTS)
+    return read_folder(path, "gotch", WEIGHTS, tensors.read)
 
 
 def write(model: Model, target: Target, *, package: str = "model") -> None:

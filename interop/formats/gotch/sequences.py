@@ -23,7 +23,7 @@ def _read_lone(path: Path) -> Tensors:
     return CODEC.load([path]) if path.suffix == ".npz" else tensors.read(path)
 
 
-def write(sequences: Sequences, target: Target, *, batch_size: int | None = None) -> None:
+def write(sequences: Sequences, target: Target, *, batch_size: int | None) -> None:
     if target.is_folder:
         write_folder(CODEC, sequences, target, batch_size)
         return

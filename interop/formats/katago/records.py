@@ -13,8 +13,15 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, attributed_to
-from interop.formats.common.chunks import Checks, OtherDataset, faults, skipped_or_raised
+from interop.formats.common.chunks import (
+    Checks,
+    OtherDataset,
+    faults,
+    recognises,
+    skipped_or_raised,
+)
 from interop.formats.common.numpy.members import Member, in_batches, npz_in, row_count
+from interop.formats.katago import FORMAT, INPUTS, PLANES, POLICIES, TARGETS
 from interop.records.conform import batch_of_arrays
 from interop.records.dataset import Records
 from interop.records.dense import Array
@@ -24,9 +31,7 @@ from interop.records.parts import Part, Skipped
 from interop.storage.places import Place
 from interop.storage.streams import DAMAGE, Stream, member_names, streams
 
-_PLANES, _INPUTS = "binaryInputNCHWPacked", "globalInputNC"
-_POLICIES, _TARGETS = "policyTargetsNCMove", "globalTargetsNC"
-_ARRAYS = {_PLANES: ("u", 3), _INPUTS: ("f", 2), _POLICIES: ("i", 3), _TARGETS: ("f", 2)}
+_ARRAYS = {PLANES: ("u", 3), INPUTS: ("f", 2), POLICIES: ("i", 3), TARGETS: ("f", 2)}
 """The kind of number and the rank of each."""
 
 # Columns of the targets.
@@ -34,16 +39,7 @@ _WIN, _LOSS, _NO_RESULT = 0, 1, 2
 _ROW_WEIGHT, _POLICY_WEIGHT, _VALUE_DISCOUNT, _GAME_HASH, _TURN = 25, 26, 35, 41, 51
 
 
-def recognise_members(names: set[str]) -> bool:
-    return _PLANES in names
-
-
-def recognise(head: bytes) -> bool:
-    """An npz file within an archive, by its first member."""
-    return head.startswith(b"PK\3\4") and any(name.encode() in head[:100] for name in _ARRAYS)
-
-
-def read(paths: list[Place], *, skip_bad: bool = False) -> list[Records]:
+def read(paths: list[Place], *, skip_bad: bool) -> list[Records]:
     described = [_described(path, skip_bad) for path in paths]
     usual = next(filter(None, described), (_layout_for(22, 19, 19), None))
     datasets = []
@@ -78,7 +74,7 @@ def _is_archive(path: Place) -> bool:
 
 
 def _is_npz(member: Stream) -> bool:
-    return member.name.lower().endswith(".npz") or recognise(member.head)
+    return member.name.lower().endswith(".npz") or recognises(FORMAT, member)
 
 
 def _described(path: Place, skip_bad: bool) -> tuple[Layout, int | None] | None:
@@ -138,7 +134,7 @@ def _layout(members: Mapping[str, Member]) -> Layout:
     fits = (
         moves == side**2 + 1 and plane_bytes == -(-(side**2) // 8) and policies and targets > _TURN
     )
-    if not fits or members[_PLANES].dtype != np.uint8:
+    if not fits or members[PLANES].dtype != np.uint8:
         found = ", ".join(f"{name} {list(member.shape)}" for name, member in members.items())
         raise InteropError(f"expected arrays that fit one square board, found {found}")
     return _layout_for(planes, side, inputs)
@@ -176,10 +172,10 @@ def _read_file(
 
 
 def _checks(arrays: Mapping[str, Array]) -> Checks:
-    counts, targets = arrays[_POLICIES][:, 0], arrays[_TARGETS]
+    counts, targets = arrays[POLICIES][:, 0], arrays[TARGETS]
     used = targets[:, [_WIN, _LOSS, _TURN, *range(_GAME_HASH, _GAME_HASH + 3)]]
     rest = targets[:, [_NO_RESULT, _ROW_WEIGHT, _POLICY_WEIGHT, _VALUE_DISCOUNT]]
-    others = np.column_stack([rest, arrays[_INPUTS]])
+    others = np.column_stack([rest, arrays[INPUTS]])
     return [
         (
             (counts < 0).any(axis=1) | ~counts.any(axis=1),
@@ -197,14 +193,14 @@ def _checks(arrays: Mapping[str, Array]) -> Checks:
 
 
 def _batch(layout: Layout, arrays: Mapping[str, Array]) -> pa.RecordBatch:
-    counts, targets = arrays[_POLICIES][:, 0].astype(np.float32), arrays[_TARGETS]
-    planes = np.unpackbits(arrays[_PLANES], axis=2, count=counts.shape[1] - 1)
+    counts, targets = arrays[POLICIES][:, 0].astype(np.float32), arrays[TARGETS]
+    planes = np.unpackbits(arrays[PLANES], axis=2, count=counts.shape[1] - 1)
     low, middle, high = targets[:, _GAME_HASH : _GAME_HASH + 3].astype(np.int64).T
     columns = {
         "planes": planes.view(bool).reshape(len(planes), *layout.planes.shape),
         "policy": counts / counts.sum(axis=1, keepdims=True),
         "outcome": targets[:, _WIN] - targets[:, _LOSS],
-        "global_input": arrays[_INPUTS],
+        "global_input": arrays[INPUTS],
         "win_loss_noresult": targets[:, :3],
         "row_weight": targets[:, _ROW_WEIGHT],
         "policy_weight": targets[:, _POLICY_WEIGHT],

@@ -18,10 +18,10 @@ from interop.formats.keras.step import Reading
 from interop.formats.keras.survey import Opener
 from interop.formats.keras.weights import WeightFile
 from interop.formats.keras.writer import to_keras
-from interop.formats.signatures import require_file
 from interop.models.builder import Builder
 from interop.models.graph import Model
 from interop.models.refusals import require
+from interop.storage.places import require_file
 from interop.storage.staging import Target
 
 _CONFIG, _METADATA, _WEIGHTS = "config.json", "metadata.json", "model.weights.h5"

@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 from interop.errors import InteropError
-from interop.formats.common.options import options_of
 from interop.formats.keras import images, layers, padding
 from interop.formats.keras.config import MALFORMED, Spec, is_foreign, spec_of
 from interop.formats.keras.dialects import NEUTRAL, is_idle, translated
@@ -92,5 +91,6 @@ def _activation(step: Step, options: dict[str, Any]) -> Spec | None:
 @cache
 def _options(rule: Callable[..., object]) -> tuple[set[str], set[str]]:
     """All that it honours, and those without a default."""
-    parameters, own = inspect.signature(rule).parameters, options_of(rule)
+    parameters = inspect.signature(rule).parameters
+    own = {name for name, each in parameters.items() if each.kind is each.KEYWORD_ONLY}
     return own, {name for name in own if parameters[name].default is inspect.Parameter.empty}

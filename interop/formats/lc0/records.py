@@ -16,7 +16,9 @@ from interop.formats.common.chunks import (
     RecordSize,
     decode_fixed,
     first_found,
+    recognises,
 )
+from interop.formats.lc0 import FORMAT
 from interop.records.conform import batch_of_arrays
 from interop.records.dataset import Records
 from interop.records.dense import Array
@@ -58,11 +60,7 @@ _RECORD_TYPES = {
 }
 
 
-def recognise(head: bytes) -> bool:
-    return len(head) >= 8 and _number(head, 0) in (*_RECORD_TYPES, 7)
-
-
-def read(paths: list[Place], *, skip_bad: bool = False) -> list[Records]:
+def read(paths: list[Place], *, skip_bad: bool) -> list[Records]:
     input_format = first_found(paths, _is_chunk, lambda chunk: _input_format(chunk.head)) or 1
     decode = partial(_decode, input_format)
     reader = ChunkReader("Lc0 chunk", _is_chunk, decode, skip_bad, size_of_record=_size_of_record)
@@ -79,12 +77,16 @@ def _number(head: bytes, at: int) -> int:
 
 
 def _is_chunk(member: Stream) -> bool:
-    return member.name.lower().endswith(".gz") or recognise(member.head)
+    return member.name.lower().endswith(".gz") or recognises(FORMAT, member)
 
 
 def _input_format(head: bytes) -> int | None:
     found = _number(head, 4) if _number(head, 0) >= 5 else 1
-    return found if recognise(head) and found in _INPUT_FORMATS else None
+    return (
+        found
+        if _number(head, 0) in _RECORD_TYPES and len(head) >= 8 and found in _INPUT_FORMATS
+        else None
+    )
 
 
 @cache

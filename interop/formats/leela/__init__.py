@@ -1,6 +1,53 @@
 """Leela Zero training chunks, text or binary, for any odd board size."""
 
-from interop.formats.leela.reader import read, recognise
-from interop.formats.leela.writer import write
+import re
+from collections import Counter
 
-__all__ = ["read", "recognise", "write"]
+from interop.formats.common.declaration import SKIP_BAD, Form, Format, Match, Option, Shape, Verb
+from interop.formats.common.probe import Probe
+
+MARK = b"\1\0\0\0"
+"""Each binary record starts with it."""
+SIDES = range(3, 100, 2)
+
+_SAMPLE_BYTES = 12_000  # Four plane lines of the largest board.
+_PLANE_LINE = re.compile(rb"(?<![^\r\n])[ \t]*([0-9a-fA-F]{2,}[01])[ \t]*[\r\n]")
+
+
+def side_of_text(head: bytes) -> int | None:
+    """That of the board which most of the plane lines fit, if there are a few."""
+    lengths = Counter(len(line) for line in _PLANE_LINE.findall(head, 0, _SAMPLE_BYTES))
+    usual = [length for length, lines in lengths.most_common(1) if lines >= 4]
+    return next((side for side in SIDES if side**2 // 4 + 1 in usual), None)
+
+
+def _recognise(probe: Probe) -> Match | bool:
+    if not probe.head.startswith(MARK):
+        return side_of_text(probe.head) is not None
+    sizes = (6 * side**2 + 10 for side in SIDES)  # Those of a record.
+    fits = any(len(probe.head) == size or probe.head.startswith(MARK, size) for size in sizes)
+    return Match.LIKELY if fits or probe.ends(".gz") else False
+
+
+FORMAT = Format(
+    __name__,
+    "Leela Zero's chunks",
+    Form(
+        "records",
+        Verb("reader.read", (SKIP_BAD,)),
+        Verb(
+            "writer.write",
+            (
+                Option("binary", bool, False, "Write binary chunks."),
+                Option(
+                    "compression", str, None, "By default, by the name.", choices=("gzip", "none")
+                ),
+                Option("shard_size", int, None, "Records in a chunk of several: 8,192 by default."),
+            ),
+        ),
+        (".gz", ".tar", ".tgz"),
+        _recognise,
+        Shape.EITHER,
+        is_packable=True,
+    ),
+)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from interop.formats.common.chunks import Checks, Decoded, decode_fixed
+from interop.formats.leela import MARK
 from interop.formats.leela.board import (
     BOARDS,
     STONE_PLANES,
@@ -16,8 +17,6 @@ from interop.formats.leela.board import (
     invalid_shares,
 )
 from interop.records.dense import Array
-
-MARK = b"\1\0\0\0"
 
 
 def record_type(board: Board) -> np.dtype[Any]:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from interop.formats.leela import SIDES
 from interop.records.dense import Array, tensor_array
 from interop.records.encoding import LEELA
 from interop.records.layout import Column, Layout
@@ -55,7 +56,7 @@ class Board:
         return f"{self.side}x{self.side}"
 
 
-BOARDS = {side: Board(side) for side in range(3, 100, 2)}
+BOARDS = {side: Board(side) for side in SIDES}
 USUAL_BOARD = BOARDS[19]
 
 

@@ -11,19 +11,15 @@ from interop.formats.common.chunks import (
     RecordSize,
     first_found,
 )
-from interop.formats.leela import binary, text
-from interop.formats.leela.board import USUAL_BOARD, Board
+from interop.formats.leela import MARK, binary, side_of_text, text
+from interop.formats.leela.board import BOARDS, USUAL_BOARD, Board
 from interop.formats.leela.lines import RECORD_LINES
 from interop.records.dataset import Records
 from interop.storage.places import Place
 from interop.storage.streams import Stream
 
 
-def recognise(head: bytes) -> bool:
-    return _board_of(head) is not None
-
-
-def read(paths: list[Place], *, skip_bad: bool = False) -> list[Records]:
+def read(paths: list[Place], *, skip_bad: bool) -> list[Records]:
     board = first_found(paths, _is_chunk, lambda chunk: _board_of(chunk.head)) or USUAL_BOARD
     decode, size = partial(_decode, board), partial(_size_of_record, board)
     reader = ChunkReader("Leela Zero chunk", _is_chunk, decode, skip_bad, size_of_record=size)
@@ -31,17 +27,17 @@ def read(paths: list[Place], *, skip_bad: bool = False) -> list[Records]:
 
 
 def _board_of(head: bytes) -> Board | None:
-    return binary.board_of(head) if head.startswith(binary.MARK) else text.board_of(head)
+    return binary.board_of(head) if head.startswith(MARK) else BOARDS.get(side_of_text(head) or 0)
 
 
 def _size_of_record(board: Board, head: bytes) -> RecordSize:
-    if head.startswith(binary.MARK):
+    if head.startswith(MARK):
         return RecordSize(bytes=binary.record_type(board).itemsize)
     return RecordSize(lines=RECORD_LINES)
 
 
 def _is_chunk(member: Stream) -> bool:
-    return member.name.lower().endswith(".gz") or recognise(member.head)
+    return member.name.lower().endswith(".gz") or _board_of(member.head) is not None
 
 
 def _decode(board: Board, chunk: Stream) -> Decoded:
@@ -53,4 +49,4 @@ def _decode(board: Board, chunk: Stream) -> Decoded:
             f"its board is {found}, but that of the chunks before it is {board}; "
             "convert each size separately"
         )
-    return (binary if head.startswith(binary.MARK) else text).decode(chunk.file, board)
+    return (binary if head.startswith(MARK) else text).decode(chunk.file, board)

@@ -3,33 +3,20 @@
 import codecs
 import io
 import re
-from collections import Counter
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from interop.formats.common.chunks import Decoded, Fault
-from interop.formats.leela.board import BOARDS, PLANES, Board
+from interop.formats.leela.board import PLANES, Board
 from interop.formats.leela.lines import RECORD_LINES, BadLine, Record, lines_to_skip, parse_record
 
 MAX_RECORD_BYTES = 1 << 19
 
 _READ_BYTES = 1 << 18
-_SAMPLE_BYTES = 12_000  # Four plane lines of the largest board.
 _LINES_AHEAD = 3 * RECORD_LINES
-_BOARD_OF_LINE = {board.line_length: board for board in BOARDS.values()}
 _LINE = re.compile(rb"[^ \t\r\n](?:[^\r\n]*[^ \t\r\n])?")
-_PLANE_LINE = re.compile(rb"(?<![^\r\n])[ \t]*([0-9a-fA-F]{2,}[01])[ \t]*[\r\n]")
-
-
-def board_of(head: bytes) -> Board | None:
-    """The board that most of the plane lines in `head` fit, if there are a few."""
-    lengths = Counter(len(line) for line in _PLANE_LINE.findall(head, 0, _SAMPLE_BYTES))
-    for length, lines in lengths.most_common(1):
-        if lines >= 4:
-            return _BOARD_OF_LINE.get(length)
-    return None
 
 
 def decode(file: io.BufferedReader, board: Board) -> Decoded:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from isal import igzip
 
-from interop.errors import BadRecordError, InteropError, require_choice, require_positive
+from interop.errors import BadRecordError, InteropError, require_positive
 from interop.formats.leela import binary as binary_form
 from interop.formats.leela import spelling
 from interop.formats.leela.board import BOARDS, PLANES, Board, invalid_shares
@@ -28,16 +28,15 @@ def write(
     batches: Iterable[pa.RecordBatch],
     target: Target,
     *,
-    binary: bool = False,
-    compression: str | None = None,
-    shard_size: int | None = None,
+    binary: bool,
+    compression: str | None,
+    shard_size: int | None,
 ) -> None:
     board, name = _board_for(layout), target.path.name.lower()
     is_tar = not target.is_folder and name.endswith((".tar", ".tar.gz", ".tgz"))
     is_one_chunk = not (target.is_folder or is_tar)
     if compression is None:
         compression = "none" if is_one_chunk and not name.endswith(".gz") else "gzip"
-    require_choice("compression", compression, ("gzip", "none"))
     if shard_size is not None:
         require_positive("shard_size", shard_size)
         if is_one_chunk:

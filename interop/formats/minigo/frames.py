@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from interop.errors import InteropError
+from interop.formats.minigo import has_header
 from interop.formats.minigo.wire import FOOTER_BYTES, HEADER_BYTES, checksums
 from interop.records.dense import Array
 from interop.storage.streams import read_up_to
@@ -26,13 +27,6 @@ class Frames(NamedTuple):
     def payload(self, record: int) -> bytes:
         start, end = self.starts[record : record + 2]
         return self.data[start + HEADER_BYTES : end - FOOTER_BYTES].tobytes()
-
-
-def has_header(data: bytes) -> bool:
-    if len(data) < HEADER_BYTES or any(data[4:8]):
-        return False
-    header = np.frombuffer(data, np.uint8, HEADER_BYTES)
-    return bool(checksums(header, np.array([0]), np.array([8]))[0] == header[8:].view("<u4")[0])
 
 
 def read_frames(file: io.BufferedReader, most: int, size: int = _READ_BYTES) -> Iterator[Frames]:

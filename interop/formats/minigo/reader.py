@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError, UnreachableError, require_choice
+from interop.errors import InteropError, UnreachableError
 from interop.formats.common.chunks import (
     MAX_BAD,
     ChunkReader,
@@ -17,8 +17,8 @@ from interop.formats.common.chunks import (
     OtherDataset,
     first_found,
 )
-from interop.formats.minigo import examples
-from interop.formats.minigo.frames import has_header, read_frames
+from interop.formats.minigo import examples, has_header
+from interop.formats.minigo.frames import read_frames
 from interop.formats.minigo.wire import LAYOUTS, parse_example
 from interop.records.dataset import Records
 from interop.records.dense import Array, from_dense, tensor_array
@@ -31,13 +31,7 @@ _ENCODINGS = {17: MINIGO_AGZ, 13: MINIGO_MLPERF07}
 _USUAL = {"x": [bytes(17 * 361)], "pi": [bytes(4 * 362)]}
 
 
-def recognise(head: bytes) -> bool:
-    return has_header(head)
-
-
-def read(paths: list[Place], *, layout: str | None = None, skip_bad: bool = False) -> list[Records]:
-    if layout:
-        require_choice("layout", layout := layout.lower(), LAYOUTS)
+def read(paths: list[Place], *, layout: str | None, skip_bad: bool) -> list[Records]:
     first = first_found(paths, _is_tfrecord, _first_layout) or _layout_of(_USUAL)
     decode = partial(_decode, first, layout)
     reader = ChunkReader("TFRecord", _is_tfrecord, decode, skip_bad, has_checksums=True)
@@ -45,7 +39,7 @@ def read(paths: list[Place], *, layout: str | None = None, skip_bad: bool = Fals
 
 
 def _is_tfrecord(member: Stream) -> bool:
-    return member.name.lower().endswith((".tfrecord", ".zz")) or recognise(member.head)
+    return member.name.lower().endswith((".tfrecord", ".zz")) or has_header(member.head)
 
 
 def _first_layout(stream: Stream) -> Layout | None:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from isal import isal_zlib
 
-from interop.errors import BadRecordError, InteropError, require_choice
+from interop.errors import BadRecordError, InteropError
 from interop.formats.common.varints import varint
 from interop.formats.minigo import wire
 from interop.records.conform import without_nan_outcomes
@@ -25,13 +25,11 @@ def write(
     batches: Iterable[pa.RecordBatch],
     target: Target,
     *,
-    layout: str = "nhwc",
-    compression: str | None = None,
-    unknown_outcome: float | None = None,
+    layout: str,
+    compression: str | None,
+    unknown_outcome: float | None,
 ) -> None:
-    require_choice("layout", layout := layout.lower(), wire.LAYOUTS)
     compression = compression or ("none" if target.path.suffix.lower() == ".tfrecord" else "zlib")
-    require_choice("compression", compression, ("zlib", "none"))
     _require_fit(dataset)
     deflate = isal_zlib.compressobj() if compression == "zlib" else None
     with target.path.open("wb") as file:

@@ -1,6 +1,16 @@
 """NumPy files of one array."""
 
-from interop.formats import lazily
+from interop.formats.common.declaration import Form, Format, Verb
 
-_NAMES = ("Archive", "Member", "create_member", "in_batches", "open_npz", "row_count")
-__getattr__ = lazily(__name__, **dict.fromkeys(_NAMES, "members"))
+FORMAT = Format(
+    __name__,
+    "one NumPy array",
+    Form(
+        "tensors",
+        Verb("tensors.read"),
+        Verb("tensors.write"),
+        (".npy",),
+        lambda probe: probe.starts(b"\x93NUMPY"),
+        is_lone=True,
+    ),
+)

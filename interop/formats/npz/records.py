@@ -6,14 +6,16 @@ The encoding and the canonical types go into the archive's comment, which NumPy 
 import json
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError, require_choice
-from interop.formats import arrow
+from interop.errors import InteropError
+from interop.formats.common.ipc.file import ArrowFile
+from interop.formats.common.ipc.sinks import ArrowSink
 from interop.formats.common.masks import fold_masks, mask_name
 from interop.formats.common.numpy.members import (
     Archive,
@@ -27,7 +29,6 @@ from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 from interop.records.encoding import RAW, Encoding
 from interop.records.layout import (
-    CORE,
     FORMAT_VERSION,
     Column,
     Layout,
@@ -41,10 +42,6 @@ from interop.storage.text import parse_json
 
 _COMPRESSIONS = {"deflate": zipfile.ZIP_DEFLATED, "none": zipfile.ZIP_STORED}
 _COMMENT = b"tensor-interop "
-
-
-def recognise_members(names: set[str]) -> bool:
-    return set(CORE) <= names
 
 
 def read(paths: list[Place]) -> list[Records]:
@@ -84,16 +81,18 @@ def write(
     batches: Iterable[pa.RecordBatch],
     target: Target,
     *,
-    compression: str = "deflate",
+    compression: str,
 ) -> None:
-    require_choice("compression", compression, tuple(_COMPRESSIONS))
     for column in layout.columns:
         if not column.shape and mask_name(column.name) in layout.names:
             raise InteropError(f"in npz, {mask_name(column.name)} would read as a mask; drop it")
     # An archive holds one column after another, so the records are read once for each.
     spool = target.path.with_name(f"{target.path.name}.spool")
-    arrow.write(layout, batches, Target(spool, False), compression="lz4")
-    [records] = arrow.read([spool], checksums=False)
+    with closing(ArrowSink(layout, Target(spool, False), "lz4", None)) as sink:
+        for batch in batches:
+            sink.add(batch)
+        sink.finish()
+    records = ArrowFile(spool).records(skip_bad=False, checksums=False)
     with zipfile.ZipFile(target.path, "w", _COMPRESSIONS[compression], compresslevel=1) as archive:
         stated = {
             "version": FORMAT_VERSION,

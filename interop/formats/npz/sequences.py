@@ -39,7 +39,7 @@ def _arrays(path: Path) -> Tensors:
         }
 
 
-def write(sequences: Sequences, target: Target, *, compression: str = "deflate") -> None:
+def write(sequences: Sequences, target: Target, *, compression: str) -> None:
     arrays = whole(sequences)
     if (ids := sequences.ids) is not None:
         arrays["id"] = np.array(ids, str)

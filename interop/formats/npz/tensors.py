@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from interop.errors import InteropError, attributed_to, require_choice
+from interop.errors import InteropError, attributed_to
 from interop.formats.common.binary import checked, require_fit
-from interop.formats.npy.tensors import DTYPES, MAX_HEADER_BYTES, Header, header_of
+from interop.formats.common.numpy.header import MAX_HEADER_BYTES, Header, header_of
 from interop.storage import zips
-from interop.tensors.dtypes import Array, Tensors
+from interop.tensors.dtypes import NUMPY_DTYPES, Array, Tensors
 
-__all__ = ["DTYPES", "read", "write"]
-
+DTYPES = NUMPY_DTYPES
 _COMPRESSIONS = {"none": zipfile.ZIP_STORED, "deflate": zipfile.ZIP_DEFLATED}
 
 
@@ -37,8 +36,7 @@ def read_array(archive: zipfile.ZipFile, name: str, text: bool = False) -> Array
         return header.arranged(checked(stored.view(header.dtype)))
 
 
-def write(tensors: Mapping[str, Array], path: Path, *, compression: str = "none") -> None:
-    require_choice("compression", compression, tuple(_COMPRESSIONS))
+def write(tensors: Mapping[str, Array], path: Path, *, compression: str) -> None:
     with zipfile.ZipFile(path, "w", _COMPRESSIONS[compression]) as archive:
         for name, array in tensors.items():
             dtype = array.dtype.newbyteorder("<")

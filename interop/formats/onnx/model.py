@@ -7,35 +7,24 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from interop.errors import attributed_to
-from interop.formats.common.onnx.schema import proto
+from interop.formats.common.onnx.file import parsed, read_file
 from interop.formats.common.onnx.writer import to_proto
 from interop.models.graph import Model
-from interop.models.refusals import require
 from interop.storage.staging import Target
 
 
 def read(
     path: Path, *, outputs: Sequence[str] | None = None, input_shape: Sequence[Any] | None = None
 ) -> Model:
-    """Only what leads to `outputs` must be convertible."""
-    from interop.formats.common.onnx.reader import from_proto
-
-    with attributed_to(path, DecodeError):
-        return from_proto(_parsed(path), path.parent, outputs, input_shape)
+    return read_file(path, outputs, input_shape)
 
 
 def siblings(path: Path) -> set[str]:
     """The files of its external data."""
     with attributed_to(path, DecodeError):
-        graph = _parsed(path).graph
+        graph = parsed(path).graph
     tensors = [*graph.initializer, *(each.t for node in graph.node for each in node.attribute)]
     return {e.value for tensor in tensors for e in tensor.external_data if e.key == "location"}
-
-
-def _parsed(path: Path) -> proto.ModelProto:
-    size = path.stat().st_size
-    require(size < 2**31, f"its {size:,} bytes are over protobuf's limit of 2 GiB")
-    return proto.ModelProto.FromString(path.read_bytes())
 
 
 def write(model: Model, target: Target) -> None:

@@ -23,7 +23,6 @@ from interop.tensors.dtypes import DTYPES as ALL
 from interop.tensors.dtypes import Array, DType, Tensors
 
 DTYPES = {name: onnx.helper.np_dtype_to_tensor_dtype(dtype) for name, dtype in ALL.items()}
-LONE = True
 
 _NUMBERED: dict[int, DType] = {number: ALL[name] for name, number in DTYPES.items()}
 _VARINT, _SIZED = 0, 2

@@ -7,7 +7,6 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from interop.errors import require_choice
 from interop.formats.common.partitions import Partition
 from interop.formats.common.tables import TableFile, with_checksums
 from interop.formats.parquet.pages import Span, row_groups, rows_at_once
@@ -19,25 +18,20 @@ from interop.storage.places import Place, arrow_input
 from interop.storage.staging import Target
 
 
-def recognise(head: bytes) -> bool:
-    return head.startswith(b"PAR1")
-
-
 def read(
     paths: list[Place],
     *,
     partitions: Mapping[Place, Partition] | None = None,
-    skip_bad: bool = False,
-    checksums: bool = True,
+    skip_bad: bool,
+    checksums: bool,
 ) -> list[Records]:
     files = (ParquetFile(path, (partitions or {}).get(path)) for path in paths)
     return [file.records(skip_bad, checksums) for file in files]
 
 
 def write(
-    layout: Layout, batches: Iterable[pa.RecordBatch], target: Target, *, compression: str = "zstd"
+    layout: Layout, batches: Iterable[pa.RecordBatch], target: Target, *, compression: str
 ) -> None:
-    require_choice("compression", compression, ("zstd", "snappy", "gzip", "none"))
     layout.require_writable()
     schema = with_checksums(layout, empty_batch(layout.schema)).schema
     # A dictionary would take NaNs with different bits for one value.

@@ -1,6 +1,5 @@
 """Reading SGF files, collections and archives."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from interop.formats.common.chunks import (
     OtherDataset,
     first_found,
 )
+from interop.formats.sgf import START
 from interop.formats.sgf.collection import BadGame, Node, main_lines
 from interop.formats.sgf.features import ENCODINGS, layout_for, records_of
 from interop.formats.sgf.game import Size, interpret, size_of
@@ -29,19 +29,13 @@ from interop.records.parts import Part, Skipped
 from interop.storage.places import Place
 from interop.storage.streams import Stream
 
-_SIGNATURE = re.compile(rb"[^\0]{0,1000}?(?<!\S)(?:\xef\xbb\xbf)?\(\s*;\s*[A-Z][A-Za-z]*\s*\[")
-
-
-def recognise(head: bytes) -> bool:
-    return bool(_SIGNATURE.match(head))
-
 
 def read(
     paths: list[Place],
     *,
     encoding: Encoding = LEELA,
-    board_size: int | None = None,
-    skip_bad: bool = False,
+    board_size: int | None,
+    skip_bad: bool,
 ) -> list[Records]:
     games = _Games.of(paths, encoding, board_size, skip_bad)
     # One part, so that games are numbered throughout. sgfmill holds the GIL in any case.
@@ -54,8 +48,8 @@ def read_apart(
     paths: list[Place],
     *,
     encoding: Encoding = LEELA,
-    board_size: int | None = None,
-    skip_bad: bool = False,
+    board_size: int | None,
+    skip_bad: bool,
 ) -> list[Records]:
     """Each file on its own, with its games numbered from 0."""
     games = _Games.of(paths, encoding, board_size, skip_bad)
@@ -119,7 +113,9 @@ class _Games:
 
 
 def _is_sgf(member: Stream) -> bool:
-    return member.name.lower().endswith((".sgf", ".sgfs", ".sgf.gz")) or recognise(member.head)
+    return member.name.lower().endswith((".sgf", ".sgfs", ".sgf.gz")) or bool(
+        START.match(member.head)
+    )
 
 
 def _first_size(stream: Stream) -> Size | None:

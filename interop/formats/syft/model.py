@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from google.protobuf import json_format
 
-from interop.api.models import model_format
 from interop.errors import attributed_to
+from interop.formats.common.onnx.file import read_file
 from interop.formats.common.onnx.reader import from_proto
 from interop.formats.common.onnx.schema import CODES, proto
 from interop.formats.common.onnx.writer import WRITERS, Graph, Writers
-from interop.formats.onnx import model as onnx
+from interop.formats.common.probe import Probe
 from interop.models import layers
 from interop.models.builder import Builder
 from interop.models.graph import Model, Node
@@ -29,8 +29,8 @@ def read(
     path: Path, *, outputs: Sequence[str] | None = None, input_shape: Sequence[Any] | None = None
 ) -> Model:
     """An ONNX file, or the same message as JSON."""
-    if model_format(path) != "syft":
-        return onnx.read(path, outputs=outputs, input_shape=input_shape)
+    if not Probe.of(path).json_keys:
+        return read_file(path, outputs, input_shape)
     with attributed_to(path, json_format.ParseError, OverflowError, TypeError, ValueError):
         message = parse_json(path.read_bytes(), object_hook=_as_protobuf_wants)
         parsed = json_format.ParseDict(message, proto.ModelProto())

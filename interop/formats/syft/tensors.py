@@ -22,7 +22,6 @@ from interop.tensors.cast import converted
 from interop.tensors.dtypes import Array, Tensors, dtype_named, signature
 
 DTYPES = {"float32": "FloatTensor", "int32": "IntTensor"}
-LONE = True
 
 _CLASSES = {name: dtype_named(dtype) for dtype, name in DTYPES.items()}
 _SHAPE = struct.Struct("<10i")  # It ends at the first zero.

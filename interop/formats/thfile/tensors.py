@@ -9,12 +9,11 @@ import numpy as np
 
 from interop.errors import InteropError, attributed_to, require_choice
 from interop.formats.common.binary import read_values, require_fit, write_values
-from interop.formats.common.options import spelled
+from interop.formats.common.declaration import spelled
 from interop.tensors.cast import converted
 from interop.tensors.dtypes import Array, DType, Tensors, dtype_named, plain
 
 DTYPES = ["uint8", "int16", "int32", "int64", "float32", "float64"]
-LONE = True
 
 _DIGITS = {"float32": "%.9g", "float64": "%.17g"}
 _PRINTABLE = string.printable.encode()
@@ -24,10 +23,10 @@ _PIECE = 1 << 16
 def read(
     path: Path,
     *,
-    dtype: object = None,
-    shape: Sequence[int] | None = None,
-    ascii: bool | None = None,
-    byte_order: str = "little",
+    dtype: object,
+    shape: Sequence[int] | None,
+    ascii: bool | None,
+    byte_order: str,
 ) -> Tensors:
     """One axis of `shape` may be -1. Without `ascii`, the form is the only one that fits."""
     with attributed_to(path):
@@ -97,9 +96,7 @@ def _shaped(values: Array, shape: Sequence[int]) -> Array:
         ) from None
 
 
-def write(
-    tensors: Mapping[str, Array], path: Path, *, ascii: bool = False, byte_order: str = "little"
-) -> None:
+def write(tensors: Mapping[str, Array], path: Path, *, ascii: bool, byte_order: str) -> None:
     [array], swapped = tensors.values(), _is_swapped(byte_order)
     with path.open("wb") as file:
         if not ascii or array.dtype == np.uint8:

@@ -22,7 +22,7 @@ SOURCE_FILE = "model.py"
 def read(path: Path) -> Model:
     with attributed_to(path, ValueError):
         description = parse_json((path / FILE_NAME).read_bytes()) if path.is_dir() else None
-    state = tensors.read(path / WEIGHTS_FILE if path.is_dir() else path)
+    state = tensors.read(path / WEIGHTS_FILE if path.is_dir() else path, key=None)
     description = description or _description_inside(path)
     with attributed_to(path):
         return restore(description, state)

@@ -14,7 +14,7 @@ DTYPES = list(ALL)
 _LEGACY_START = pickle.dumps(0x1950A86A20F9469CFC6C, 2)
 
 
-def read(path: Path, *, key: str | None = None) -> Tensors:
+def read(path: Path, *, key: str | None) -> Tensors:
     with attributed_to(path), path.open("rb") as file:
         if file.read(len(_LEGACY_START)) == _LEGACY_START:
             raise InteropError(

@@ -1,6 +1,7 @@
 """A folder with a C# class that builds the network on TorchSharp, and its `Module.save` file."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ SOURCE, WEIGHTS = "Net.cs", "weights.dat"
 
 
 def read(path: Path) -> Model:
-    return read_folder(path, "torchsharp", WEIGHTS)
+    return read_folder(path, "torchsharp", WEIGHTS, partial(tensors.read, content=None))
 
 
 def write(model: Model, target: Target, *, namespace: str = "Model") -> None:

@@ -1,5 +1,6 @@
 """A state dict of the padded tensors, or a folder with a file for each tensor of each batch."""
 
+from functools import partial
 from pathlib import Path
 
 from interop.formats.common.exports.sequences import (
@@ -15,10 +16,10 @@ from interop.storage.staging import Target
 
 
 def read(paths: list[Path]) -> Sequences:
-    return read_batches(CODEC, paths, tensors.read)
+    return read_batches(CODEC, paths, partial(tensors.read, content=None))
 
 
-def write(sequences: Sequences, target: Target, *, batch_size: int | None = None) -> None:
+def write(sequences: Sequences, target: Target, *, batch_size: int | None) -> None:
     if target.is_folder:
         write_folder(CODEC, sequences, target, batch_size)
     else:

@@ -10,7 +10,7 @@ import numpy as np
 
 from interop.errors import InteropError, attributed_to, require_choice
 from interop.formats.common.binary import read_exactly, remaining, require_end, require_fit
-from interop.formats.common.options import spelled
+from interop.formats.common.declaration import spelled
 from interop.formats.common.varints import read_varint, varint
 from interop.formats.torchsharp.arrays import (
     CODES,
@@ -25,7 +25,7 @@ DTYPES = list(CODES)
 _Reader = Callable[[BinaryIO], Array]
 
 
-def read(path: Path, *, content: str | None = None) -> Tensors:
+def read(path: Path, *, content: str | None) -> Tensors:
     if content:
         require_choice("content", content, tuple(_CONTENTS))
     with attributed_to(path, UnicodeDecodeError), path.open("rb") as file:

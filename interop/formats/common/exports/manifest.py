@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from interop.errors import InteropError, attributed_to
-from interop.formats import FORMATS
 from interop.records.digest import Digest
 from interop.records.encoding import Encoding
 from interop.records.layout import CORE, FORMAT_VERSION, Column, Layout, require_version
@@ -65,7 +64,7 @@ class Manifest:
                 "records": int(records),
                 "columns": list(columns),
                 "batches": list(listed),
-            } if format in FORMATS and FORMATS[format].export:
+            }:
                 layout = Layout(tuple(map(_column, columns)), Encoding.from_json(encoding))
                 side = [column["name"] for column in columns[len(CORE) :] if column["side"]]
                 digest = Digest(records, {column["name"]: column["sha256"] for column in columns})

@@ -4,14 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from interop.api.sources import Source, data_within
 from interop.errors import BadRecordError, InteropError, attributed_to
-from interop.formats import FORMATS
 from interop.formats.common.exports.codec import Codec
 from interop.formats.common.exports.manifest import Batch, Manifest, require_only
 from interop.formats.common.exports.side import SideFile
@@ -25,11 +22,11 @@ from interop.records.layout import widest
 from interop.records.parts import Part
 from interop.records.training import POLICY_WEIGHT, Training
 from interop.storage.inflation import MAX_RATIO
-from interop.storage.places import local
+from interop.storage.listing import data_within
 from interop.storage.staging import MANIFEST, TRACE, beside
 
 
-def read_export(codec: Codec, paths: list[Path], *, checksums: bool = True) -> list[Records]:
+def read_export(codec: Codec, paths: list[Path], *, checksums: bool) -> list[Records]:
     return [
         Export(path).records(codec, checksums)
         if beside(path, MANIFEST).exists()
@@ -49,12 +46,6 @@ class Export:
         require_only(folder, (name for batch in self.manifest.batches for name in batch.files))
         self.derivation = Training.behind(self.manifest.layout)
         """How the files' records came from those that were exported, if they differ."""
-
-    @classmethod
-    def of(cls, source: Source) -> Self | None:
-        """The export that `source` is, if it is one and has a manifest."""
-        listed = FORMATS[source.format].export and beside(source.paths[0], MANIFEST).exists()
-        return cls(local(source.paths[0])) if listed else None
 
     def records(self, codec: Codec, checksums: bool) -> Records:
         """Those that were exported, with what was withheld from the trainer put back."""

@@ -12,19 +12,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from interop.api.sources import data_within
 from interop.errors import InteropError, attributed_to, require_positive
-from interop.formats.arrow.writer import write_options
+from interop.formats.common.declaration import spelled
 from interop.formats.common.exports.codec import MAX_TENSOR_BYTES, Codec
 from interop.formats.common.exports.manifest import malformed, read_json, require_only
 from interop.formats.common.exports.side import SideFile
-from interop.formats.common.options import spelled
+from interop.formats.common.ipc.sinks import write_options
 from interop.records.layout import FORMAT_VERSION
 from interop.records.rebatch import rebatch
 from interop.sequences.dataset import Sequences
 from interop.sequences.inference import infer
 from interop.sequences.layout import Layout
 from interop.sequences.padding import lengths_in, pad, place, unpad, unpadded
+from interop.storage.listing import data_within
 from interop.storage.staging import MANIFEST, SIDE_COLUMNS, Target, beside, numbered
 from interop.tensors.dtypes import Array, Tensors, sha256
 

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import InteropError, require_choice, require_positive
-from interop.formats.arrow.writer import write_options
 from interop.formats.common.exports.codec import MAX_TENSOR_BYTES, Codec
 from interop.formats.common.exports.manifest import Batch, Manifest
+from interop.formats.common.ipc.sinks import write_options
 from interop.formats.common.masks import POLICY_MASK, mask_name
 from interop.records.dense import Array, to_dense
 from interop.records.digest import Digester
@@ -26,8 +26,8 @@ def write_export(
     batches: Iterable[pa.RecordBatch],
     target: Target,
     *,
-    batch_size: int = 256,
-    dtype: str | None = None,
+    batch_size: int,
+    dtype: str | None,
 ) -> None:
     layout.require_writable()
     training = Training(layout)

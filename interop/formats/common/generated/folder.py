@@ -1,16 +1,19 @@
 """A folder of source code, weights, and the description from which the model is read back."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from interop.errors import InteropError, attributed_to
-from interop.formats import module_of
 from interop.models.description import FILE_NAME, describe, restore
 from interop.models.graph import Model
 from interop.storage.text import parse_json
 
 
-def read_folder(folder: Path, format: str, weights_name: str) -> Model:
+def read_folder(
+    folder: Path, format: str, weights_name: str, read_weights: Callable[[Path], Any]
+) -> Model:
     if not folder.is_dir():
         raise InteropError(
             f"{folder}: a {format} file holds no architecture; name the model that it was trained "
@@ -18,7 +21,7 @@ def read_folder(folder: Path, format: str, weights_name: str) -> Model:
         )
     with attributed_to(folder / FILE_NAME, ValueError):
         description = parse_json((folder / FILE_NAME).read_bytes())
-    tensors = module_of(format, "tensors").read(folder / weights_name)
+    tensors = read_weights(folder / weights_name)
     with attributed_to(folder):
         return restore(description, tensors)
 

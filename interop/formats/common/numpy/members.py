@@ -11,7 +11,7 @@ import numpy as np
 
 from interop.errors import InteropError, attributed_to
 from interop.formats.common.binary import checked, require_fit
-from interop.formats.npy.tensors import Header, header_of
+from interop.formats.common.numpy.header import Header, header_of
 from interop.records.dense import Array
 from interop.records.layout import MAX_COLUMNS
 from interop.storage.inflation import DAMAGE, open_member, opened_zip

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from interop.errors import InteropError
-from interop.formats.common.options import spelled
+from interop.formats.common.declaration import spelled
 from interop.formats.dl4j.network.coefficients import hand_out
 from interop.formats.dl4j.network.folding import fold
 from interop.formats.dl4j.network.input_shapes import fitting_shapes

@@ -1,7 +1,5 @@
-"""Writing canonical batches to one Arrow file or to a folder of shards."""
+"""Canonical batches on their way into one Arrow file, or a folder of shards."""
 
-from collections.abc import Iterable
-from contextlib import closing
 from itertools import count
 from typing import BinaryIO
 
@@ -17,21 +15,6 @@ from interop.threads import InOrder
 
 COMPRESSIONS = ("zstd", "lz4", "none")
 SHARD_SIZE = 1 << 20
-
-
-def write(
-    layout: Layout,
-    batches: Iterable[pa.RecordBatch],
-    target: Target,
-    *,
-    compression: str = "zstd",
-    shard_size: int | None = None,
-    workers: int = 1,
-) -> None:
-    with closing(ArrowSink(layout, target, compression, shard_size, workers)) as sink:
-        for batch in batches:
-            sink.add(batch)
-        sink.finish()
 
 
 def write_options(compression: str) -> pa.ipc.IpcWriteOptions:

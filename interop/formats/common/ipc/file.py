@@ -1,6 +1,6 @@
 """Reading Arrow files a batch at a time, memory-mapped where they are local."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,28 +9,11 @@ import pyarrow as pa
 
 from interop.errors import InteropError
 from interop.formats.common.ipc import blocks
-from interop.formats.common.partitions import Partition
 from interop.formats.common.tables import TableFile
-from interop.records.dataset import Records
 from interop.records.layout import declared_layout
-from interop.storage.places import Place, arrow_input
+from interop.storage.places import arrow_input
 
 _REQUESTS_AT_ONCE = 16
-
-
-def recognise(head: bytes) -> bool:
-    return head.startswith(b"ARROW1")
-
-
-def read(
-    paths: list[Place],
-    *,
-    partitions: Mapping[Place, Partition] | None = None,
-    skip_bad: bool = False,
-    checksums: bool = True,
-) -> list[Records]:
-    files = (ArrowFile(path, (partitions or {}).get(path)) for path in paths)
-    return [file.records(skip_bad, checksums) for file in files]
 
 
 class ArrowFile(TableFile):
@@ -38,7 +21,7 @@ class ArrowFile(TableFile):
 
     def _describe(self) -> tuple[pa.Schema, int]:
         with arrow_input(self.path) as file:
-            if not recognise(head := file.read(6)):
+            if (head := file.read(6)) != b"ARROW1":
                 raise InteropError(
                     f"expected an Arrow IPC file, which starts with ARROW1, found {head!r}"
                 )

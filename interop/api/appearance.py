@@ -1,0 +1,33 @@
+"""What a file of no known format looks like, for the message that says so."""
+
+from interop.formats.common.probe import Probe
+
+_NUMBER = rb"-?[\d.]+(?:e[-+]?\d+)?"
+_SIGNS = {
+    rb"[12]\r?\n(?:%b ){8}" % _NUMBER: "a network of Leela Zero",
+    rb"[\w.-]+\s+\d+\s+\d+\s+\d+\s+(?:[\d.]+\s+)*trunk\s": "a network of KataGo",
+    rb"\x0d\xc0\x01\0\0": "a network of Lc0",
+    rb"\x89HDF\r\n\x1a\n": "an HDF5 file with no sign of a model",
+    rb"\xff{4}": "an Arrow stream, and not an Arrow file",
+    rb"\x80[\2-\5]": "a pickle, which is never loaded",
+    rb"version https://git-lfs": "a pointer of Git LFS to a file that was not fetched",
+    rb"BZh91AY|\xfd7zXZ\0|\(\xb5/\xfd|7z\xbc\xaf|Rar!": "a packed file, to be unpacked first",
+    rb"\x89PNG|\xff\xd8\xff|GIF8|%PDF": "an image or a document",
+    rb"SQLite format": "a database",
+    rb"(?i)\s*<(?:!doctype|html|\?xml)": "a web page or XML",
+}
+BINARY, TEXT, EMPTY = "binary data", "text", "an empty file"
+
+
+def appearance(probe: Probe) -> str:
+    """`BINARY`, `TEXT` and `EMPTY` say nothing about what it is for."""
+    if not probe.head:
+        return EMPTY
+    for start, thing in _SIGNS.items():
+        if probe.starts(start):
+            return thing
+    if probe.is_zip:
+        return "a zip of other files"
+    if probe.json_keys:
+        return "JSON of something else"
+    return TEXT if probe.starts(rb"[^\0-\x08\x0e-\x1f]*\Z") else BINARY

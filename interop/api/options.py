@@ -1,0 +1,74 @@
+"""The options that hold for a kind of data, whatever its format; and all options, in groups."""
+
+from typing import NamedTuple
+
+from interop.formats import FORMATS
+from interop.formats.common.declaration import KINDS, Option
+
+ENCODING = Option(
+    "encoding",
+    str,
+    None,
+    "That of the result: leela, minigo-agz, minigo-mlperf07, katago, lc0 or raw.",
+    "NAME",
+)
+_ALIGNMENT = Option("alignment", str, None, "ALIGN_END, ALIGN_START or EQUAL_LENGTH.", "NAME")
+_TENSOR = Option("tensor", str, None, "Take only this one.", "NAME", repeatable=True)
+_CAST = Option("cast", str, None, "Write other types.", "TYPE|OLD=NEW,...")
+_DROP = Option("drop", str, None, "Leave out an extra column.", "COLUMN", repeatable=True)
+
+READING = {
+    "records": (ENCODING,),
+    "sequences": (_ALIGNMENT,),
+    "tensors": (_TENSOR,),
+    "model": (
+        Option("weights", str, None, "Put these weights onto the architecture.", "FILE"),
+        Option("outputs", str, None, "Keep only this output or layer.", "NAME", repeatable=True),
+    ),
+}
+WRITING = {
+    "records": (
+        _DROP,
+        Option("sample", float, None, "Keep each record with this probability.", "FRACTION"),
+        Option("split", str, None, "Write DEST-0, DEST-1...; games stay whole.", "0.9,0.1"),
+        Option("group", str, None, "What stays together in a split, if not games.", "COLUMN|none"),
+        Option("shuffle", bool, False, "Write the records in random order."),
+        Option("seed", int, 0, "For a sample, a split and a shuffle."),
+        Option("workers", int, None, "Threads that decode: one a core, up to 4, by default."),
+        Option("executor", str, "local", "Where a folder's shards are made.", "local|ray"),
+        Option("address", str, None, "A Ray cluster, in place of this machine.", "HOST:PORT"),
+    ),
+    "sequences": (_DROP, _CAST),
+    "tensors": (_CAST,),
+    "model": (),
+}
+
+
+class Group(NamedTuple):
+    title: str
+    options: list[tuple[str, Option]]
+    """Each with what it is used for, such as `writing records`, where the title does not say."""
+
+
+def groups(writing: bool = True) -> list[Group]:
+    """One for each kind, and then one for each format."""
+    found = []
+    for kind in KINDS:
+        options = (*READING[kind], *(WRITING[kind] if writing else ()))
+        found.append(
+            Group(f"For {'models' if kind == 'model' else kind}", [("", o) for o in options])
+        )
+    for name, format in FORMATS.items():
+        uses: dict[tuple[str, Option], list[str]] = {}
+        for kind, form in format.forms.items():
+            for doing, verb in (("reading", form.read), ("writing", writing and form.write)):
+                for option in verb.options if verb else ():
+                    uses.setdefault((doing, option), []).append(
+                        "a model" if kind == "model" else kind
+                    )
+        rows = [
+            (f"{doing} {', '.join(kinds)}" if len(format.forms) > 1 else doing, option)
+            for (doing, option), kinds in uses.items()
+        ]
+        found.append(Group(f"{name}: {format.summary}", rows))
+    return found

@@ -1,0 +1,181 @@
+"""From any source to any destination: choose the kinds, share out the options, read and write."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from interop.api.identify import Destination, destination_of, identify
+from interop.api.options import READING, WRITING
+from interop.conversion.request import Converted, Output, Request, wrote
+from interop.errors import InteropError
+from interop.formats import forms
+from interop.formats.common.declaration import Form, require_known
+from interop.storage.listing import Paths, as_list
+from interop.storage.places import StrPath, place_of
+from interop.uris import without_keys
+
+if TYPE_CHECKING:
+    from interop.records.dataset import Progress
+    from interop.sequences.dataset import Sequences
+    from interop.tensors.dtypes import Tensors
+
+
+def convert(
+    sources: Paths,
+    output: StrPath,
+    format: str | None = None,
+    to: str | None = None,
+    *,
+    kind: str | None = None,
+    as_kind: str | None = None,
+    overwrite: bool = False,
+    progress: "Progress | None" = None,
+    **options: Any,
+) -> Converted:
+    """Convert records, sequences, tensors or a model exactly, or refuse and say why.
+
+    This is `interop convert`. `format` and `kind` are those of the sources, and `to` and `as_kind`
+    those of the output, where they cannot be told. `docs/options.md` lists the `options`.
+
+        done = interop.convert("chunks/", "for-go", to="gotch", split=[0.9, 0.1])
+        print(done, *done.notes)
+    """
+    typed, output = as_list(sources), os.fspath(output)
+    source = identify(typed[0], format, kind)
+    wanted = as_kind or _kind_to_write(source.kind, output, to)
+    if source.kind == "model" and len(typed) > 1:
+        raise InteropError("a model converts alone; give its weights with --weights")
+    if (source.kind, wanted) not in _CONVERSIONS:
+        raise InteropError(f"{typed[0]} holds {source.kind}, which cannot be written as {wanted}")
+    destination = destination_of(output, to, wanted)
+    reading, writing = _share_out(options, source, destination)
+    request = Request(
+        typed, format, source.kind, output, destination, reading, writing, overwrite, progress
+    )
+    return _CONVERSIONS[source.kind, wanted](request)
+
+
+def _kind_to_write(found: str, output: str, to: str | None) -> str:
+    """The source's own kind, unless the destination can only hold one that it converts to."""
+    name = place_of(output).name
+    for kind in (found, *(wanted for source, wanted in _CONVERSIONS if source == found)):
+        if any(form.format == to if to else form.has_suffix(name) for form in forms(kind)):
+            return kind
+    return found
+
+
+def _share_out(
+    options: dict[str, Any], source: Form, destination: Destination
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options for reading and those for writing. The writer has the first pick."""
+    kind, write = destination.form.kind, destination.write
+    readable = {name for form in forms(source.kind) for name in form.read.names}
+    readable |= {option.name for option in READING[source.kind]}
+    writable = write.names | {option.name for option in WRITING[kind]}
+    writable |= _BETWEEN_KINDS.get((source.kind, kind), set())
+    require_known(
+        options.keys() - readable - writable,
+        readable | writable,
+        f"reading {source.format}, nor for writing {destination.form.format}",
+    )
+    both = {option.name for option in write.options if option.both_ways} & source.read.names
+    reading = {k: v for k, v in options.items() if k not in writable or k in both}
+    return reading, {name: value for name, value in options.items() if name in writable}
+
+
+def _to_records(request: Request) -> Converted:
+    from interop.conversion.records import convert_to_records
+
+    return convert_to_records(request)
+
+
+def _to_sequences(request: Request) -> Converted:
+    from interop.api.sequences import write_sequences
+
+    sequences, notes = _sequences_of(request, request.writing.pop("drop", ()))
+    output, to = request.output, request.to
+    write_sequences(sequences, output, to, overwrite=request.overwrite, **request.writing)
+    written = wrote(len(sequences), "sequence", without_keys(output), to)
+    facts = {"output": written.path, "sequences": written.count} | sequences.counts
+    return Converted("sequences", to, [written], facts, notes())
+
+
+def _sequences_of(request: Request, drop: list[str]) -> tuple["Sequences", Callable[[], list[str]]]:
+    """And their notes, which are known only once they have been read."""
+    from interop.api.records import open_records
+    from interop.api.sequences import notes_on, read_sequences
+    from interop.sequences.dataset import Sequences
+
+    if request.kind == "sequences":
+        sequences = read_sequences(request.sources, request.format, **request.reading)
+        return sequences.drop(*drop), lambda: notes_on(sequences)
+    found, records = open_records(request.sources, request.format, **request.reading)
+    games = Sequences.from_records(records)
+    games.places = found.places
+    return games.drop(*drop), lambda: found.notes_on(records)
+
+
+def _to_tensors(request: Request) -> Converted:
+    from interop.api.tensors import chosen, write_tensors
+    from interop.tensors.dtypes import plain
+
+    names = request.writing.pop("tensor", None)
+    tensors, notes = _tensors_of(request)
+    tensors = chosen(tensors, names, request.sources[0])
+    if request.destination.form.writes_at_once:  # Each copy then takes the place of its source.
+        for name in tensors:
+            tensors[name] = plain(tensors[name])
+    output, to = request.output, request.to
+    write_tensors(tensors, output, to, overwrite=request.overwrite, **request.writing)
+    written = wrote(len(tensors), "tensor", without_keys(output), to)
+    facts = {"output": written.path, "tensors": written.count}
+    return Converted("tensors", to, [written], facts, notes)
+
+
+def _tensors_of(request: Request) -> tuple["Tensors", list[str]]:
+    if request.kind == "tensors":
+        from interop.api.tensors import read_together
+
+        return read_together(request.sources, request.format, **request.reading), []
+    if request.kind == "sequences":
+        from interop.formats.common.exports.sequences import whole
+
+        sequences, notes = _sequences_of(request, request.writing.pop("drop", ()))
+        return whole(sequences), notes()
+    from interop.api.models import read_model
+
+    model = read_model(source := request.sources[0], format=request.format, **request.reading)
+    if model.seed is not None and "seed" not in request.reading:
+        raise InteropError(f"{source} has no weights; --seed N would draw untrained ones")
+    return model.state_dict(), []
+
+
+def _to_model(request: Request) -> Converted:
+    from interop.api.models import notes_on, read_model, size_of, summary_of, write_model
+
+    model = read_model(source := request.sources[0], format=request.format, **request.reading)
+    output, to = without_keys(request.output), request.to
+    notes = notes_on(without_keys(str(source)), model)
+    notes += write_model(model, request.output, to, overwrite=request.overwrite, **request.writing)
+    facts = {"output": output} | summary_of(model) | {"notes": notes}
+    written = Output(output, len(model.nodes), f"{output}: {size_of(model)}, as {to}")
+    return Converted("model", to, [written], facts, notes)
+
+
+_CONVERSIONS = {
+    ("records", "records"): _to_records,
+    ("records", "sequences"): _to_sequences,
+    ("sequences", "sequences"): _to_sequences,
+    ("sequences", "tensors"): _to_tensors,
+    ("sequences", "records"): _to_records,
+    ("tensors", "tensors"): _to_tensors,
+    ("model", "model"): _to_model,
+    ("model", "tensors"): _to_tensors,
+}
+_BETWEEN_KINDS = {
+    ("records", "sequences"): {"alignment"},
+    ("sequences", "records"): {"encoding"},
+    ("sequences", "tensors"): {"drop", "tensor"},
+    ("model", "tensors"): {"tensor"},
+}
+"""Further options, which apply once the data has changed its kind."""

@@ -1,0 +1,28 @@
+"""Leela Chess Zero's chunks. Read only."""
+
+from interop.formats.common.declaration import SKIP_BAD, Form, Format, Match, Verb
+from interop.formats.common.probe import Probe
+
+_RECORD_BYTES = {3: 8276, 4: 8292, 5: 8308, 6: 8356, 7: 8396}
+
+
+def _recognise(probe: Probe) -> Match | bool:
+    """Each record starts with its version, which alone is a weak sign."""
+    version = probe.head[:4]
+    size = len(probe.head) >= 8 and _RECORD_BYTES.get(int.from_bytes(version, "little"))
+    if size and (len(probe.head) == size or probe.head.startswith(version, size)):
+        return True
+    return Match.LIKELY if size and probe.ends(".gz") else False
+
+
+FORMAT = Format(
+    __name__,
+    "Leela Chess Zero's chunks",
+    Form(
+        "records",
+        Verb("records.read", (SKIP_BAD,)),
+        suffixes=(".gz", ".tar", ".tgz"),
+        recognise=_recognise,
+        is_packable=True,
+    ),
+)
