@@ -23,10 +23,10 @@ test-docs: setup
 # The first run installs libtorch (1.3 GB) and builds gotch, which takes six minutes.
 test-gotch: setup
 	$(BIN)/python -m interop.runtimes.gotch > /dev/null
-	INTEROP_TEST_GOTCH=1 $(BIN)/pytest tests/test_gotch_real.py tests/test_generated_models.py
+	INTEROP_TEST_GOTCH=1 $(BIN)/pytest tests/formats/test_gotch_real.py tests/formats/test_generated_models.py
 
 test-store: setup
-	INTEROP_TEST_EVERY_REQUEST=1 $(BIN)/pytest --numprocesses 2 tests/test_upload.py
+	INTEROP_TEST_EVERY_REQUEST=1 $(BIN)/pytest --numprocesses 2 tests/storage/test_upload.py
 
 lint: .venv/has-dev
 	$(BIN)/ruff check

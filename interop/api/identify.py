@@ -54,7 +54,7 @@ class Evidence(NamedTuple):
 
 def identify(source: "StrPath | Place", format: str | None = None, kind: str | None = None) -> Form:
     """The format and kind of a file, a folder or a glob's first match, within what was said."""
-    among, place = forms(kind, format), expand([source])[0]  # type: ignore[list-item]
+    among, place = forms(kind, format), expand([source])[0]
     with attributed_to(place):
         if place.is_dir():
             return _of_folder(place, among, is_named=bool(format))

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from interop.api.records import read_records
 from interop.api.sequences import write_sequences
-from interop.api.tensors import write_tensors
 from interop.errors import RefusedError, require_choice
 from interop.formats import form_of
+from interop.formats.common.declaration import Verb
 from interop.formats.common.exports.sequences import BATCH_SIZE, padded_somewhere
 from interop.formats.dl4j.datasets import grouped
 from interop.loader.loader import Loader
@@ -65,7 +65,7 @@ def tensor_trials(tensors: Tensors, runtime: Runtime, scratch: Path) -> Iterator
         names = [name for name, array in tensors.items() if array.dtype.name in dtypes]
         # Numbers for names suit every route, and keep a lone tensor from being written bare.
         numbered = {str(number): tensors[name] for number, name in enumerate(names)}
-        write_tensors(numbered, scratch / route, route, overwrite=True)
+        cast(Verb, form.write)(numbered, scratch / route)
         expected = [each | {"label": names[int(each["name"])]} for each in describe(numbered)]
         lacking = sorted({array.dtype.name for array in tensors.values()} - dtypes)
         remark = f"left out {' and '.join(lacking)}, which it lacks" if lacking else None

@@ -20,7 +20,9 @@ def as_list(paths: Paths) -> list[StrPath]:
     return typed
 
 
-def expand(paths: Sequence[StrPath], unfinished: list[Place] | None = None) -> list[Place]:
+def expand(
+    paths: Sequence["StrPath | Place"], unfinished: list[Place] | None = None
+) -> list[Place]:
     """A shell expands globs too, so a leftover is taken only where it is named alone."""
     places = []
     for given in paths:
@@ -61,7 +63,7 @@ def names_below(top: Sequence[str], place: Place) -> list[str]:
     return names_of(place)[len(top) :]
 
 
-def common_folder(typed: Sequence[StrPath]) -> Sequence[str]:
+def common_folder(typed: Sequence["StrPath | Place"]) -> Sequence[str]:
     """The names that all the paths start with, up to any wildcard."""
     fixed = [list(takewhile(lambda n: not has_magic(n), names_of(place_of(t)))) for t in typed]
     return [

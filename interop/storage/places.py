@@ -49,14 +49,13 @@ def before_settings(given: str) -> tuple[str, str]:
     return given.removesuffix(settings), settings
 
 
-def matching(given: StrPath) -> list[Place]:
+def matching(given: "StrPath | Remote") -> list[Place]:
     """What is there, or if nothing is, what matches it as a glob, in order."""
     place = place_of(given)
-    pattern = str(place) if is_uri(given) else os.fspath(given)
     matched: set[Place]
     if not isinstance(place, Path):
         matched = set(place.matches())
-    elif os.path.lexists(pattern):
+    elif os.path.lexists(pattern := str(place)):
         return [place]
     else:
         matched = set(map(Path, glob.glob(pattern, recursive=True)))  # noqa: PTH207 (absolute)

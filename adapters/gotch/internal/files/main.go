@@ -1,4 +1,4 @@
-// Command files has real gotch read and write its own formats, for tests/test_gotch_real.py.
+// Command files has real gotch read and write its own formats, for tests/formats/test_gotch_real.py.
 // Its arguments are any number of VERB SOURCE TARGET, and the other side is always safetensors.
 package main
 

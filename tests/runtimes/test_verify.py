@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pyarrow as pa
 import pytest
+from engine_support import katago_file, lc0_file, lc0_record
 from support import CASES, FIXTURES, VECTORS, arrays, records, replace_bytes, saved, write_table
-from test_katago_lc0 import katago_file, lc0_file, lc0_record
 
 from interop import Encoding, Records
 from interop.api.sources import find

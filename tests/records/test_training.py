@@ -5,9 +5,9 @@ import shutil
 import numpy as np
 import pyarrow as pa
 import pytest
+from engine_support import katago_arrays, katago_file
 from safetensors.numpy import load_file
 from support import EXPORTS, FIXTURES, VECTORS, arrays, read_table, saved
-from test_katago_lc0 import katago_arrays, katago_file
 
 import interop
 from interop import InteropError, Records, Sequences, read_records
