@@ -5,6 +5,8 @@ import struct
 
 import numpy as np
 
+POLICY = b"\xff" * 4 + struct.pack("<1857f", -1, 0.75, 0.25, *[0] * 1854)
+
 
 def katago_arrays():
     planes = np.random.default_rng(0).integers(0, 2, (3, 22, 25), np.uint8)

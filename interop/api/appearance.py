@@ -9,7 +9,7 @@ _SIGNS = {
     rb"\x0d\xc0\x01\0\0": "a network of Lc0",
     rb"\x89HDF\r\n\x1a\n": "an HDF5 file with no sign of a model",
     rb"\xff{4}": "an Arrow stream, and not an Arrow file",
-    rb"\x80[\2-\5]": "a pickle, which is never loaded",
+    rb"\x80[\2\3](?:c[\w.]+\n|[}\]]q\0)|\x80[\4\5]\x95": "a pickle, which is never loaded",
     rb"version https://git-lfs": "a pointer of Git LFS to a file that was not fetched",
     rb"BZh91AY|\xfd7zXZ\0|\(\xb5/\xfd|7z\xbc\xaf|Rar!": "a packed file, to be unpacked first",
     rb"\x89PNG|\xff\xd8\xff|GIF8|%PDF": "an image or a document",
@@ -19,15 +19,15 @@ _SIGNS = {
 BINARY, TEXT, EMPTY = "binary data", "text", "an empty file"
 
 
+def known_thing(probe: Probe) -> str | None:
+    """What its signature says that it is, which no format of ours reads."""
+    return next((thing for start, thing in _SIGNS.items() if probe.starts(start)), None)
+
+
 def appearance(probe: Probe) -> str:
     """`BINARY`, `TEXT` and `EMPTY` say nothing about what it is for."""
-    if not probe.head:
-        return EMPTY
-    for start, thing in _SIGNS.items():
-        if probe.starts(start):
-            return thing
-    if probe.is_zip:
-        return "a zip of other files"
-    if probe.json_keys:
-        return "JSON of something else"
-    return TEXT if probe.starts(rb"[^\0-\x08\x0e-\x1f]*\Z") else BINARY
+    if thing := known_thing(probe):
+        return thing
+    if probe.is_zip or probe.json_keys:
+        return "a zip of other files" if probe.is_zip else "JSON of something else"
+    return TEXT if probe.is_text else BINARY if probe.head else EMPTY

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from interop.api.appearance import BINARY, EMPTY, TEXT, appearance
-from interop.errors import InteropError, UnknownFormatError, attributed_to
+from interop.api.appearance import BINARY, EMPTY, TEXT, appearance, known_thing
+from interop.errors import InteropError, UnknownFormatError, attributed_to, require_choice
 from interop.formats import FORMATS, form_of, forms
 from interop.formats.common.declaration import Form, Match, Shape, Verb, unzipped
 from interop.formats.common.probe import Probe
@@ -67,7 +67,12 @@ def examine(place: Place) -> Evidence:
             "it is a pipe or a device, which cannot be read twice; save it to a file"
         )
     probe = Probe.of(place)
-    found = Evidence(place.name, _matches(probe, forms()), appearance(probe), not probe.head)
+    found = Evidence(
+        place.name,
+        _matches(probe, forms()),
+        appearance(probe),
+        not probe.head or probe.members is None,
+    )
     is_settled = any(match is Match.CERTAIN or probe.is_zip for match, _ in found.matches)
     return found if is_settled or not probe.starts(_PACKED) else _unpacked(place, found)
 
@@ -77,10 +82,12 @@ def choose(evidence: Evidence, among: Sequence[Form], is_named: bool) -> Form:
     if form := evidence.best(among, Match.IF_NAMED if is_named else Match.LIKELY):
         return form
     other = evidence.best(forms(), Match.CERTAIN if is_named else Match.LIKELY)
-    # Another kind of the same files: the reader can say what is lacking.
-    twins = [f for f in among if other and (f.format, f.suffixes) == (other.format, other.suffixes)]
-    if twins and twins[0].suffixes:
-        return twins[0]
+    # Another kind in the same files: they may read as both, or the reader can say what is lacking.
+    for form in (form for form in among if other and form.format == other.format):
+        if evidence.best([form], Match.IF_NAMED) or (
+            other and form.suffixes == other.suffixes != ()
+        ):
+            return form
     if is_named and not (other and any(form.recognise for form in among)):
         return next((form for form in among if form.kind == "tensors"), among[0])
     if other:
@@ -105,10 +112,11 @@ def unknown(finding: str, among: Iterable[Form]) -> UnknownFormatError:
 
 
 def _matches(probe: Probe, among: Iterable[Form]) -> list[tuple[Match, Form]]:
+    """Another thing's signature counts for more than a suffix or a weak sign."""
     answers = ((form.recognise(probe), form) for form in among if form.recognise)
-    return [
-        (Match.CERTAIN if each is True else Match(each), form) for each, form in answers if each
-    ]
+    least = Match.CERTAIN if known_thing(probe) else Match.IF_NAMED
+    matches = ((Match.CERTAIN if each is True else Match(each), form) for each, form in answers)
+    return [(match, form) for match, form in matches if match >= least]
 
 
 def _unpacked(place: Place, found: Evidence) -> Evidence:
@@ -173,21 +181,21 @@ class Destination(NamedTuple):
 def destination_of(path: StrPath, format: str | None, kind: str) -> Destination:
     """The format follows from the suffix, unless `format` names it."""
     place, writable = place_of(path), [form for form in forms(kind) if form.write]
-    if format in FORMATS and kind in FORMATS[format].forms and not form_of(format, kind).write:
-        raise InteropError(f"the {format} format can be read, but not written")
-    choices = ", ".join(form.format for form in writable)
     if format:
-        form = next((form for form in writable if form.format == format), None)
+        form = next((form for form in forms(kind) if form.format == format), None)
     elif names_folder(path) and any(form.is_default for form in writable):
         form = next(form for form in writable if form.is_default)
     else:
-        form = Evidence(place.name, [], "").by_name(writable)
-    if not (form and form.write):
-        cause = (
-            f"{format} is no format of {kind}"
-            if format
-            else "cannot tell the format to write from this name"
+        form = Evidence(place.name, [], "").by_name([*writable, *forms(kind)])
+    choices = tuple(form.format for form in writable)
+    if format and not form:
+        require_choice("format" if kind == "records" else f"{kind} format", format, choices)
+    if not form:
+        raise InteropError(
+            f"{place}: cannot tell the format to write from this name; "
+            f"choose one of {', '.join(choices)} with --to (format=)"
         )
-        raise InteropError(f"{place}: {cause}; choose one of {choices} with --to (format=)")
+    if not form.write:
+        raise InteropError(f"the {form.format} format can be read, but not written")
     is_folder = form.shape is Shape.FOLDER or (form.shape is not Shape.FILE and names_folder(path))
     return Destination(form, form.write, is_folder)

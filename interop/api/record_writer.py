@@ -1,5 +1,6 @@
 """`RecordWriter`, for records that are made as they are written, as in self-play."""
 
+import shutil
 from contextlib import ExitStack
 from types import TracebackType
 from typing import Self
@@ -101,6 +102,7 @@ class RecordWriter:
             path.mkdir()
         wide = self._start(layout)
         _append(wide, read_records(written, "arrow"))
+        shutil.rmtree(written) if self._target.is_folder else written.unlink()
         return wide
 
 

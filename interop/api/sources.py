@@ -9,7 +9,7 @@ from interop.api.identify import Evidence, choose, examine, unknown
 from interop.errors import InteropError, attributed_to
 from interop.formats import form_of, forms
 from interop.formats.common.declaration import Form
-from interop.formats.common.exports.manifest import Manifest, read_json
+from interop.formats.common.exports.manifest import Manifest, malformed, read_json
 from interop.formats.common.exports.reader import Export
 from interop.formats.common.partitions import Partition, partitions_of
 from interop.formats.common.shard_manifest import ShardManifest, lists_shards
@@ -135,7 +135,9 @@ def _add_folder(
         format = format or SHARDS
     elif is_listed:
         listed = Manifest.read(folder).format
-        if format not in (None, listed) or not form_of(listed, "records").is_export:
+        if listed not in [form.format for form in forms("records") if form.is_export]:
+            raise malformed("the manifest of an export", content)
+        if format not in (None, listed):
             raise InteropError(f"its manifest says that it is a {listed} export, not {format}")
         format = listed
     among = forms("records", format)
@@ -155,8 +157,9 @@ def _add_folder(
         raise InteropError(f"it holds both {names} files; choose with --from")
     [form] = present
     if form.is_export:
-        found.add(form, folder)
-        return
+        raise InteropError(
+            f"it has no manifest; to read it as a trainer's own batches, give --from {form.format}"
+        )
     # A file that is named like the others but is damaged must reach the reader, to be reported.
     series = {_series(file) for file, own in held.items() if own == form}
     for file, own in held.items():

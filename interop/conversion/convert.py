@@ -73,11 +73,10 @@ def _share_out(
     readable |= {option.name for option in READING[source.kind]}
     writable = write.names | {option.name for option in WRITING[kind]}
     writable |= _BETWEEN_KINDS.get((source.kind, kind), set())
-    require_known(
-        options.keys() - readable - writable,
-        readable | writable,
-        f"reading {source.format}, nor for writing {destination.form.format}",
-    )
+    unknown, known = options.keys() - writable - source.read.names, readable | writable
+    of_writers = {name for form in forms() if form.write for name in form.write.names}
+    require_known(unknown & of_writers, (), f"writing {destination.form.format}")
+    require_known(unknown - readable, known, f"reading {source.format}")
     both = {option.name for option in write.options if option.both_ways} & source.read.names
     reading = {k: v for k, v in options.items() if k not in writable or k in both}
     return reading, {name: value for name, value in options.items() if name in writable}

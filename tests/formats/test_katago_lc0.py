@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-import struct
 import tarfile
 
 import numpy as np
 import pytest
-from engine_support import katago_arrays, katago_file, lc0_file, lc0_record
+from engine_support import POLICY, katago_arrays, katago_file, lc0_file, lc0_record
 from support import saved
 
 from interop import BadRecordError, InteropError, Loader, read_records
@@ -71,9 +70,6 @@ def test_a_katago_row_without_visits(tmp_path):
 def test_katago_arrays_that_do_not_fit(tmp_path, change, message):
     with pytest.raises(InteropError, match=f"rows.npz: .*{message}"):
         read_records(katago_file(tmp_path, **change))
-
-
-POLICY = b"\xff" * 4 + struct.pack("<1857f", -1, 0.75, 0.25, *[0] * 1854)
 
 
 @pytest.mark.parametrize(("version", "size"), [(3, 8276), (4, 8292), (5, 8308), (6, 8356)])

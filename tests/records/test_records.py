@@ -12,7 +12,8 @@ def test_public_names():
     released += " SYMMETRIES read_records write_records"
     released += " Scalars from_iterable read_tensors write_tensors"
     released += " Sequences read_sequences write_sequences Model read_model write_model"
-    released += " convert_to_shards"
+    released += " convert_to_shards convert DamagedFileError OutputExistsError RefusedError"
+    released += " UnknownFormatError UnreachableError"
     assert set(interop.__all__) == set(released.split())
     assert all(getattr(interop, name) for name in interop.__all__)
 

@@ -38,6 +38,10 @@ class Probe:
     def ends(self, *suffixes: str) -> bool:
         return self.name.lower().endswith(suffixes)
 
+    @property
+    def is_text(self) -> bool:
+        return self.starts(rb"[^\0-\x08\x0e-\x1f]+\Z")
+
     @cached_property
     def is_zip(self) -> bool:
         return self.head.startswith((b"PK\3\4", b"PK\5\6"))

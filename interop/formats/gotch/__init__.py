@@ -17,9 +17,9 @@ from interop.formats.common.probe import Probe
 
 
 def _is_batch(kind: str, probe: Probe) -> Match | bool:
-    """It is an npz file like any other, so it is gotch's only if the user says so."""
+    """It is a file of tensors like any other, so it is a batch only if the user says so."""
     if probe.arrays is None:
-        return False
+        return kind == "sequences" and probe.has_inside("constants.pkl") and Match.IF_NAMED
     return ("features_0" in probe.arrays) == (kind == "sequences") and Match.IF_NAMED
 
 

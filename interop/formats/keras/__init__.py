@@ -14,6 +14,7 @@ _IN_HDF5 = rb"\x89HDF\r\n\x1a\n.*?(?:keras_version|model_config|layer_names|nb_l
 def _recognise(probe: Probe) -> bool:
     return (
         probe.has("config.json", "model.weights.h5" if probe.is_folder else "metadata.json")
+        or (probe.has("config.json") and probe.ends(".keras"))
         or probe.starts(_IN_HDF5)
         or {"class_name", "config"} <= probe.json_keys
     )

@@ -23,7 +23,8 @@ def side_of_text(head: bytes) -> int | None:
 
 def _recognise(probe: Probe) -> Match | bool:
     if not probe.head.startswith(MARK):
-        return side_of_text(probe.head) is not None
+        is_named = probe.ends(".gz") and probe.starts(rb"\s*[0-9a-fA-F]{21}")
+        return side_of_text(probe.head) is not None or (is_named and Match.LIKELY)
     sizes = (6 * side**2 + 10 for side in SIDES)  # Those of a record.
     fits = any(len(probe.head) == size or probe.head.startswith(MARK, size) for size in sizes)
     return Match.LIKELY if fits or probe.ends(".gz") else False

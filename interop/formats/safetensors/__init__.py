@@ -1,6 +1,14 @@
 """safetensors."""
 
-from interop.formats.common.declaration import Form, Format, Verb
+from interop.formats.common.declaration import Form, Format, Match, Verb
+from interop.formats.common.probe import Probe
+
+
+def _recognise(probe: Probe) -> Match | bool:
+    """The length of the header, and then its JSON."""
+    is_named = probe.ends(".safetensors") and probe.starts(rb".{4}\0{4}")
+    return probe.starts(rb'.{4}\0{4}\s*\{\s*["}]') or (is_named and Match.LIKELY)
+
 
 FORMAT = Format(
     __name__,
@@ -10,6 +18,6 @@ FORMAT = Format(
         Verb("tensors.read"),
         Verb("tensors.write"),
         (".safetensors",),
-        lambda probe: probe.starts(rb'.{4}\0{4}\s*\{\s*["}]'),
+        _recognise,
     ),
 )

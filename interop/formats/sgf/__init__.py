@@ -12,7 +12,7 @@ _OPTIONS = (SKIP_BAD, Option("board_size", int, None, "Read only games of this s
 def _recognise(probe: Probe) -> Match | bool:
     """Any text may come before the first game, so another format's signature goes first."""
     is_named = unzipped(probe.name).endswith((".sgf", ".sgfs"))
-    return Match.LIKELY if START.match(probe.head) or (is_named and b";" in probe.head) else False
+    return Match.LIKELY if START.match(probe.head) or is_named else False
 
 
 FORMAT = Format(

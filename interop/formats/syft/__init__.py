@@ -22,6 +22,7 @@ def _is_tensor(probe: Probe) -> Match | bool:
 def _is_model(probe: Probe) -> Match | bool:
     """An ONNX message as JSON. The same as protobuf is ONNX's own."""
     is_json = bool(probe.json_keys & {"irVersion", "ir_version", "opType", "op_type"})
+    is_json |= {"graph", "initializer"} <= probe.json_keys
     return is_json or (starts_like_a_model(probe) and Match.IF_NAMED)
 
 

@@ -6,15 +6,29 @@ from interop.formats.common.declaration import (
     SEQUENCE_BATCHES,
     Form,
     Format,
+    Match,
     Option,
     Shape,
     Verb,
 )
+from interop.formats.common.probe import Probe
 
 _CONTENT = Option(
     "content", str, None, "For a file that reads as both.", choices=("tensor", "state-dict")
 )
 _NAMESPACE = Option("namespace", str, "Model", "That of the source.", "NAME")
+
+
+def _has_tensors(probe: Probe) -> Match | bool:
+    """The files have no signature."""
+    return probe.ends(".dat") and not (probe.is_text or probe.is_zip) and Match.LIKELY
+
+
+def _has_sequences(probe: Probe) -> Match | bool:
+    if probe.is_folder:
+        return any(".features_0." in name for name in probe.members or ())
+    return _has_tensors(probe) and Match.IF_NAMED
+
 
 FORMAT = Format(
     __name__,
@@ -30,11 +44,13 @@ FORMAT = Format(
         "sequences",
         Verb("sequences.read"),
         Verb("sequences.write", (SEQUENCE_BATCHES,)),
-        recognise=lambda probe: any(".features_0." in name for name in probe.members or ()),
+        recognise=_has_sequences,
         shape=Shape.EITHER,
         is_export=True,
     ),
-    Form("tensors", Verb("tensors.read", (_CONTENT,)), Verb("tensors.write"), (".dat",)),
+    Form(
+        "tensors", Verb("tensors.read", (_CONTENT,)), Verb("tensors.write"), (".dat",), _has_tensors
+    ),
     Form(
         "model",
         Verb("model.read"),
