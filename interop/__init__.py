@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from interop.lazy import lazily
 
 if TYPE_CHECKING:
+    from interop.api.buffers import tidy_buffer
     from interop.api.models import read_model, write_model
     from interop.api.record_writer import RecordWriter
     from interop.api.records import read_records, write_records
@@ -26,11 +27,11 @@ if TYPE_CHECKING:
     )
     from interop.loader.batch import Batch
     from interop.loader.loader import Loader
-    from interop.loader.symmetries import SYMMETRIES
     from interop.models.graph import Model
     from interop.records.dataset import Records
     from interop.records.digest import Digest
     from interop.records.encoding import Encoding
+    from interop.records.symmetries import SYMMETRIES
     from interop.sequences.dataset import Sequences
     from interop.shards.conversion import convert_to_shards
     from interop.tensors.iterables import Scalars, from_iterable
@@ -61,6 +62,7 @@ __all__ = [
     "read_records",
     "read_sequences",
     "read_tensors",
+    "tidy_buffer",
     "write_model",
     "write_records",
     "write_sequences",
@@ -78,6 +80,7 @@ _HOMES = {
         "UnreachableError",
     ],
     "conversion.convert": ["convert"],
+    "api.buffers": ["tidy_buffer"],
     "api.records": ["read_records", "write_records"],
     "api.record_writer": ["RecordWriter"],
     "api.models": ["read_model", "write_model"],
@@ -86,7 +89,7 @@ _HOMES = {
     "api.tensors": ["read_tensors", "write_tensors"],
     "loader.batch": ["Batch"],
     "loader.loader": ["Loader"],
-    "loader.symmetries": ["SYMMETRIES"],
+    "records.symmetries": ["SYMMETRIES"],
     "models.graph": ["Model"],
     "records.dataset": ["Records"],
     "records.digest": ["Digest"],

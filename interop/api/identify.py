@@ -10,9 +10,10 @@ from interop.errors import InteropError, UnknownFormatError, attributed_to, requ
 from interop.formats import FORMATS, form_of, forms
 from interop.formats.common.declaration import Form, Match, Shape, Verb, unzipped
 from interop.formats.common.probe import Probe
+from interop.storage.journals import is_buffer
 from interop.storage.listing import data_within, expand
 from interop.storage.places import Place, StrPath, place_of
-from interop.storage.staging import has_manifest, names_folder, require_finished
+from interop.storage.staging import SHARDS, has_manifest, names_folder, require_finished
 
 _LOOKED_AT = 64  # The files of a folder that are asked what it holds.
 _PACKED = rb"\x1f\x8b|x[\x01\x5e\x9c\xda]|PK|.{257}ustar"
@@ -146,6 +147,9 @@ def _unpacked(place: Place, found: Evidence) -> Evidence:
 
 
 def _of_folder(folder: Place, among: Sequence[Form], is_named: bool) -> Form:
+    if is_buffer(folder):
+        marked = Evidence("", [(Match.CERTAIN, form_of(SHARDS, "records"))], "")
+        return choose(marked, among, is_named)
     require_finished(folder)
     if has_manifest(folder):
         from interop.formats.common.exports.manifest import read_json

@@ -1,8 +1,8 @@
 """`read_records` and `write_records`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from interop.api.destinations import require_apart
@@ -12,7 +12,7 @@ from interop.errors import InteropError, require_positive
 from interop.formats.common.declaration import require_known, require_readable
 from interop.records.dataset import ArrowStream, Progress, Records
 from interop.records.encoding import Encoding, as_encoding
-from interop.storage.listing import Paths
+from interop.storage.listing import Paths, times_written
 from interop.storage.places import Place, StrPath, place_of
 from interop.storage.staging import Target, staged_together
 
@@ -48,16 +48,27 @@ def read_found(
         require_readable(options, [source.form for source in found.sources])
     wanted = as_encoding(encoding) if encoding else None
     options = {**options, "encoding": wanted} if wanted else options
-    datasets = []
+    datasets, is_live = [], False
     for source in found.sources:
         for records in source.form.read(source.paths, partitions=source.partitions, **options):
+            is_live |= bool(records.reopen)
             datasets.append(records.with_encoding(wanted) if wanted else records)
     joined = Records.concat(datasets)
     places = found.places
+    times = cache(lambda: {str(file): ns for file, ns in times_written(places).items()})
     for part in joined.parts:
         part.opened_with = places
-    joined.reopen = partial(read_found, found, encoding, options, strict=False)
+        part.written_ns = part.written_ns or partial(_time_of, times, part.source)
+    if not is_live:
+        joined.reopen = partial(read_found, found, encoding, options, strict=False)
+    elif len(datasets) == 1:  # A source that grows knows best how to find the same records again.
+        joined.reopen = datasets[0].reopen
     return joined
+
+
+def _time_of(times: Callable[[], Mapping[str, int]], source: str) -> int:
+    """A part that is made of several files is as new as the last of them all."""
+    return times().get(source) or max(times().values())
 
 
 def write_records(

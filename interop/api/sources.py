@@ -14,6 +14,7 @@ from interop.formats.common.exports.reader import Export
 from interop.formats.common.partitions import Partition, partitions_of
 from interop.formats.common.shard_manifest import ShardManifest, lists_shards
 from interop.records.dataset import Records
+from interop.storage.journals import is_buffer
 from interop.storage.listing import (
     Paths,
     as_list,
@@ -127,6 +128,11 @@ def find(paths: Paths, format: str | None = None, without: Collection[Place] = (
 def _add_folder(
     found: Found, folder: Place, format: str | None, without: Collection[Place]
 ) -> None:
+    if is_buffer(folder):
+        if format not in (None, SHARDS):
+            raise InteropError(f"it is a replay buffer, which holds Arrow, not {format}")
+        found.add(form_of(SHARDS, "records"), folder)
+        return
     require_finished(folder)
     is_listed = has_manifest(folder)
     if is_listed and lists_shards(content := read_json(folder)):

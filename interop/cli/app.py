@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from interop import __version__
+from interop.cli.buffer import buffer
 from interop.cli.convert import convert
 from interop.cli.demo import demo
 from interop.cli.examine import check, diff, info
@@ -26,7 +27,7 @@ add_command(app, check, writes=False, without=("encoding", "skip_bad"))
 add_command(app, diff, writes=False)
 add_command(app, verify, writes=False, without=("encoding",))
 add_command(app, view, writes=False)
-for command in (doctor, demo, serve_syft):
+for command in (buffer, doctor, demo, serve_syft):
     app.command()(command)
 
 

@@ -10,6 +10,12 @@ from interop.records.dense import Array
 from interop.records.draws import Purpose, draws, unit
 
 BLOCK = 4096
+WINDOW_BYTES = 1 << 28
+
+
+def default_window(row_bytes: int) -> int:
+    """In records, whose inputs and targets take `row_bytes` each. Ordering one takes 32 more."""
+    return -(-WINDOW_BYTES // (row_bytes + 32))
 
 
 class Stretch(NamedTuple):

@@ -16,9 +16,7 @@ from interop.records import selection
 from interop.records.conform import (
     batch_of_arrays,
     conform,
-    copy_arrays,
     empty_batch,
-    infer_layout,
     layout_of_arrow,
 )
 from interop.records.dense import Array, to_dense
@@ -26,7 +24,9 @@ from interop.records.digest import Digest, digest_of
 from interop.records.draws import require_share
 from interop.records.encoding import BUILT_IN, RAW, Encoding, as_encoding
 from interop.records.layout import CORE, Layout
+from interop.records.making import layout_made_of, made_arrays
 from interop.records.parts import Cursor, Part, nothing_kept
+from interop.records.recency import newest
 from interop.records.recode import recode, recoded_layout
 from interop.records.rows import take
 from interop.records.splitting import splitter
@@ -74,11 +74,11 @@ class Records:
         """Copy planes [n,C,H,W], policy [n,A], outcome [n] and extra columns of n rows.
 
         An unknown outcome is NaN or None; other nulls are None or masked. Planes that are all
-        0 or 1 are packed to bits. A value that float32 would round is refused.
+        0 or 1 are packed to bits. Their float64 values, and those of the policy and the outcome,
+        become the nearest float32.
         """
-        arrays = copy_arrays({"planes": planes, "policy": policy, "outcome": outcome, **extras})
-        layout = infer_layout([arrays], as_encoding(encoding))
-        layout.require_writable()
+        arrays = made_arrays({"planes": planes, "policy": policy, "outcome": outcome, **extras})
+        layout = layout_made_of(arrays, as_encoding(encoding))
         return cls._holding(layout, [batch_of_arrays(layout, arrays)])
 
     @classmethod
@@ -175,15 +175,30 @@ class Records:
         """A dataset for each part."""
         return [type(self)(self._layout, [part], self._may_widen) for part in self.parts]
 
+    def newest(self, records: int) -> Self:
+        """The last that were written, oldest first; or all, if there are fewer.
+
+        A replay buffer knows when each write was made. Other files go by their time of change.
+
+            window = interop.read_records("replay").newest(500_000)
+        """
+        require_positive("the number of records", records)
+        return type(self)(self._layout, newest(self.parts, records), self._may_widen)
+
     def with_encoding(self, encoding: Encoding | str) -> Self:
         """State the encoding of `raw` records, or convert between `leela` and `minigo-agz`.
 
-        An encoding of your own is corrected by giving another of the same name.
+        An encoding of your own is corrected by giving another of the same name. The same name
+        with nothing but `columns` adds those roles, to a built-in encoding too.
         """
         encoding, layout = as_encoding(encoding), self._layout
         same_name = encoding.name == self.encoding.name
-        if same_name and (encoding.name in BUILT_IN or encoding == Encoding(encoding.name)):
-            return self
+        is_bare = encoding == Encoding(encoding.name, columns=encoding.columns)
+        if same_name and (encoding.name in BUILT_IN or is_bare):
+            if not encoding.columns:
+                return self
+            roles = {**(self.encoding.columns or {}), **encoding.columns}
+            encoding = replace(self.encoding, columns=roles)
         if same_name or RAW in (self.encoding, encoding):
             stated = replace(layout, encoding=encoding)
             stated.require_writable()

@@ -15,6 +15,8 @@ from interop.storage.text import parse_json
 from interop.tensors.dtypes import MAX_RANK
 
 FORMAT_VERSION = 1
+NEWEST_VERSION = 2
+"""It is written only for an encoding that needs it."""
 CORE = ("planes", "policy", "outcome")
 CHECKSUM = "crc32c"
 PLANE_DTYPES = ("bool", "uint8", "float32")
@@ -134,7 +136,7 @@ class Layout:
 
     def require_writable(self) -> None:
         """Any stored encoding is read, but only a sound one is written."""
-        self.encoding.require_fit(self.planes.shape, self.columns[1].size)
+        self.encoding.require_fit(self.columns)
 
     @property
     def names(self) -> list[str]:
@@ -213,16 +215,16 @@ def require_core(names: list[str]) -> None:
 
 
 def require_version(version: object) -> None:
-    if str(version) != str(FORMAT_VERSION):
+    if str(version) not in (str(FORMAT_VERSION), str(NEWEST_VERSION)):
         raise InteropError(
-            f"its format version is {version}, and this release reads {FORMAT_VERSION}; "
+            f"its format version is {version}, and this release reads up to {NEWEST_VERSION}; "
             "upgrade tensor-interop"
         )
 
 
 def kind_metadata(kind: str, encoding: Encoding | None = None) -> dict[bytes, str]:
     """What the schema of every canonical file starts with."""
-    metadata = {_KIND: kind, _VERSION: str(FORMAT_VERSION)}
+    metadata = {_KIND: kind, _VERSION: str(encoding.version if encoding else FORMAT_VERSION)}
     return metadata | ({_ENCODING: json.dumps(encoding.to_json())} if encoding else {})
 
 

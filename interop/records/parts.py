@@ -42,6 +42,8 @@ class Part:
         self.has_checksums = self.is_stored_batch = False
         self.numbers_games = False
         """Whether its `game` column only counts the games as they come, and so names none."""
+        self.written_ns: Callable[[], int] | None = None
+        """Tells when its last record was written."""
         self.skipped = 0
         self.first_skip: str | None = None
         self._read, self._count = read, count
@@ -62,6 +64,7 @@ class Part:
 
         part = Part(self.source, read, self._count, self._made_from)
         part.opened_with, part.numbers_games = self.opened_with, self.numbers_games
+        part.written_ns = self.written_ns
         return part
 
     @property

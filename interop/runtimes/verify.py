@@ -147,7 +147,7 @@ class _Dataset:
     def _canonical(self) -> Path:
         """The user's own file or folder if the adapters can open it, and otherwise a copy."""
         source, *others = self._found.sources
-        files = [path for path in source.paths if isinstance(path, Path)]
+        files = [path for path in source.paths if isinstance(path, Path) and path.is_file()]
         if (
             source.form.shape is Shape.SHARDS
             and files == source.paths

@@ -7,9 +7,10 @@ from itertools import takewhile
 from typing import TypeAlias
 
 from interop.errors import InteropError, attributed_to
+from interop.storage.journals import standing_in
 from interop.storage.leftovers import is_bookkeeping, is_unfinished
 from interop.storage.places import P, Place, StrPath, files_within, matching, place_of
-from interop.storage.staging import MANIFEST, nothing_at
+from interop.storage.staging import MANIFEST, OUR_FILE, nothing_at
 
 Paths: TypeAlias = StrPath | Iterable[StrPath]
 
@@ -24,15 +25,20 @@ def expand(
     paths: Sequence["StrPath | Place"], unfinished: list[Place] | None = None
 ) -> list[Place]:
     """A shell expands globs too, so a leftover is taken only where it is named alone."""
-    places = []
+    places: list[Place] = []
+    journals: list[Place] = []
     for given in paths:
         with attributed_to(place := place_of(given)):
-            if not (matches := matching(given)):
+            journal = standing_in(place)
+            if not (matches := [journal] if journal else matching(given)):
                 raise InteropError(nothing_at(place))
         places += matches
+        journals += filter(None, [journal])
     if len(paths) == 1 and places == [place]:
         return _without_manifests(places)
-    kept = without_leftovers(places, common_folder(paths), unfinished) or places
+    others = [place for place in places if place not in journals]
+    named = {*journals, *without_leftovers(others, common_folder(paths), unfinished)}
+    kept = [place for place in places if place in named] or places
     return _without_manifests(kept)
 
 
@@ -53,6 +59,14 @@ def without_leftovers(
 
 def data_within(folder: P, unfinished: list[Place] | None = None) -> list[P]:
     return without_leftovers(files_within(folder), names_of(folder), unfinished)
+
+
+def times_written(files: Iterable[P]) -> dict[P, int]:
+    """In nanoseconds. Our numbered files were written together, so they share their last time."""
+    times = {file: file.stat().st_mtime_ns for file in files}
+    series = {file: file.parent if OUR_FILE.fullmatch(file.name) else file for file in times}
+    last = {series[file]: times[file] for file in sorted(times, key=times.__getitem__)}
+    return {file: last[series[file]] for file in times}
 
 
 def names_of(place: Place) -> list[str]:

@@ -5,12 +5,14 @@ from contextlib import closing
 
 import pyarrow as pa
 
+from interop.formats.common.buffer.reader import records_of
+from interop.formats.common.buffer.writes import Writes
 from interop.formats.common.ipc.file import ArrowFile
 from interop.formats.common.ipc.sinks import ArrowSink
 from interop.formats.common.partitions import Partition
 from interop.records.dataset import Records
 from interop.records.layout import Layout
-from interop.storage.places import Place
+from interop.storage.places import Place, local
 from interop.storage.staging import Target
 
 
@@ -21,8 +23,12 @@ def read(
     skip_bad: bool,
     checksums: bool,
 ) -> list[Records]:
-    files = (ArrowFile(path, (partitions or {}).get(path)) for path in paths)
-    return [file.records(skip_bad, checksums) for file in files]
+    return [
+        records_of(Writes.of(local(path)), skip_bad, checksums)
+        if path.is_dir()
+        else ArrowFile(path, (partitions or {}).get(path)).records(skip_bad, checksums)
+        for path in paths
+    ]
 
 
 def write(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar, get_type_hints
 
 from interop.errors import InteropError, attributed_to
 from interop.records.encoding import Encoding
-from interop.records.layout import FORMAT_VERSION, Column, Layout
+from interop.records.layout import Column, Layout
 from interop.storage.places import Place, files_within
 from interop.storage.staging import MANIFEST, OUR_FILE, SHARDS
 
@@ -60,7 +60,7 @@ class ShardManifest:
     def to_json(self) -> dict[str, Any]:
         return {
             "kind": "records",
-            "version": FORMAT_VERSION,
+            "version": self.layout.encoding.version,
             "format": SHARDS,
             "encoding": self.layout.encoding.to_json(),
             "records": self.records,

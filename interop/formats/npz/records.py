@@ -29,7 +29,6 @@ from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 from interop.records.encoding import RAW, Encoding
 from interop.records.layout import (
-    FORMAT_VERSION,
     Column,
     Layout,
     require_core,
@@ -95,7 +94,7 @@ def write(
     records = ArrowFile(spool).records(skip_bad=False, checksums=False)
     with zipfile.ZipFile(target.path, "w", _COMPRESSIONS[compression], compresslevel=1) as archive:
         stated = {
-            "version": FORMAT_VERSION,
+            "version": layout.encoding.version,
             "encoding": layout.encoding.to_json(),
             "columns": [column.to_json() for column in layout.columns],
         }

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from interop.errors import InteropError, attributed_to
 from interop.records.digest import Digest
 from interop.records.encoding import Encoding
-from interop.records.layout import CORE, FORMAT_VERSION, Column, Layout, require_version
+from interop.records.layout import CORE, Column, Layout, require_version
 from interop.storage.places import Place
 from interop.storage.staging import MANIFEST, beside
 from interop.storage.text import parse_json
@@ -39,7 +39,7 @@ class Manifest:
         ]
         content = {
             "kind": "records",
-            "version": FORMAT_VERSION,
+            "version": self.layout.encoding.version,
             "format": self.format,
             "encoding": self.layout.encoding.to_json(),
             "records": self.digest.records,

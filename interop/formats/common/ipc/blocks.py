@@ -115,6 +115,18 @@ def read_batch(file: pa.NativeFile, blocks: list[Block], number: int) -> pa.Reco
     return pa.ipc.open_file(file, options=_ON_THIS_THREAD).get_batch(number)
 
 
+def read_message(message: pa.Buffer, schema: pa.Schema) -> pa.RecordBatch:
+    """A batch of a stream, which is not yet validated."""
+    view = memoryview(message)
+    metadata = 8 + _number("<i", view, 4)
+    if not 8 < metadata <= len(view):
+        raise pa.ArrowInvalid("a batch's metadata lies outside it")
+    if _header(bytes(view[:metadata])).position(_COMPRESSION):
+        block = Block(0, metadata, len(view) - metadata)
+        _require_bounded(_inflated_size(pa.BufferReader(message), block))
+    return pa.ipc.read_record_batch(message, schema)
+
+
 def _require_body_to_agree(file: pa.NativeFile, schema: pa.Schema, blocks: list[Block]) -> None:
     """No checksum covers the footer, but the body of the file repeats what it says."""
     try:

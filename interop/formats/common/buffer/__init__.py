@@ -1,0 +1,1 @@
+"""Replay buffers: folders that many write to while others read (`schemas/buffer.md`)."""
