@@ -32,6 +32,7 @@ lint: .venv/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --cache-dir .import_cache
 
 # No browser can be installed without root, so other users bring their own.
 browser:

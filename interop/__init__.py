@@ -7,6 +7,7 @@ The public surface is the names in `__all__` and the modules `bridges`, `pytorch
 from typing import TYPE_CHECKING
 
 from interop.lazy import lazily
+from interop.version import __version__  # noqa: F401
 
 if TYPE_CHECKING:
     from interop.api.models import read_model, write_model
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
     from interop.shards.conversion import convert_to_shards
     from interop.tensors.iterables import Scalars, from_iterable
 
-__version__ = "0.1.0"
 __all__ = [
     "SYMMETRIES",
     "BadRecordError",

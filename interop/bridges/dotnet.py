@@ -1,20 +1,18 @@
 """Arrays to and from .NET, through pythonnet. Every function starts the runtime if need be."""
 
 import ctypes
-import math
 import mmap
-import os
 import sys
-import weakref
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from interop.errors import InteropError
+from interop.runtimes.clr import load
 from interop.runtimes.languages import Dotnet
-from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, signature
+from interop.tensors.dotnet import view_of
+from interop.tensors.dtypes import MAX_RANK, Array, signature
 from interop.tensors.live import as_array, as_torch
 
 if TYPE_CHECKING:
@@ -23,11 +21,6 @@ if TYPE_CHECKING:
 _MAX_BYTES = 0x7FFFFFC7  # Array.MaxLength
 _PIECE_BYTES = 1 << 18
 _HUGE_BYTES = 1 << 22
-_SETTINGS = {
-    # Without this, a C# null dereference can abort the process once a JVM has started too.
-    "DOTNET_EnableAlternateStackCheck": "1",
-    "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",  # So that ICU need not be installed.
-}
 
 
 @cache
@@ -41,28 +34,6 @@ def start() -> None:
     if missing := runtime.missing():
         raise InteropError("; ".join(missing))
     load(runtime.built / "bin/TensorInterop.dll", runtime.environment()["DOTNET_ROOT"])
-
-
-def load(assembly: Path, dotnet_root: str) -> None:
-    """As `start`, with this build of the core."""
-    import pythonnet
-
-    if "clr" not in sys.modules:
-        for name, value in _SETTINGS.items():
-            os.environ.setdefault(name, value)
-        settings = assembly.with_suffix(".runtimeconfig.json")
-        pythonnet.load("coreclr", runtime_config=str(settings), dotnet_root=dotnet_root)
-    import clr
-    import System
-
-    try:
-        clr.AddReference(str(assembly))
-        import TensorInterop  # noqa: F401
-    except (System.Exception, ImportError) as error:
-        raise InteropError(
-            f"the running CLR ({System.Environment.Version}) cannot load the core, which the SDK "
-            f"in {dotnet_root} built; set DOTNET_ROOT to the SDK of that CLR"
-        ) from error
 
 
 def to_array(array: Any) -> Any:
@@ -99,37 +70,16 @@ def to_numpy(value: Any, copy: bool = False) -> Array:
     `copy` the result is one bulk copy, and nothing stays pinned.
     """
     start()
-    import System
-    from TensorInterop import PinnedTensor
-
     # pythonnet's isinstance would hold on to the value until some later collection.
     if not hasattr(value, "GetType"):
         raise InteropError(f"expected a .NET array or tensor, found {type(value).__name__}")
-    try:
-        memory = _Pinned(PinnedTensor(value))
-    except System.ArgumentException as error:
-        raise InteropError(f"{value.GetType()} is no tensor: {error.Message}") from error
-    view = np.asarray(memory).view(memory.dtype).reshape(memory.shape)
+    view = view_of(value)
     return _fill(np.empty_like(view), view) if copy else view
 
 
 def to_torch(value: Any, copy: bool = False) -> "torch.Tensor":
     """As `to_numpy`. The .NET array stays alive and pinned for as long as the tensor's storage."""
     return as_torch(to_numpy(value, copy))
-
-
-class _Pinned:
-    """The base of a NumPy view. When it is collected, .NET may move or free the memory again."""
-
-    def __init__(self, pinned: Any) -> None:
-        weakref.finalize(self, pinned.Dispose).atexit = False
-        self.dtype, self.shape = DTYPES[pinned.TypeName], tuple(pinned.Shape)
-        self.__array_interface__ = {
-            "version": 3,
-            "typestr": "|u1",
-            "shape": (math.prod(self.shape) * self.dtype.itemsize,),
-            "data": (pinned.Address, False),
-        }
 
 
 def _require_room(source: Array, itemsize: int) -> None:

@@ -11,19 +11,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from interop.errors import InteropError
-from interop.formats.dl4j.arrays import TYPES
 from interop.formats.dl4j.datasets import is_null_mask
 from interop.runtimes.languages import Jvm
 from interop.sequences.dataset import Sequences
 from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, signature
 from interop.tensors.live import as_array, as_torch
+from interop.tensors.nd4j import TYPES, java_class, view_of
 
 if TYPE_CHECKING:
     import torch
 
 _GROUPS = ("features", "labels", "features_masks", "labels_masks")
 _SPELLED = {dtype: spelling for dtype, (spelling, _) in TYPES.items()}
-_NAMES = {spelling: dtype for dtype, spelling in _SPELLED.items()}
 
 
 def start(*options: str) -> None:
@@ -90,22 +89,8 @@ def to_numpy(indarray: Any, copy: bool = False) -> Array:
     collector. It is one bulk copy instead if `copy` is set, or if the array is attached to a
     workspace, whose memory will be used again.
     """
-    if not isinstance(indarray, _java("org.nd4j.linalg.api.ndarray.INDArray")):
-        raise InteropError(f"expected an INDArray, found {type(indarray).__name__}")
-    spelling = "COMPRESSED" if indarray.isCompressed() else str(indarray.dataType().name())
-    if spelling not in _NAMES:
-        raise InteropError(f"expected an INDArray of numbers or booleans, found {spelling}")
-    if indarray.isEmpty():  # `Nd4j.empty()` has no axes.
-        return np.empty(tuple(indarray.shape()) or (0,), DTYPES[_NAMES[spelling]])
-    _require_open(indarray)
-
-    view = np.asarray(_Memory(indarray)).view(DTYPES[_NAMES[spelling]])
-    if copy or indarray.isAttached():
-        return view.copy(order="K")
-    data = indarray.data()
-    owner = data.originalDataBuffer()
-    (data if owner is None else owner).setConstant(True)  # ND4J closes no constant buffer.
-    return view
+    start()
+    return view_of(indarray, copy)
 
 
 def to_torch(indarray: Any, copy: bool = False) -> "torch.Tensor":
@@ -193,40 +178,6 @@ def _indarrays(given: tuple[Any, ...], copy: bool) -> list[list[Any]]:
     return [[None if a is None else to_indarray(a, copy) for a in group] for group in groups]
 
 
-def _require_open(indarray: Any) -> None:
-    if indarray.wasClosed():
-        raise InteropError("the INDArray has been closed")
-    try:
-        _java("org.nd4j.linalg.workspace.WorkspaceUtils").assertValidArray(indarray, None)
-    except _java("org.nd4j.linalg.workspace.ND4JWorkspaceException") as error:
-        raise InteropError(
-            "the INDArray's workspace has been closed; convert or `detach()` it before that"
-        ) from error
-
-
 def _java(name: str) -> Any:
     start()
-    import jpype
-
-    try:
-        return jpype.JClass(name)
-    except TypeError as error:
-        raise InteropError(
-            f"the running JVM has no {name}; put ND4J on its class path, "
-            "or let `interop.bridges.jvm.start()` start it"
-        ) from error
-
-
-class _Memory:
-    """The base of a NumPy view. Java cannot collect the array while this refers to it."""
-
-    def __init__(self, indarray: Any) -> None:
-        self._indarray = indarray
-        width = int(indarray.dataType().width())
-        self.__array_interface__ = {
-            "version": 3,
-            "typestr": np.dtype(f"u{width}").str,
-            "data": (int(indarray.data().addressPointer().address()), False),
-            "shape": tuple(map(int, indarray.shape())),
-            "strides": tuple(int(step) * width for step in indarray.stride()),
-        }
+    return java_class(name)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from interop import __version__
 from interop.cli.convert import convert
 from interop.cli.demo import demo
 from interop.cli.examine import check, diff, info
@@ -12,6 +11,7 @@ from interop.cli.flags import add_command
 from interop.cli.runtimes import doctor, verify
 from interop.cli.syft import serve_syft
 from interop.cli.view import view
+from interop.version import __version__
 
 app = typer.Typer(
     add_completion=False,

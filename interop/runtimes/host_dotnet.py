@@ -15,7 +15,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from interop.bridges.dotnet import load
+from interop.runtimes.clr import load
 from interop.runtimes.serving import requests
 from interop.storage.places import in_natural_order
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from interop.errors import InteropError, attributed_to
+from interop.tensors import dotnet, nd4j
 from interop.tensors.dtypes import DTYPES, Array, Tensors, is_numpys
 
 if TYPE_CHECKING:
@@ -74,13 +75,9 @@ def _unchecked(value: Any) -> Array:
     if is_instance(value, "pyarrow", "Tensor"):
         return value.to_numpy()
     if is_instance(value, "jpype", "JObject") and not is_instance(value, "jpype", "JArray"):
-        from interop.bridges import jvm
-
-        return jvm.to_numpy(value)
+        return nd4j.view_of(value)
     if "clr" in sys.modules and hasattr(value, "GetType"):
-        from interop.bridges import dotnet
-
-        return dotnet.to_numpy(value)
+        return dotnet.view_of(value)
     if isinstance(value, Iterable) and not hasattr(value, "__getitem__"):
         from interop.tensors.iterables import from_iterable
 

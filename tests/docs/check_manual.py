@@ -75,10 +75,10 @@ def ray(tmp_path_factory):
 
 @pytest.fixture
 def package_with_a_new_format(terminal):
-    """A copy of the package to which the reader has added the line for `FORMATS`."""
+    """A copy of the package to which the reader has added the line in the list of formats."""
     package = shutil.copytree(ROOT / "interop", terminal.folder / "interop")
-    listing, start = package / "formats/__init__.py", "\nFORMATS = {"
-    listing.write_text(listing.read_text().replace(start, start + '"ttt": Format((".ttt",)),'))
+    listing, start = package / "formats/__init__.py", '    "thfile",\n'
+    listing.write_text(listing.read_text().replace(start, start + '    "ttt",\n'))
     return {"PYTHONPATH": str(terminal.folder), "NUMBA_CACHE_DIR": str(terminal.folder / "numba")}
 
 

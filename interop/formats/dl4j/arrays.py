@@ -16,23 +16,9 @@ from interop.formats.common.binary import (
     write_values,
 )
 from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, plain
+from interop.tensors.nd4j import TYPES
 
-_UNSIGNED, _EMPTY = 1 << 23, 8
-TYPES = {  # NumPy's name: ND4J's name, and its flags in the shape information.
-    "bool": ("BOOL", 1 << 19),
-    "int8": ("BYTE", 1 << 15),
-    "int16": ("SHORT", 1 << 16),
-    "int32": ("INT", 1 << 17),
-    "int64": ("LONG", 1 << 18),
-    "uint8": ("UBYTE", 1 << 15 | _UNSIGNED),
-    "uint16": ("UINT16", 1 << 16 | _UNSIGNED),
-    "uint32": ("UINT32", 1 << 17 | _UNSIGNED),
-    "uint64": ("UINT64", 1 << 18 | _UNSIGNED),
-    "float16": ("HALF", 1 << 12),
-    "bfloat16": ("BFLOAT16", 1 << 11),
-    "float32": ("FLOAT", 1 << 13),
-    "float64": ("DOUBLE", 1 << 14),
-}
+_EMPTY = 8
 _NAMES = {name: dtype for dtype, (name, _) in TYPES.items()}
 _MODE = "MIXED_DATA_TYPES"
 _COUNT_BYTES = {_MODE: 8, "LONG_SHAPE": 8, "JAVACPP": 4, "HEAP": 4, "DIRECT": 4}

@@ -6,10 +6,10 @@ from pathlib import Path
 from interop.formats.common.exports.codec import Codec
 from interop.formats.common.exports.sequences import read_batches, whole, write_folder
 from interop.formats.dl4j import datasets
-from interop.formats.dl4j.arrays import TYPES
 from interop.sequences.dataset import Sequences
 from interop.storage.staging import Target
 from interop.tensors.dtypes import Array
+from interop.tensors.nd4j import TYPES
 
 
 def _codec(multi: bool = False) -> Codec:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from interop.errors import attributed_to
 from interop.formats.common.binary import require_end
-from interop.formats.dl4j.arrays import TYPES, read_array, write_array
+from interop.formats.dl4j.arrays import read_array, write_array
 from interop.tensors.dtypes import Array, Tensors
+from interop.tensors.nd4j import TYPES
 
 DTYPES = list(TYPES)
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from interop import __version__
 from interop.formats.common.onnx.schema import CODES, PRODUCER, SEED_KEY, proto
 from interop.models import layers
 from interop.models.graph import Model, Node, Value
 from interop.models.layers import Array
 from interop.models.names import Names
 from interop.models.refusals import Refusals, require
+from interop.version import __version__
 
 OPSET, IR_VERSION = 17, 8
 
