@@ -47,7 +47,8 @@ def _supply(block, folder, named):
 def _perform(block, blocks, terminal):
     expected = int(block.marks.get("status", 0))
     if "file" in block.marks:
-        (terminal.folder / block.marks["file"]).write_text(block.code, "utf-8")
+        (path := terminal.folder / block.marks["file"]).parent.mkdir(exist_ok=True)
+        path.write_text(block.code, "utf-8")
     elif block.language == "sh":
         *first, last = commands_in(block.code)
         for command in first:
