@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from interop.api.identify import destination_of, identify
 from interop.errors import UnknownFormatError, attributed_to, refusing
 from interop.formats.common.declaration import Form, require_known, require_readable
-from interop.storage.places import Place, StrPath, local, source_at
+from interop.storage.download import fetched, local
+from interop.storage.places import Place, StrPath, source_at
 from interop.storage.staging import staged
 from interop.wording import counted
 
@@ -57,7 +58,6 @@ def local_model(place: Place, form: Form) -> Path:
     """A remote model is fetched with the files beside it that belong to it."""
     if isinstance(place, Path):
         return place
-    from interop.storage.download import fetched
 
     copy = fetched(place)
     names = form.siblings(copy) if form.siblings and copy.is_file() else ()

@@ -9,8 +9,9 @@ from interop.formats import forms
 from interop.formats.common.declaration import Form, require_known, require_readable
 from interop.records.dataset import ArrowStream
 from interop.sequences.dataset import Sequences
+from interop.storage.download import local
 from interop.storage.listing import Paths, as_list, data_within, expand
-from interop.storage.places import Place, StrPath, local, place_of
+from interop.storage.places import Place, StrPath, place_of
 from interop.storage.staging import staged
 from interop.tensors.cast import Cast
 from interop.wording import counted

@@ -14,6 +14,8 @@ from interop.formats.common.exports.reader import Export
 from interop.formats.common.partitions import Partition, partitions_of
 from interop.formats.common.shard_manifest import ShardManifest, lists_shards
 from interop.records.dataset import Records
+from interop.storage.download import local
+from interop.storage.leftovers import UNFINISHED
 from interop.storage.listing import (
     Paths,
     as_list,
@@ -23,15 +25,8 @@ from interop.storage.listing import (
     names_below,
     names_of,
 )
-from interop.storage.places import Place, local
-from interop.storage.staging import (
-    MANIFEST,
-    SHARDS,
-    UNFINISHED,
-    beside,
-    has_manifest,
-    require_finished,
-)
+from interop.storage.places import Place
+from interop.storage.staging import MANIFEST, SHARDS, beside, has_manifest, require_finished
 from interop.wording import counted, first_and_others
 
 

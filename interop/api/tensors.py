@@ -7,10 +7,12 @@ from typing import Any
 from interop.api.identify import destination_of, identify
 from interop.errors import InteropError, attributed_to, refusing
 from interop.formats.common.declaration import Form, require_known, require_readable, spelled
-from interop.storage.places import StrPath, local, place_of, require_file, source_at
+from interop.limits import MAX_RANK
+from interop.storage.download import local
+from interop.storage.places import StrPath, place_of, require_file, source_at
 from interop.storage.staging import staged
 from interop.tensors.cast import Cast, converted, new_types
-from interop.tensors.dtypes import MAX_RANK, Array, DType, Tensors, is_float
+from interop.tensors.dtypes import Array, DType, Tensors, is_float
 from interop.tensors.live import as_tensors, label
 
 

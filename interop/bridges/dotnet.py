@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from interop.errors import InteropError
+from interop.limits import MAX_RANK
 from interop.runtimes.clr import load
 from interop.runtimes.languages import Dotnet
 from interop.tensors.dotnet import view_of
-from interop.tensors.dtypes import MAX_RANK, Array, signature
+from interop.tensors.dtypes import Array, signature
 from interop.tensors.live import as_array, as_torch
 
 if TYPE_CHECKING:

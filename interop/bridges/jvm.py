@@ -12,9 +12,10 @@ import numpy as np
 
 from interop.errors import InteropError
 from interop.formats.dl4j.datasets import is_null_mask
+from interop.limits import MAX_RANK
 from interop.runtimes.languages import Jvm
 from interop.sequences.dataset import Sequences
-from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, signature
+from interop.tensors.dtypes import DTYPES, Array, signature
 from interop.tensors.live import as_array, as_torch
 from interop.tensors.nd4j import TYPES, java_class, view_of
 

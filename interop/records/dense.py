@@ -10,8 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from interop.errors import InteropError
+from interop.limits import MAX_RANK
 from interop.records.layout import ARROW_TYPES, DTYPE_NAMES, TEXT_DTYPES, Column
-from interop.tensors.dtypes import MAX_RANK
 
 Array: TypeAlias = NDArray[Any]
 

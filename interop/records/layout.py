@@ -10,9 +10,9 @@ from typing import Any, Self
 import pyarrow as pa
 
 from interop.errors import InteropError
+from interop.limits import MAX_RANK
 from interop.records.encoding import RAW, Encoding
 from interop.storage.text import parse_json
-from interop.tensors.dtypes import MAX_RANK
 
 FORMAT_VERSION = 1
 CORE = ("planes", "policy", "outcome")

@@ -2,13 +2,13 @@
 
 import os
 import sys
-import zipfile
 from pathlib import Path
 from typing import Any
 
 import jpype
 
 from interop.runtimes.host_jvm import OPTIONS
+from interop.storage import zips
 
 
 def main(classpath: str, folder: str) -> None:
@@ -32,8 +32,8 @@ def run_case(case: Path) -> None:
     nd4j, file = jpype.JClass("org.nd4j.linalg.factory.Nd4j"), jpype.JClass("java.io.File")
     serializer = jpype.JClass("org.deeplearning4j.util.ModelSerializer")
     arrays = jpype.JClass("org.nd4j.linalg.api.ndarray.INDArray")[:]
-    with zipfile.ZipFile(case / "model") as archive:
-        is_graph = b'"vertexInputs":' in archive.read("configuration.json")
+    with zips.opened(case / "model") as archive:
+        is_graph = b'"vertexInputs":' in zips.read_description(archive, "configuration.json")
     restore = (
         serializer.restoreComputationGraph if is_graph else serializer.restoreMultiLayerNetwork
     )

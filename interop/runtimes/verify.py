@@ -28,8 +28,7 @@ from interop.records.training import Training
 from interop.runtimes.languages import RUNTIMES
 from interop.runtimes.process import ProgramError
 from interop.runtimes.runtime import Runtime
-from interop.runtimes.verdict import Verdict as Verdict
-from interop.runtimes.verdict import obstacle_to
+from interop.runtimes.verdict import Verdict, obstacle_to
 from interop.runtimes.verify_tasks import Trial, judge, loader_trial
 from interop.storage.places import files_within, in_natural_order
 from interop.threads import read_ahead

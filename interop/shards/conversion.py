@@ -21,9 +21,10 @@ from interop.shards.ledger import Ledger
 from interop.shards.plan import Plan
 from interop.shards.publish import Update, complete, publish
 from interop.shards.recipe import Input, Opened, Recipe
+from interop.storage.leftovers import UNFINISHED
 from interop.storage.listing import Paths
 from interop.storage.places import Place, StrPath, place_of
-from interop.storage.staging import UNFINISHED, has_manifest, naming_write_errors, work_folder
+from interop.storage.staging import has_manifest, naming_write_errors, work_folder
 
 
 class Conversion(NamedTuple):

@@ -14,16 +14,9 @@ from typing import Any, NamedTuple, cast
 from interop.errors import attributed_to
 from interop.formats.common.shard_manifest import ShardManifest
 from interop.shards.ledger import Ledger, flush
+from interop.storage.leftovers import UNFINISHED
 from interop.storage.places import Place
-from interop.storage.staging import (
-    COMPANIONS,
-    MANIFEST,
-    OUR_FILE,
-    SIDE_COLUMNS,
-    TRACE,
-    UNFINISHED,
-    beside,
-)
+from interop.storage.staging import COMPANIONS, MANIFEST, OUR_FILE, SIDE_COLUMNS, TRACE, beside
 
 
 class Update(NamedTuple):

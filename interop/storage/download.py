@@ -6,15 +6,24 @@ import time
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from interop.errors import attributed_to
-from interop.storage.remote import Remote
+from interop.storage.places import Place
 from interop.storage.staging import COMPANIONS, beside
+
+if TYPE_CHECKING:
+    from interop.storage.remote import Remote
 
 _SETTLING_NS = 2 * 10**9
 
 
-def fetched(place: Remote, siblings: Iterable[str] = ()) -> Path:
+def local(place: Place) -> Path:
+    """For a reader that needs a real file or folder. A remote one is fetched."""
+    return place if isinstance(place, Path) else fetched(place)
+
+
+def fetched(place: "Remote", siblings: Iterable[str] = ()) -> Path:
     """A copy of a file with those of `siblings` that exist, or of a folder with its companions."""
     with attributed_to(place):
         files, others = [place := place.looked_up()], [place.parent / name for name in siblings]
@@ -26,7 +35,7 @@ def fetched(place: Remote, siblings: Iterable[str] = ()) -> Path:
         return Path(_copies(place.parent, stamps).name, place.name)
 
 
-def _stamp(file: Remote) -> object:
+def _stamp(file: "Remote") -> object:
     """Stores tell the time to the second, so a file that is just written may change unnoticed."""
     status = file.stat()
     return status if time.time_ns() - status.st_mtime_ns > _SETTLING_NS else object()
@@ -34,7 +43,7 @@ def _stamp(file: Remote) -> object:
 
 @cache
 def _copies(
-    parent: Remote, stamps: tuple[tuple[Remote, object], ...]
+    parent: "Remote", stamps: tuple[tuple["Remote", object], ...]
 ) -> tempfile.TemporaryDirectory[str]:
     folder = tempfile.TemporaryDirectory(prefix="interop-fetched-")
     for file, _ in stamps:

@@ -1,24 +1,16 @@
-"""Inflating gzip, zlib and zip as they are read, in bounded memory and within a limit."""
+"""Inflating gzip and zlib as they are read, in bounded memory and within a limit."""
 
 import io
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import IO, Any, BinaryIO, cast
+from contextlib import suppress
+from typing import Any, BinaryIO, cast
 
 from isal import igzip_lib
 
-from interop.errors import InteropError
-
-FREE_BYTES, MAX_RATIO = 1 << 28, 4096  # One layer of deflate cannot pass 1,032 to 1.
-_ZIP_END = b"PK\5\6"
-
-
-class OverLimit(InteropError):
-    """A container asks for more than is allowed. Like damage, that is for its reader to report."""
-
+from interop import limits
+from interop.limits import OverLimit
 
 DAMAGE = cast(
     tuple[type[Exception], ...],
@@ -35,15 +27,7 @@ class Allowance:
 
     def spend(self, size: int) -> None:
         self._reached, self._spent = max(self._reached, self._file.tell()), self._spent + size
-        if self._spent > FREE_BYTES + MAX_RATIO * self._reached:
-            raise _over_limit()
-
-
-def _over_limit() -> OverLimit:
-    return OverLimit(
-        f"it inflates past the limit of {FREE_BYTES >> 20} MiB and {MAX_RATIO:,} times its size; "
-        "if it is sound, unpack it first"
-    )
+        limits.STREAM.require(self._spent, self._reached)
 
 
 def wrapping_of(head: bytes) -> int | None:
@@ -91,7 +75,7 @@ class Inflated(io.RawIOBase):
             while self._take():
                 pass
         declared = int.from_bytes(self._tail, "little")
-        return declared if declared <= MAX_RATIO * self._taken else 0
+        return declared if declared <= limits.STREAM.ratio * self._taken else 0
 
     def _take(self) -> bytes:
         compressed = self._file.read1(1 << 16)
@@ -111,58 +95,3 @@ class Inflated(io.RawIOBase):
                 raise EOFError("the compressed stream ends early")
             if data := self._member.decompress(compressed, limit):
                 return data
-
-
-@contextmanager
-def opened_zip(file: BinaryIO) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            require_whole_directory(archive)
-            yield archive
-    except (RuntimeError, ValueError) as error:  # A password, an unknown method, or a bad name.
-        raise zipfile.BadZipFile(str(error)) from error
-
-
-def require_whole_directory(archive: zipfile.ZipFile) -> None:
-    """No checksum covers it, and `zipfile` neither counts the members nor keeps them apart."""
-    file: Any = archive.fp
-    file.seek(archive.start_dir)
-    stated = int.from_bytes(file.read().rpartition(_ZIP_END)[2][6:8], "little")
-    if stated not in (len(archive.filelist) & 0xFFFF, 0xFFFF):
-        raise zipfile.BadZipFile("its list of members is not whole")
-    if sum(entry.compress_size for entry in archive.filelist) > archive.start_dir:
-        raise zipfile.BadZipFile("its members are larger than it is")
-    if min((entry.header_offset for entry in archive.filelist), default=0) > 0:
-        # `zipfile` starts from the end, and so finds the last zip in a tar or after another.
-        raise zipfile.BadZipFile("something else comes before its members, such as another zip")
-
-
-def open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
-    member: Any = archive.open(entry)
-    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        member._decompressor = _Stepwise(member._decompressor, entry.file_size)
-    return member
-
-
-class _Stepwise:
-    """`zipfile` inflates bzip2 and LZMA without a bound, and 32 bytes of them can give 45 MB."""
-
-    def __init__(self, decompressor: Any, declared: int) -> None:
-        self._decompressor, self._left, self.eof = decompressor, declared, False
-
-    def decompress(self, data: bytes) -> bytes:
-        inflated = bytearray()
-        for at in range(0, len(data), 32):
-            try:
-                inflated += self._decompressor.decompress(data[at : at + 32])
-            except Exception as error:  # Python may lack the module that has LZMA's.
-                raise zipfile.BadZipFile(str(error)) from error
-            if len(inflated) > FREE_BYTES + MAX_RATIO * at:
-                raise _over_limit()
-            if len(inflated) > self._left:
-                raise zipfile.BadZipFile("a member inflates to more than it declares")
-            if self._decompressor.eof:
-                self.eof = True
-                break
-        self._left -= len(inflated)
-        return bytes(inflated)

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 
-_UNFINISHED = re.compile(
+UNFINISHED = "unfinished.arrow"
+"""It lies in a folder while the files there change. No reader of any language can open it."""
+_PARTIAL = re.compile(
     r"\.(te?mp|part|partial|filepart|crdownload|download|_COPYING_)$"
     r"|\.tmp([\d._-][\w.-]*)?$|~$|^_temporary$",
     re.IGNORECASE,
@@ -15,7 +17,7 @@ _BOOKKEEPING = re.compile(
 
 def is_unfinished(names: Iterable[str]) -> bool:
     """Whether a file, or a folder on the way to it, is named as one still being written."""
-    return any(map(_UNFINISHED.search, names))
+    return any(map(_PARTIAL.search, names))
 
 
 def is_bookkeeping(names: Iterable[str]) -> bool:

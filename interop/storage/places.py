@@ -21,10 +21,6 @@ StrPath: TypeAlias = str | os.PathLike[str]
 P = TypeVar("P", bound=Place)
 
 
-def is_uri(given: object) -> bool:
-    return isinstance(given, str) and Uri.parse(given) is not None
-
-
 def place_of(given: "StrPath | Remote") -> Place:
     if not isinstance(given, str):
         return Path(given) if isinstance(given, os.PathLike) else given
@@ -87,15 +83,6 @@ def _shows(folder: Place, path: Path) -> bool:
     if folder not in path.parents:
         return False
     return not any(part.startswith(".") for part in path.relative_to(cast(Path, folder)).parts)
-
-
-def local(place: Place) -> Path:
-    """For a reader that needs a real file or folder. A remote one is fetched."""
-    if isinstance(place, Path):
-        return place
-    from interop.storage.download import fetched
-
-    return fetched(place)
 
 
 def require_file(place: Place) -> None:

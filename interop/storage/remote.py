@@ -83,6 +83,12 @@ class Remote:
     listed: Status | None = field(default=None, compare=False, repr=False)
     backup: Backup | None = field(default=None, compare=False, repr=False)
     """With one, this shows the files as they were before its replacement began."""
+    given: fs.FileSystem | None = field(default=None, compare=False, repr=False)
+    """A caller's own file system, in place of the one that `root` names."""
+
+    @classmethod
+    def on(cls, filesystem: fs.FileSystem, path: str) -> Self:
+        return cls(Uri("", "", ""), PurePosixPath(path), given=filesystem)
 
     @classmethod
     def at(cls, uri: Uri) -> Self:
@@ -91,7 +97,7 @@ class Remote:
         return cls(uri._replace(path=""), PurePosixPath("/", uri.path.lstrip("/")))
 
     def __str__(self) -> str:
-        return f"{self.root!r}{self.path}"
+        return str(self.path) if self.given else f"{self.root!r}{self.path}"
 
     as_posix = __str__
 
@@ -145,8 +151,11 @@ class Remote:
         if backup and (name := backup.name_of(path)) in backup.changes:
             path = backup.folder / backup.copies / name
         try:
-            filesystem, base = _filesystem(self.root, os.getpid())
-            yield filesystem, str(PurePosixPath(base, path.relative_to("/")))
+            if self.given:  # Only the local one calls its top `.`.
+                yield self.given, str(path) if path.parts or self.given.type_name == "local" else ""
+            else:
+                filesystem, base = _filesystem(self.root, os.getpid())
+                yield filesystem, str(PurePosixPath(base, path.relative_to("/")))
         except (pa.ArrowException, OSError) as error:
             raise UnreachableError(without_keys(str(error))) from None
 
@@ -181,7 +190,7 @@ class Remote:
             entries = {name: status for name, status in entries.items() if name not in changed}
             backup = cast(Backup, self.backup)
             copies = backup.folder / backup.copies / backup.name_of(self.path)
-            entries |= type(self)(self.root, copies)._listing(recursive)
+            entries |= replace(self, path=copies, listed=None, backup=None)._listing(recursive)
         found = (replace(self / name, listed=status) for name, status in entries.items())
         return [each.last_whole() if f".{each.name}{_MARK}" in entries else each for each in found]
 

@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from interop.errors import InteropError, OutputExistsError, attributed_to
+from interop.storage.leftovers import UNFINISHED
 from interop.storage.places import P, Place, StrPath, before_settings, place_of, source_at
 
 MANIFEST, TRACE, SIDE_COLUMNS = ".manifest.json", ".checksums", ".extras.arrow"
 COMPANIONS = (TRACE, SIDE_COLUMNS, MANIFEST)
 SHARDS = "arrow"
 """What the manifest of a folder of shards has as its `format`."""
-UNFINISHED = "unfinished.arrow"
-"""It lies in a folder while the files there change. No reader of any language can open it."""
 OUR_FILE = re.compile(r"(batch|chunk|shard)-\d{6,}(\..+)?")
 _OUR_MODEL_FILE = re.compile(r"architecture\.json|model\.py|Net\.cs|net\.go|weights\.(pt|dat|gt)")
 

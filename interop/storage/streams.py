@@ -11,14 +11,12 @@ from typing import Any, NamedTuple, cast
 import pyarrow as pa
 
 from interop.errors import InteropError
-from interop.storage import tars
-from interop.storage.inflation import DAMAGE as DAMAGE
+from interop.limits import OverLimit
+from interop.storage import tars, zips
 from interop.storage.inflation import (
+    DAMAGE,
     Allowance,
     Inflated,
-    OverLimit,
-    open_member,
-    opened_zip,
     wrapping_of,
 )
 from interop.storage.leftovers import is_bookkeeping, is_unfinished
@@ -27,7 +25,6 @@ from interop.storage.places import Place
 HEAD_BYTES = 1 << 16
 MAX_NESTING = 4
 
-_ZIP_SIGNATURES = (b"PK\3\4", b"PK\5\6")
 _OTHER_PACKINGS = (b"BZh91AY", b"\xfd7zXZ\0", b"(\xb5/\xfd", b"7z\xbc\xaf'\x1c", b"Rar!\x1a\7")
 
 
@@ -51,7 +48,7 @@ def streams(path: Place, wanted: Callable[[Stream], bool]) -> Generator[Stream, 
     with path.open("rb", HEAD_BYTES) as file:
         stream = Stream(str(path), cast(io.BufferedReader, file))
         walk = _Walk(wanted, Allowance(file))
-        if stream.head.startswith(_ZIP_SIGNATURES):
+        if stream.head.startswith(zips.SIGNATURES):
             yield from walk.zip_members(stream, depth=0)
         else:
             yield from walk.open(stream, depth=0)
@@ -60,9 +57,9 @@ def streams(path: Place, wanted: Callable[[Stream], bool]) -> Generator[Stream, 
 def member_names(path: Place) -> set[str]:
     """Those of a zip archive, without `.npy`; none for any other file."""
     with path.open("rb") as file:
-        if not file.read(4).startswith(_ZIP_SIGNATURES):
+        if not file.read(4).startswith(zips.SIGNATURES):
             return set()
-        with opened_zip(file) as members:
+        with zips.within(file) as members:
             return {name.removesuffix(".npy") for name in members.namelist()}
 
 
@@ -102,7 +99,7 @@ class _Walk(NamedTuple):
             stream, head, is_wanted = stream._replace(file=failed.file), b"", True
         if head[257:262] == b"ustar":
             yield from self.tar_members(stream, _deeper(depth))
-        elif head.startswith(_ZIP_SIGNATURES) and stream.name.lower().endswith(".zip"):
+        elif head.startswith(zips.SIGNATURES) and stream.name.lower().endswith(".zip"):
             with self.spooled(stream) as copy:
                 yield from self.zip_members(stream._replace(file=copy), _deeper(depth))
         elif is_wanted:
@@ -121,9 +118,9 @@ class _Walk(NamedTuple):
             yield copy
 
     def zip_members(self, archive: Stream, depth: int) -> Generator[Stream, None, None]:
-        with opened_zip(archive.file) as members:
+        with zips.within(archive.file) as members:
             for entry in members.infolist():
-                with open_member(members, entry) as file:  # That checks even a hidden one's name.
+                with members.stream(entry) as file:  # That checks even a hidden one's name.
                     if not (entry.filename.endswith("/") or _is_hidden(entry.filename)):
                         member = _buffered(f"{archive.name}/{entry.filename}", file)
                         sized = member._replace(declared_size=partial(int, entry.file_size))

@@ -2,12 +2,11 @@
 
 import io
 import tarfile
-from collections.abc import Callable, Generator
-from typing import Any, TypeVar, cast
+from collections.abc import Generator
+from typing import Any, cast
 
-from interop.storage.inflation import Allowance, OverLimit
-
-T = TypeVar("T")
+from interop.limits import OverLimit
+from interop.storage.inflation import Allowance
 
 MAX_HEADER_BYTES = 1 << 16
 
@@ -16,17 +15,18 @@ def members(
     file: io.BufferedReader, allowance: Allowance
 ) -> Generator[tuple[tarfile.TarInfo, io.RawIOBase | None], None, None]:
     """Each entry, with the content if it is a file. That is valid until the next is drawn."""
-    forward = _Forward(file)
-    tar: Any = forward.headers(0, lambda: tarfile.TarFile(fileobj=cast(Any, forward)))
-    with tar:
-        while member := forward.headers(tar.offset, tar.next):
-            tar.members.clear()  # `tarfile` would keep these two to the end.
-            tar.pax_headers.clear()
-            if member.size < 0:
-                raise tarfile.ReadError(f"{member.name} declares {member.size} bytes")
-            allowance.spend(member.size if member.issparse() else 0)
-            content = tar.extractfile(member) if member.isfile() else None
-            yield member, content and content.raw
+    forward, start = _Forward(file), 0
+    while True:
+        # A `TarFile` keeps every header that it has seen, so each member gets one of its own.
+        tar = forward.tar_at(start)
+        if not (member := next(iter(tar), None)):
+            break
+        if member.size < 0:
+            raise tarfile.ReadError(f"{member.name} declares {member.size} bytes")
+        allowance.spend(member.size if member.issparse() else 0)
+        content: Any = tar.extractfile(member) if member.isfile() else None
+        yield member, content and content.raw
+        start = tar.offset
     # tarfile stops silently at a header that is cut or damaged. A real end is all zeros.
     end = b""
     while (rest := file.read(1 << 16)) and not end.strip(b"\0"):
@@ -42,11 +42,12 @@ class _Forward:
         self._file, self._position = file, 0
         self._headers_end: int | None = None
 
-    def headers(self, start: int, parse: Callable[[], T]) -> T:
-        """Run `parse`, which reads those of the member at `start`."""
+    def tar_at(self, start: int) -> tarfile.TarFile:
+        """It has read the headers of the member that starts there."""
+        self.seek(start)
         self._headers_end = start + MAX_HEADER_BYTES
         try:
-            return parse()
+            return tarfile.TarFile(fileobj=cast(Any, self))
         except (ValueError, IndexError) as error:
             raise tarfile.ReadError(f"a header is malformed: {error}") from error
         finally:

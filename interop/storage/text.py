@@ -1,5 +1,6 @@
-"""JSON that is safe to walk by recursion, and whose strings can be printed and stored."""
+"""Text from bytes, and JSON that is safe to walk by recursion and whose strings can be stored."""
 
+import codecs
 import json
 from typing import Any
 
@@ -9,10 +10,20 @@ MAX_NESTING = 200
 _TOO_DEEP = f"its JSON is nested over the limit of {MAX_NESTING} levels"
 
 
+def decode(content: bytes | bytearray, errors: str = "backslashreplace") -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    return content.decode(json.detect_encoding(content), errors)
+
+
+def refuse_utf16(head: bytes) -> None:
+    """For the formats that are parsed as bytes."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InteropError("it is UTF-16 text; save it as UTF-8")
+
+
 def parse_json(content: str | bytes, **hooks: Any) -> Any:
     """As `json.loads`, whose errors are all a `ValueError`."""
-    content = content.encode() if isinstance(content, str) else content
-    text = content.decode(json.detect_encoding(content))
+    text = decode(content.encode() if isinstance(content, str) else content, "strict")
     try:
         value = json.loads(text, **hooks)
     except RecursionError:

@@ -16,8 +16,8 @@ from typing import TypeVar
 import pyarrow as pa
 
 from interop.errors import InteropError
+from interop.storage.leftovers import UNFINISHED
 from interop.storage.remote import Backup, Remote
-from interop.storage.staging import UNFINISHED
 
 T = TypeVar("T")
 Changes = Mapping[Remote, Path | Remote | None]

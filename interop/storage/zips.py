@@ -1,59 +1,97 @@
-"""Zip members as arrays, without the copies and the slow CRC that `zipfile` would add."""
+"""Reading and writing zips, with checks that `zipfile` lacks, and without its slow CRC."""
 
+import io
 import struct
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from interop import limits
 from interop.errors import InteropError, attributed_to
-from interop.formats.common.binary import buffer_for, crc32_of, read_exactly, reserve
-from interop.storage.inflation import open_member, require_whole_directory
+from interop.storage.raw import buffer_for, crc32_of, reserve
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_MEMBER, _LISTED, _END = b"PK\3\4", b"PK\1\2", b"PK\5\6"
+SIGNATURES = (_MEMBER, _END)
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends in the lengths of the name and the extra field.
+_END_BYTES, _MAX_SHORT, _MAX_LONG = 22, 0xFFFF, 0xFFFFFFFF
+_NEEDS_ZIP64 = 1 << 31  # Some readers take sizes as signed, and deflate can add a little.
+_FIRST_DAY = 0x21  # 1 January 1980.
 _CHUNK_BYTES = 1 << 24
-_MAX_INFLATION = 1100  # Deflate cannot pass 1,032 to 1.
 _MAX_DESCRIPTION_BYTES = 1 << 24
 _ALIGNMENT = 64
 
 
+class Archive(zipfile.ZipFile):
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
+        self.file = file
+
+    def require_whole_directory(self) -> None:
+        """No checksum covers it, and `zipfile` neither counts the members nor keeps them apart."""
+        entries, size = self.infolist(), self.file.seek(0, io.SEEK_END)
+        self.file.seek(max(size - _END_BYTES - _MAX_SHORT, 0))
+        before, _, end = self.file.read().rpartition(_END)
+        stated = int.from_bytes(end[6:8], "little")
+        if stated not in (len(entries) & _MAX_SHORT, _MAX_SHORT) or (before and not entries):
+            raise zipfile.BadZipFile("its list of members is not whole")
+        if sum(entry.compress_size for entry in entries) > size:
+            raise zipfile.BadZipFile("its members are larger than it is")
+        if min((entry.header_offset for entry in entries), default=0) > 0:
+            # `zipfile` starts from the end, and so finds the last zip in a tar or after another.
+            raise zipfile.BadZipFile("something else comes before its members, such as another zip")
+
+    def stream(self, entry: zipfile.ZipInfo) -> IO[bytes]:
+        """A member's content, in bounded memory. Opening it checks its name and its method."""
+        member = self.open(entry)
+        if entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            return member
+        member.close()
+        return io.BufferedReader(_Bounded(self.at_content(entry), entry))
+
+    def at_content(self, entry: zipfile.ZipInfo) -> BinaryIO:
+        self.file.seek(entry.header_offset)
+        self.file.seek(sum(_LOCAL_HEADER.unpack(self.file.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
+        return self.file
+
+
 @contextmanager
-def opened(path: Path) -> Iterator[zipfile.ZipFile]:
-    """Errors inside the block are put down to the file."""
-    with attributed_to(path, *_DAMAGE), zipfile.ZipFile(path) as archive:
+def within(file: BinaryIO) -> Iterator[Archive]:
+    try:
+        with Archive(file) as archive:
+            archive.require_whole_directory()
+            yield archive
+    except (RuntimeError, ValueError) as error:  # A password, an unknown method, or a bad name.
+        raise zipfile.BadZipFile(str(error)) from error
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Archive]:
+    """One whose members are read by name. Errors inside the block are put down to the file."""
+    damage = (zipfile.BadZipFile, zlib.error, EOFError)
+    with attributed_to(path, *damage), path.open("rb") as file, within(file) as archive:
         names = archive.namelist()
         if len(set(names)) != len(names):
             raise InteropError(f"it has two members named {Counter(names).most_common(1)[0][0]}")
-        require_whole_directory(archive)
-        _require_names_in_place(archive)
+        for entry in archive.infolist():  # Or an optional one that damage renamed would be missed.
+            try:
+                archive.open(entry).close()
+            except zipfile.BadZipFile as error:
+                where = f"{entry.filename} is not where its list of members says"
+                raise zipfile.BadZipFile(where) from error
         yield archive
 
 
-def _require_names_in_place(archive: zipfile.ZipFile) -> None:
-    """An optional member that damage hides or renames would be passed over."""
-    file: Any = archive.fp
-    if archive.start_dir and not archive.filelist:
-        raise zipfile.BadZipFile("its list of members is not whole")
-    for entry in archive.filelist:
-        file.seek(entry.header_offset)
-        length, _ = _LOCAL_HEADER.unpack(read_exactly(file, _LOCAL_HEADER.size))
-        if file.read(length).decode("utf-8" if entry.flag_bits & 0x800 else "cp437") != (
-            entry.orig_filename
-        ):
-            raise zipfile.BadZipFile(f"{entry.filename} is not where its list of members says")
-
-
-def read_description(archive: zipfile.ZipFile, name: str) -> bytes:
+def read_description(archive: Archive, name: str) -> bytes:
     """JSON or a pickle, which takes many times its size once it is parsed."""
-    entry = archive.NameToInfo.get(name)
-    if entry and entry.file_size > max(entry.compress_size, _MAX_DESCRIPTION_BYTES):
+    entry = _entry(archive, name)
+    if entry.file_size > max(entry.compress_size, _MAX_DESCRIPTION_BYTES):
         raise InteropError(
             f"{name} inflates to {entry.file_size:,} bytes, over the limit of "
             f"{_MAX_DESCRIPTION_BYTES >> 20} MiB; pack the archive again without compression"
@@ -61,18 +99,17 @@ def read_description(archive: zipfile.ZipFile, name: str) -> bytes:
     return read_member(archive, name).tobytes()
 
 
-def read_member(archive: zipfile.ZipFile, name: str) -> NDArray[np.uint8]:
-    if name not in archive.NameToInfo:
-        raise zipfile.BadZipFile(f"it lacks the member {name}")
-    entry = archive.getinfo(name)
+def read_member(archive: Archive, name: str) -> NDArray[np.uint8]:
+    entry = _entry(archive, name)
     is_stored = entry.compress_type == zipfile.ZIP_STORED
-    if entry.file_size > entry.compress_size * (1 if is_stored else _MAX_INFLATION):
+    limit = limits.Inflation(1) if is_stored else limits.DEFLATE
+    if not limit.allows(entry.file_size, entry.compress_size):
         raise zipfile.BadZipFile(
             f"{name} declares {entry.file_size:,} bytes in {entry.compress_size:,}"
-            + ("" if is_stored else f", over the limit of {_MAX_INFLATION:,} to 1")
+            + ("" if is_stored else f", over the limit of {limit.ratio:,} to 1")
         )
-    with open_member(archive, entry) as member:
-        file: Any = _at_content(archive.fp, entry) if is_stored else member
+    with archive.stream(entry) as member:
+        file: Any = archive.at_content(entry) if is_stored else member
         content = buffer_for(file, entry.file_size)
         for chunk in np.array_split(content, len(content) // _CHUNK_BYTES + 1):
             if file.readinto(chunk.data) != len(chunk):
@@ -82,33 +119,145 @@ def read_member(archive: zipfile.ZipFile, name: str) -> NDArray[np.uint8]:
     return content
 
 
-def _at_content(file: Any, entry: zipfile.ZipInfo) -> Any:
-    file.seek(entry.header_offset)
-    file.seek(sum(_LOCAL_HEADER.unpack(read_exactly(file, _LOCAL_HEADER.size))), 1)
-    return file
+def _entry(archive: Archive, name: str) -> zipfile.ZipInfo:
+    try:
+        return archive.getinfo(name)
+    except KeyError:
+        raise zipfile.BadZipFile(f"it lacks the member {name}") from None
 
 
-def add_member(archive: zipfile.ZipFile, name: str, *pieces: Any) -> None:
+class _Bounded(io.RawIOBase):
+    """`zipfile` inflates bzip2 and LZMA without a bound, and 32 bytes of them can give 45 MB."""
+
+    def __init__(self, file: BinaryIO, entry: zipfile.ZipInfo) -> None:
+        self._file, self._entry, self._start = file, entry, file.tell()
+        self._taken = self._given = self._crc = 0
+        self._decompressor: Any = None
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._given
+
+    def readinto(self, buffer: Any) -> int:
+        entry = self._entry
+        limits.STREAM.require(entry.file_size, entry.compress_size)
+        data = self._inflate(len(buffer))
+        self._given, self._crc = self._given + len(data), zlib.crc32(data, self._crc)
+        is_last = not data or self._given >= entry.file_size
+        if self._given > entry.file_size or (is_last and self._inflate(1)):
+            raise zipfile.BadZipFile(f"{entry.filename} inflates to more than it declares")
+        if is_last and (self._given, self._crc) != (entry.file_size, entry.CRC):
+            raise zipfile.BadZipFile(f"{entry.filename} does not match its checksum")
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _inflate(self, most: int) -> bytes:
+        data = b""
+        while not (data or (self._decompressor and self._decompressor.eof)):
+            packed = b""
+            if not self._decompressor or self._decompressor.needs_input:
+                self._file.seek(self._start + self._taken)
+                packed = self._file.read(min(self._entry.compress_size - self._taken, 1 << 16))
+                if not packed:
+                    break
+                self._taken += len(packed)
+            try:
+                if not self._decompressor:
+                    self._decompressor, packed = _decompressor(self._entry.compress_type, packed)
+                data = self._decompressor.decompress(packed, most)
+            except Exception as error:  # Python may lack the module that has LZMA's.
+                raise zipfile.BadZipFile(str(error)) from error
+        return data
+
+
+def _decompressor(method: int, start: bytes) -> tuple[Any, bytes]:
+    """With the start of the stream as it expects that."""
+    if method == zipfile.ZIP_BZIP2:
+        import bz2
+
+        return bz2.BZ2Decompressor(), start
+    if method == zipfile.ZIP_LZMA:
+        import lzma
+
+        # Zip has four bytes before the five of settings, and lacks the size after them.
+        return lzma.LZMADecompressor(lzma.FORMAT_ALONE), start[4:9] + b"\xff" * 8 + start[9:]
+    from compression import zstd  # type: ignore[import-not-found, unused-ignore]
+
+    return zstd.ZstdDecompressor(), start
+
+
+class Writer:
     """Equal content gives equal bytes. Stored content starts on a multiple of 64, for mapping."""
-    entry = zipfile.ZipInfo(name)
-    if entry.filename != name:
-        raise InteropError(f"a zip archive cannot hold the name {name!r}; rename it")
-    entry.file_size = entry.compress_size = sum(memoryview(piece).nbytes for piece in pieces)
-    entry.compress_type = archive.compression
-    if archive.compression != zipfile.ZIP_STORED:
-        with archive.open(entry, "w") as member:
-            member.writelines(pieces)
-        return
-    file: Any = archive.fp
-    entry.header_offset, entry.CRC = file.tell(), 0
-    padding = -(entry.header_offset + len(entry.FileHeader()) + 4) % _ALIGNMENT
-    entry.extra = b"FB" + struct.pack("<H", padding) + bytes(padding)
-    for piece in pieces:
-        entry.CRC = crc32_of(piece, entry.CRC)
-    file.write(entry.FileHeader())
-    reserve(file, entry.file_size)
-    file.writelines(pieces)
-    archive.start_dir = file.tell()
-    entry.extra = b""
-    archive.filelist.append(entry)
-    archive.NameToInfo[name] = entry
+
+    def __init__(self, file: BinaryIO, level: int) -> None:
+        self._file, self._level = file, level
+        self._directory: list[bytes] = []
+
+    def add(self, name: str, size: int, pieces: Iterable[Any]) -> None:
+        """`pieces` are buffers of `size` bytes in all."""
+        spelled, file, start = name.encode(), self._file, self._file.tell()
+        if zipfile.ZipInfo(name).filename != name or len(spelled) > _MAX_SHORT:
+            raise InteropError(f"a zip archive cannot hold the name {name!r:.200}; rename it")
+        is_large = max(size, start) >= _NEEDS_ZIP64
+        used = start + _LOCAL_HEADER.size + len(spelled) + len(_zip64(0, 0)) * is_large
+        padding = b"" if self._level else _extra(b"FB", bytes(-(used + 4) % _ALIGNMENT))
+        file.seek(used + len(padding))
+        crc = self._write(size, pieces)
+        stored = (end := file.tell()) - used - len(padding)
+        version, flags = 45 if is_large else 20, 0 if name.isascii() else 0x800
+        method = zipfile.ZIP_DEFLATED if self._level else zipfile.ZIP_STORED
+        *sizes, offset = (_MAX_LONG if is_large else each for each in (stored, size, start))
+        facts = struct.pack(
+            "<5H3IH", version, flags, method, 0, _FIRST_DAY, crc, *sizes, len(spelled)
+        )
+        extra = _zip64(size, stored) * is_large + padding
+        file.seek(start)
+        file.write(_MEMBER + facts + struct.pack("<H", len(extra)) + spelled + extra)
+        file.seek(end)
+        extra = _zip64(size, stored, start) * is_large
+        place = struct.pack("<H10xI", len(extra), offset)
+        self._directory.append(_LISTED + facts[:2] + facts + place + spelled + extra)
+
+    def _write(self, size: int, pieces: Iterable[Any]) -> int:
+        deflate = zlib.compressobj(self._level, wbits=-15) if self._level else None
+        reserve(self._file, 0 if deflate else size)
+        crc = 0
+        for piece in pieces:
+            crc = crc32_of(piece, crc)
+            self._file.write(deflate.compress(piece) if deflate else piece)
+        self._file.write(deflate.flush() if deflate else b"")
+        return crc
+
+    def finish(self, comment: bytes) -> None:
+        file, count, start = self._file, len(self._directory), self._file.tell()
+        size = file.write(b"".join(self._directory))
+        if count >= _MAX_SHORT or start + size >= _NEEDS_ZIP64:
+            file.write(struct.pack("<4sQHH8x4Q", b"PK\6\6", 44, 45, 45, count, count, size, start))
+            file.write(struct.pack("<4s4xQI", b"PK\6\7", start + size, 1))
+        count, size, start = min(count, _MAX_SHORT), min(size, _MAX_LONG), min(start, _MAX_LONG)
+        file.write(struct.pack("<4s4xHHIIH", _END, count, count, size, start, len(comment)))
+        file.write(comment)
+
+
+@contextmanager
+def created(path: Path, level: int = 0, comment: bytes = b"") -> Iterator[Writer]:
+    """`level` is that of deflate; with 0, the members are stored as they are."""
+    if len(comment) > _MAX_SHORT:
+        raise InteropError("its description is over zip's limit of 64 KiB; use another format")
+    with path.open("wb") as file:
+        yield (archive := Writer(file, level))
+        archive.finish(comment)
+
+
+def add_member(archive: Writer, name: str, *pieces: Any) -> None:
+    archive.add(name, sum(memoryview(piece).nbytes for piece in pieces), pieces)
+
+
+def _extra(kind: bytes, content: bytes) -> bytes:
+    return kind + struct.pack("<H", len(content)) + content
+
+
+def _zip64(*numbers: int) -> bytes:
+    return _extra(b"\1\0", struct.pack(f"<{len(numbers)}Q", *numbers))

@@ -45,6 +45,8 @@ def listed(sequences):
         "  1.5  -2 0\n 0.25 \t 3E1 +1 \n",
         '"1,5","-2","0"\n"0,25", "30","1"\n',
         "\ufeffx,y,label\n" + CLEAN,
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
         "°C,y,label\n".encode("cp1252") + CLEAN.encode(),
         "sep=;\nx;y;label\n" + CLEAN.replace(",", ";"),
         "Sales 2024, by week\n\nx,y,label\n" + CLEAN,
@@ -81,7 +83,7 @@ def test_files_as_people_save_them(read, content):
         (",x,y\n0,1,2\n", {}, "column 1 has no name.*--ignore-columns"),
         ("x,y\n1,2,3\n", {}, "a name fewer"),
         ("x,y,z\n1,2\n", {}, "header has 3 names"),
-        (CLEAN.encode("utf-16"), {}, "UTF-16"),
+        (b"1,2\0\0", {}, "it is not text"),
         ("", {}, "no rows of data"),
         ("x,y\n", {}, "no rows of data"),
         ("a,b\nc,d\n", {}, "no numbers"),
@@ -291,6 +293,9 @@ def test_paths_go_through_pyarrow_fs(tmp_path):
         read_sequences(tmp_path / "data"),
         read_sequences((tmp_path / "data").as_uri()),
         read_sequences("data", filesystem=within),
+        read_sequences("", filesystem=within),
+        read_sequences("d*/s*", filesystem=within),
+        read_sequences(tmp_path / "data", filesystem=fs.LocalFileSystem()),
     ):
         assert (sequences.ids, listed(sequences)["features_0"]) == (
             ["s9", "s10"],

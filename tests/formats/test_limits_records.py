@@ -27,6 +27,7 @@ from interop import (
     InteropError,
     Loader,
     Sequences,
+    limits,
     read_records,
     read_sequences,
     read_tensors,
@@ -104,15 +105,14 @@ def test_layers_that_multiply_their_inflation(file):
 
 
 def test_one_layer_is_never_over_the_limit(file, monkeypatch):
-    monkeypatch.setattr(inflation, "FREE_BYTES", 0)
+    monkeypatch.setattr(limits, "STREAM", limits.STREAM._replace(free_bytes=0))
     assert read_all(file(gzip.compress(CHUNK) + repeated(b"\n", 10))) == (2, 0)
 
 
 @pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
 def test_zips_of_other_methods(file, monkeypatch, method):
     assert read_all(file(zip_of({"a.sgf": GAME * 99}, method))) == (198, 0)
-    monkeypatch.setattr(inflation, "FREE_BYTES", MIB)
-    monkeypatch.setattr(inflation, "MAX_RATIO", 100)
+    monkeypatch.setattr(limits, "STREAM", limits.Inflation(100, MIB))
     refused(
         "inflates past the limit", read_all, file(zip_of({"a.sgf": bytes(2 * MIB)}, method)), "sgf"
     )

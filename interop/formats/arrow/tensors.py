@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import InteropError, attributed_to
-from interop.formats.common.binary import crc32_of, read_values, remaining, reserve
+from interop.formats.common.binary import read_values, remaining
 from interop.formats.common.ipc.blocks import open_bounded
 from interop.formats.common.ipc.sinks import write_options
 from interop.formats.common.tables import ARROW_DAMAGE
 from interop.records.dense import to_dense
 from interop.records.layout import ARROW_TYPES, declared_kind, kind_metadata
+from interop.storage.raw import crc32_of, reserve
 from interop.tensors.dtypes import DTYPES as ALL
 from interop.tensors.dtypes import Array, Tensors, bytes_of, dtype_named, is_numpys, plain
 from interop.tensors.live import as_array, label

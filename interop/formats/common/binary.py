@@ -5,18 +5,14 @@ import mmap
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from interop.errors import InteropError
-from interop.tensors.dtypes import MAX_RANK, Array, DType, bytes_of
-
-_CHUNK_BYTES = 1 << 20  # Swapping bytes is nearly free while they are in the cache.
-_LARGE_BYTES = 1 << 24
-_PAGE = 4096
-_THREADS = 4
+from interop.limits import MAX_RANK
+from interop.storage.raw import CHUNK_BYTES, LARGE_BYTES, PAGE, THREADS, buffer_for, reserve
+from interop.tensors.dtypes import Array, DType, bytes_of
 
 
 def read_exactly(file: BinaryIO, size: int) -> bytes:
@@ -54,26 +50,13 @@ def read_values(file: BinaryIO, dtype: DType, shape: Sequence[int], swapped: boo
     """Row-major values, which are little-endian in the file unless `swapped`."""
     require_fit(dtype, shape, remaining(file))
     array = buffer_for(file, math.prod(shape) * dtype.itemsize).view(dtype).reshape(shape)
-    if swapped and array.nbytes >= _LARGE_BYTES:
+    if swapped and array.nbytes >= LARGE_BYTES:
         _fill_swapped(file, _words(array))
     else:
         _fill(file, array)
         if swapped:
             _words(array)[:] = _words(array).view(f">u{array.itemsize}")
     return checked(array)
-
-
-def buffer_for(file: BinaryIO, size: int) -> Array:
-    """Bytes to copy the file's next ones to or from.
-
-    AMD's Zen copies three times slower if the destination lies just past the source, counted within
-    a page. So a large buffer starts half a page from the file's position.
-    """
-    if size < _CHUNK_BYTES:
-        return np.empty(size, np.uint8)
-    spacious = np.empty(size + _PAGE, np.uint8)
-    start = (file.tell() // 64 * 64 + _PAGE // 2 - spacious.ctypes.data) % _PAGE
-    return spacious[start : start + size]
 
 
 def checked(array: Array) -> Array:
@@ -86,38 +69,17 @@ def checked(array: Array) -> Array:
 def write_values(file: BinaryIO, array: Array, swapped: bool = False) -> None:
     reserve(file, array.nbytes)
     content = bytes_of(array)
-    is_slow = len(content) >= _LARGE_BYTES and 0 < (file.tell() - content.ctypes.data) % _PAGE < 64
+    is_slow = len(content) >= LARGE_BYTES and 0 < (file.tell() - content.ctypes.data) % PAGE < 64
     if not (swapped or is_slow):
         file.write(content.data)
         return
     word = np.dtype(f"u{min(array.itemsize, 8)}")
-    scratch = buffer_for(file, min(len(content), _CHUNK_BYTES))
-    for at in range(0, len(content), _CHUNK_BYTES):
+    scratch = buffer_for(file, min(len(content), CHUNK_BYTES))
+    for at in range(0, len(content), CHUNK_BYTES):
         piece = scratch[: len(content) - at]
         stored = piece.view(word.newbyteorder() if swapped else word)
         stored[:] = content[at : at + len(piece)].view(word)
         file.write(piece.data)
-
-
-def reserve(file: BinaryIO, size: int) -> None:
-    """Claim the next `size` bytes on the disk at once, which makes writing them a third faster."""
-    if size >= _LARGE_BYTES and hasattr(os, "posix_fallocate"):
-        with suppress(OSError):  # The write itself reports a full disk.
-            os.posix_fallocate(file.fileno(), file.tell(), size)
-
-
-def crc32_of(data: Any, before: int = 0) -> int:
-    """The CRC-32 of gzip and zip. That of a large buffer is taken in parts, on several cores."""
-    from isal.isal_zlib import crc32, crc32_combine
-
-    data = np.frombuffer(data, np.uint8)
-    if len(data) < _LARGE_BYTES:
-        return crc32(data.data, before)
-    parts = [part.data for part in np.array_split(data, _THREADS)]
-    with ThreadPoolExecutor(_THREADS) as pool:
-        for part, crc in zip(parts, pool.map(crc32, parts), strict=True):
-            before = crc32_combine(before, crc, len(part))
-    return before
 
 
 def strided(storage: Array, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Array:
@@ -155,7 +117,7 @@ def _fill(file: BinaryIO, array: Array) -> None:
 
 def _fill_swapped(file: BinaryIO, words: Array) -> None:
     """Through maps of the file, a piece on each core, so that swapping is the only copy."""
-    start, step = file.tell(), _LARGE_BYTES // words.itemsize
+    start, step = file.tell(), LARGE_BYTES // words.itemsize
 
     def fill(at: int) -> None:
         piece, offset = words[at : at + step], start + at * words.itemsize
@@ -164,6 +126,6 @@ def _fill_swapped(file: BinaryIO, words: Array) -> None:
         mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ, offset=offset - lead)
         piece[:] = np.frombuffer(mapped, words.dtype.newbyteorder(), offset=lead)
 
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(fill, range(0, len(words), step)))
     file.seek(start + words.nbytes)

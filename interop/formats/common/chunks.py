@@ -16,8 +16,9 @@ from interop.formats.common.declaration import Format
 from interop.formats.common.probe import Probe
 from interop.records.dense import Array
 from interop.records.parts import Part, Skipped
+from interop.storage.inflation import DAMAGE
 from interop.storage.places import Place
-from interop.storage.streams import DAMAGE, HEAD_BYTES, Stream, UnknownPacking, read_up_to, streams
+from interop.storage.streams import HEAD_BYTES, Stream, UnknownPacking, read_up_to, streams
 
 T = TypeVar("T")
 

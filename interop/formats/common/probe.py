@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from interop.storage.places import Place, arrow_input
+from interop.storage.text import decode
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -53,10 +54,12 @@ class Probe:
             return {entry.name for entry in self.place.iterdir()}
         if not (self.place and self.is_zip):
             return set()
-        import zipfile
+        from zipfile import BadZipFile
 
-        with suppress(zipfile.BadZipFile, RuntimeError, ValueError), self.place.open("rb") as file:
-            return set(zipfile.ZipFile(file).namelist())
+        from interop.storage.zips import Archive
+
+        with suppress(BadZipFile, RuntimeError, ValueError), self.place.open("rb") as file:
+            return set(Archive(file).namelist())
         return None
 
     def has(self, *members: str) -> bool:
@@ -88,7 +91,7 @@ class Probe:
     @cached_property
     def json_keys(self) -> set[str]:
         """Those near the start of what begins like JSON, even of JSON within a string."""
-        text = self.head.decode(json.detect_encoding(self.head), "ignore")
+        text = decode(self.head, "ignore")
         if not text.lstrip().startswith(("{", "[", '"{')):
             return set()
         return set(re.findall(r'"(\w+)\\?"\s*:', text))
@@ -98,7 +101,7 @@ class Probe:
         """What the `architecture.json` in a folder says."""
         if self.place and self.is_folder and self.has(DESCRIPTION):
             with suppress(AttributeError, OSError, RecursionError, ValueError):
-                return json.loads((self.place / DESCRIPTION).read_bytes()).get("format")
+                return json.loads(decode((self.place / DESCRIPTION).read_bytes())).get("format")
         return None
 
 

@@ -1,31 +1,31 @@
-"""Finding and reading CSV files, through `pyarrow.fs`."""
+"""Which files are tables, and their text."""
 
 import os
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import pyarrow as pa
 from pyarrow import fs
 
+from interop import limits
 from interop.errors import InteropError, attributed_to
-from interop.storage.leftovers import is_unfinished
-from interop.storage.listing import expand
-from interop.storage.places import Place, StrPath, in_natural_order
+from interop.storage.listing import data_within, expand, names_below, names_of
+from interop.storage.places import Place, StrPath
+from interop.storage.remote import Remote
+from interop.storage.text import decode
 
 _TABLES = ("", ".csv", ".tsv", ".txt", ".psv", ".tab", ".dat")
-_COMPRESSIONS = (".gz", ".bz2", ".zst", ".lz4")
-FREE_BYTES, MAX_RATIO = 1 << 27, 256
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
 
 class File(NamedTuple):
-    filesystem: fs.FileSystem
-    path: str
+    path: Place
 
     @property
     def _name(self) -> PurePosixPath:
-        name = PurePosixPath(self.path)
-        return name.with_suffix("") if name.suffix in _COMPRESSIONS else name
+        name = PurePosixPath(self.path.name)
+        return name.with_suffix("") if name.suffix in _CODECS else name
 
     @property
     def stem(self) -> str:
@@ -36,53 +36,33 @@ class File(NamedTuple):
         return self._name.suffix.lower() in _TABLES
 
     def text(self) -> str:
-        with (
-            attributed_to(self.path, pa.ArrowException),
-            self.filesystem.open_input_stream(self.path) as file,
-        ):
-            content, stored = bytearray(), self.filesystem.get_file_info(self.path).size or 0
-            while piece := file.read(1 << 20):
+        with attributed_to(self.path, pa.ArrowException), self.path.open("rb") as file:
+            content, inflated = bytearray(), pa.input_stream(file, _CODECS.get(self.path.suffix))
+            stored = self.path.stat().st_size
+            while piece := inflated.read(1 << 20):
                 content += piece
-                if len(content) > FREE_BYTES + MAX_RATIO * stored:
-                    raise InteropError(
-                        f"it inflates past the limit of {FREE_BYTES >> 20} MiB and {MAX_RATIO} "
-                        "times its size; if it is sound, unpack it first"
-                    )
-            return content.decode("utf-8-sig", "backslashreplace")
+                limits.TEXT.require(len(content), stored)
+            return decode(content)
 
 
 def find_files(paths: Iterable[StrPath], filesystem: fs.FileSystem | None) -> list[File]:
     """A path is a file, a folder, or a glob, local or as a URI."""
     files = []
-    for given in (os.fspath(path) for path in paths):
-        places = [File(filesystem, given)] if filesystem else map(_file_at, expand([given]))
-        for place in places:
-            with attributed_to(place.path, pa.ArrowException):
-                files += _within(place)
+    for given in paths:
+        for place in expand([Remote.on(filesystem, os.fspath(given)) if filesystem else given]):
+            with attributed_to(place):
+                files += _tables_within(place) if place.is_dir() else [File(place)]
     return files
 
 
-def _file_at(place: Place) -> File:
-    if isinstance(place, Path):
-        return File(fs.LocalFileSystem(), place.as_posix())
-    with place.reached() as found:
-        return File(*found)
-
-
-def _within(place: File) -> list[File]:
-    """Hadoop's `_SUCCESS` and `.crc` files are no data, nor is anything else that is hidden."""
-    kind = place.filesystem.get_file_info(place.path).type
-    if kind == fs.FileType.NotFound:
-        raise InteropError("no such file or folder")
-    if kind != fs.FileType.Directory:
-        return [place]
-    listed = place.filesystem.get_file_info(fs.FileSelector(place.path, recursive=True))
+def _tables_within(folder: Place) -> list[File]:
+    """As in Hadoop, a name that starts with `_` is hidden."""
+    top = names_of(folder)
     files = [
         file
-        for path in in_natural_order(Path(each.path) for each in listed if each.is_file)
-        if not any(part.startswith((".", "_")) for part in path.relative_to(place.path).parts)
-        and not is_unfinished(path.relative_to(place.path).parts)
-        and (file := File(place.filesystem, path.as_posix())).is_table
+        for file in map(File, data_within(folder))
+        if file.is_table and file.path.is_file()
+        if not any(name.startswith("_") for name in names_below(top, file.path))
     ]
     if not files:
         raise InteropError("found no CSV files in it")

@@ -47,7 +47,7 @@ class Sheet(NamedTuple):
 def read_sheet(text: str, dialect: Dialect) -> Sheet | None:
     """None for a file without data."""
     if "\0" in text[:1000]:
-        raise InteropError("it is UTF-16, or not text at all; save it as UTF-8")
+        raise InteropError("it is not text; save it as CSV")
     # Lines that hold nothing are emptied and not removed, so that all keep their numbers.
     *skipped, text = _in_lines(text).split("\n", dialect.skip_rows)
     if len(skipped) < dialect.skip_rows:

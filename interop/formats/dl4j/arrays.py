@@ -15,7 +15,8 @@ from interop.formats.common.binary import (
     strided,
     write_values,
 )
-from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, plain
+from interop.limits import MAX_RANK
+from interop.tensors.dtypes import DTYPES, Array, plain
 from interop.tensors.nd4j import TYPES
 
 _EMPTY = 8

@@ -3,7 +3,6 @@
 import io
 import json
 import tempfile
-import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,7 +48,7 @@ def read(path: Path, *, input_shape: Sequence[Any] | None = None, normalizer: bo
 def write(model: Model, target: Target) -> list[str]:
     network = network_of(model)
     values, stored = coefficients.joined(network), io.BytesIO()
-    with zipfile.ZipFile(target.path, "w") as archive:
+    with zips.created(target.path) as archive:
         text = json.dumps(printing.configuration(network), indent=2)
         zips.add_member(archive, _CONFIGURATION, text.encode())
         if values.size:
@@ -66,7 +65,7 @@ def write(model: Model, target: Target) -> list[str]:
 
 
 @contextmanager
-def _unpacked(archive: zipfile.ZipFile, name: str) -> Iterator[BinaryIO]:
+def _unpacked(archive: zips.Archive, name: str) -> Iterator[BinaryIO]:
     """A member as a real file, against whose size the declared ones are checked."""
     with attributed_to(name), tempfile.TemporaryFile() as file:
         file.write(zips.read_member(archive, name).data)
@@ -74,14 +73,14 @@ def _unpacked(archive: zipfile.ZipFile, name: str) -> Iterator[BinaryIO]:
         yield file
 
 
-def _read_coefficients(archive: zipfile.ZipFile) -> Array:
+def _read_coefficients(archive: zips.Archive) -> Array:
     if _NO_WEIGHTS in archive.NameToInfo:
         return np.empty(0, np.float32)
     with _unpacked(archive, _COEFFICIENTS) as file:
         return read_array(file)
 
 
-def _read_normalizer(archive: zipfile.ZipFile, builder: Builder) -> Normalizer:
+def _read_normalizer(archive: zips.Archive, builder: Builder) -> Normalizer:
     way_out = "--no-normalizer (normalizer=False) reads the network alone"
     try:
         if _PREPROCESSOR in archive.NameToInfo:

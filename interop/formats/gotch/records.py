@@ -1,17 +1,16 @@
 """gotch: one npz file per batch, in the part of the format that `ts.ReadNpz` accepts."""
 
-import zipfile
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from interop.formats.common.exports.codec import Codec
 from interop.formats.common.exports.reader import read_export
 from interop.formats.common.exports.writer import write_export
-from interop.formats.common.numpy.members import create_member, open_npz
+from interop.formats.common.numpy.header import add_array
+from interop.formats.common.numpy.members import open_npz
 from interop.records.dense import Array
+from interop.storage import zips
 
 # gotch refuses NumPy's own spellings "|u1" and "|i1", and has no booleans in npy.
 _DESCRIPTIONS = {
@@ -32,11 +31,9 @@ def _save(tensors: Mapping[str, Array], stem: Path) -> list[Path]:
 
 
 def save_npz(tensors: Mapping[str, Array], path: Path) -> None:
-    with zipfile.ZipFile(path, "w") as archive:
+    with zips.created(path) as archive:
         for name, array in tensors.items():
-            description = _DESCRIPTIONS[array.dtype.name]
-            with create_member(archive, name, description, array.shape) as member:
-                member.write(np.ascontiguousarray(array).data)
+            add_array(archive, name, _DESCRIPTIONS[array.dtype.name], array.shape, [array])
 
 
 def _load(files: list[Path]) -> dict[str, Array]:

@@ -28,8 +28,9 @@ from interop.records.dense import Array
 from interop.records.encoding import KATAGO
 from interop.records.layout import Column, Layout
 from interop.records.parts import Part, Skipped
+from interop.storage.inflation import DAMAGE
 from interop.storage.places import Place
-from interop.storage.streams import DAMAGE, Stream, member_names, streams
+from interop.storage.streams import Stream, member_names, streams
 
 _ARRAYS = {PLANES: ("u", 3), INPUTS: ("f", 2), POLICIES: ("i", 3), TARGETS: ("f", 2)}
 """The kind of number and the rank of each."""

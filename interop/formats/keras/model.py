@@ -2,7 +2,6 @@
 
 import io
 import json
-import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -145,11 +144,11 @@ def _write_pair(network: functional.Network, path: Path) -> list[str]:
 
 
 def _write_archive(network: functional.Network, path: Path) -> None:
-    from interop.storage.zips import add_member
+    from interop.storage.zips import add_member, created
 
     weights = io.BytesIO()
     functional.write_weights(network, weights)
-    with zipfile.ZipFile(path, "w") as archive:
+    with created(path) as archive:
         add_member(archive, _METADATA, json.dumps({"keras_version": functional.VERSION}).encode())
         add_member(archive, _CONFIG, json.dumps(functional.config(network)).encode())
         add_member(archive, _WEIGHTS, weights.getbuffer())

@@ -1,9 +1,7 @@
 """Reading chunk files and tars of them."""
 
-import codecs
 from functools import partial
 
-from interop.errors import InteropError
 from interop.formats.common.chunks import (
     ChunkReader,
     Decoded,
@@ -17,6 +15,7 @@ from interop.formats.leela.lines import RECORD_LINES
 from interop.records.dataset import Records
 from interop.storage.places import Place
 from interop.storage.streams import Stream
+from interop.storage.text import refuse_utf16
 
 
 def read(paths: list[Place], *, skip_bad: bool) -> list[Records]:
@@ -41,9 +40,7 @@ def _is_chunk(member: Stream) -> bool:
 
 
 def _decode(board: Board, chunk: Stream) -> Decoded:
-    head = chunk.head
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InteropError("it is UTF-16 text; save it as ASCII or UTF-8")
+    refuse_utf16(head := chunk.head)
     if (found := _board_of(head) or board) != board:
         raise OtherDataset(
             f"its board is {found}, but that of the chunks before it is {board}; "

@@ -8,6 +8,7 @@ import numpy as np
 from interop.formats.common.chunks import OtherDataset
 from interop.formats.minigo import wire
 from interop.formats.minigo.frames import Frames
+from interop.formats.minigo.parsing import parse_example
 from interop.records.dense import Array
 from interop.records.layout import Column
 
@@ -39,7 +40,7 @@ def decode(
     bad = dict.fromkeys(np.flatnonzero(~frames.intact).tolist(), "its content fails its CRC")
     for row in np.flatnonzero(~plain & frames.intact).tolist():
         try:
-            _store(wire.parse_example(frames.payload(row)), columns, arrays, row)
+            _store(parse_example(frames.payload(row)), columns, arrays, row)
         except ValueError as error:
             bad[row] = f"expected an Example like the first, but {error}"
     return arrays, bad

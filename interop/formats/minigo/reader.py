@@ -19,7 +19,8 @@ from interop.formats.common.chunks import (
 )
 from interop.formats.minigo import examples, has_header
 from interop.formats.minigo.frames import read_frames
-from interop.formats.minigo.wire import LAYOUTS, parse_example
+from interop.formats.minigo.parsing import parse_example
+from interop.formats.minigo.wire import LAYOUTS
 from interop.records.dataset import Records
 from interop.records.dense import Array, from_dense, tensor_array
 from interop.records.encoding import MINIGO_AGZ, MINIGO_MLPERF07, RAW

@@ -4,7 +4,6 @@ The encoding and the canonical types go into the archive's comment, which NumPy 
 """
 
 import json
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
@@ -17,13 +16,8 @@ from interop.errors import InteropError
 from interop.formats.common.ipc.file import ArrowFile
 from interop.formats.common.ipc.sinks import ArrowSink
 from interop.formats.common.masks import fold_masks, mask_name
-from interop.formats.common.numpy.members import (
-    Archive,
-    create_member,
-    in_batches,
-    open_npz,
-    row_count,
-)
+from interop.formats.common.numpy.header import add_array
+from interop.formats.common.numpy.members import Archive, in_batches, open_npz, row_count
 from interop.records.conform import batch_of_arrays, copy_arrays, infer_layout
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
@@ -36,11 +30,11 @@ from interop.records.layout import (
     require_version,
 )
 from interop.records.parts import Part
+from interop.storage import zips
 from interop.storage.places import Place
 from interop.storage.staging import Target
 from interop.storage.text import parse_json
 
-_COMPRESSIONS = {"deflate": zipfile.ZIP_DEFLATED, "none": zipfile.ZIP_STORED}
 _COMMENT = b"tensor-interop "
 
 
@@ -93,26 +87,24 @@ def write(
             sink.add(batch)
         sink.finish()
     records = ArrowFile(spool).records(skip_bad=False, checksums=False)
-    with zipfile.ZipFile(target.path, "w", _COMPRESSIONS[compression], compresslevel=1) as archive:
-        stated = {
-            "version": FORMAT_VERSION,
-            "encoding": layout.encoding.to_json(),
-            "columns": [column.to_json() for column in layout.columns],
-        }
-        archive.comment = _COMMENT + json.dumps(stated).encode()
+    stated = {
+        "version": FORMAT_VERSION,
+        "encoding": layout.encoding.to_json(),
+        "columns": [column.to_json() for column in layout.columns],
+    }
+    level = 1 if compression == "deflate" else 0
+    with zips.created(target.path, level, _COMMENT + json.dumps(stated).encode()) as archive:
         for column in layout.columns:
             _write_column(archive, records, column)
     spool.unlink()
 
 
-def _write_column(archive: zipfile.ZipFile, records: Records, column: Column) -> None:
+def _write_column(archive: zips.Writer, records: Records, column: Column) -> None:
     def pieces() -> Iterator[Array]:
         return (to_dense(column.name, batch[column.name]) for batch in records.batches())
 
     def save(name: str, dtype: np.dtype[Any], arrays: Iterable[Array]) -> None:
-        with create_member(archive, name, dtype.str, (len(records), *column.shape)) as member:
-            for array in arrays:
-                member.write(array.astype(dtype, copy=False).tobytes())
+        add_array(archive, name, dtype.str, (len(records), *column.shape), arrays)
 
     if column.shape:
         packed = column.name == "planes" and column.dtype == "bool"

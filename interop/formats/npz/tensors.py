@@ -2,20 +2,16 @@
 
 import io
 import math
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
 from interop.errors import InteropError, attributed_to
 from interop.formats.common.binary import checked, require_fit
-from interop.formats.common.numpy.header import MAX_HEADER_BYTES, Header, header_of
+from interop.formats.common.numpy.header import MAX_HEADER_BYTES, Header, add_array
 from interop.storage import zips
 from interop.tensors.dtypes import NUMPY_DTYPES, Array, Tensors
 
 DTYPES = NUMPY_DTYPES
-_COMPRESSIONS = {"none": zipfile.ZIP_STORED, "deflate": zipfile.ZIP_DEFLATED}
 
 
 def read(path: Path) -> Tensors:
@@ -23,7 +19,7 @@ def read(path: Path) -> Tensors:
         return {name.removesuffix(".npy"): read_array(archive, name) for name in archive.namelist()}
 
 
-def read_array(archive: zipfile.ZipFile, name: str, text: bool = False) -> Array:
+def read_array(archive: zips.Archive, name: str, text: bool = False) -> Array:
     content = zips.read_member(archive, name)
     with attributed_to(name):
         header = Header.read(start := io.BytesIO(content[: 2 * MAX_HEADER_BYTES].data))
@@ -37,9 +33,6 @@ def read_array(archive: zipfile.ZipFile, name: str, text: bool = False) -> Array
 
 
 def write(tensors: Mapping[str, Array], path: Path, *, compression: str) -> None:
-    with zipfile.ZipFile(path, "w", _COMPRESSIONS[compression]) as archive:
+    with zips.created(path, 6 if compression == "deflate" else 0) as archive:
         for name, array in tensors.items():
-            dtype = array.dtype.newbyteorder("<")
-            values = np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8)
-            zips.add_member(archive, f"{name}.npy", header_of(dtype.str, array.shape), values.data)
-            del values  # Or two copies would be held while the next is made.
+            add_array(archive, name, array.dtype.newbyteorder("<").str, array.shape, [array])

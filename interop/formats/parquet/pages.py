@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from interop.errors import InteropError
 from interop.formats.parquet.thrift import count_in, read_struct
+from interop.limits import ZSTD
 from interop.records.layout import MAX_CELL_VALUES
 
-FREE_PAGE_BYTES, MAX_RATIO = 1 << 26, 1 << 15  # The ratio is zstd's best.
+FREE_PAGE_BYTES = 1 << 26
 _MOST_ROWS, _BATCH_BYTES = 512, 1 << 29
 _VALUE_BYTES = 12  # Parquet spends four bytes of bookkeeping on every value in memory, even a bit.
 
@@ -104,10 +105,10 @@ def _page_sizes(file: Span, chunk: Chunk) -> Iterator[int]:
     while left > 0:
         header = read_struct(file)
         kind, inflated, stored = (count_in(header, n) for n in (_TYPE, _INFLATED, _STORED))
-        if inflated > max(FREE_PAGE_BYTES, MAX_RATIO * stored):
+        if inflated > max(FREE_PAGE_BYTES, ZSTD.ratio * stored):
             raise InteropError(
                 f"a page of {stored:,} bytes would inflate to {inflated:,}, over the limit of "
-                f"{FREE_PAGE_BYTES >> 20} MiB or {MAX_RATIO:,} times its size"
+                f"{FREE_PAGE_BYTES >> 20} MiB or {ZSTD.ratio:,} times its size"
             )
         values = count_in(header.get(_DETAILS[kind]), 1) if kind in _DETAILS else 0
         if values > (inflated if kind == _DICTIONARY_PAGE else left):

@@ -10,6 +10,7 @@ from sgfmill import sgf_grammar
 
 from interop.errors import InteropError
 from interop.storage.streams import read_up_to
+from interop.storage.text import refuse_utf16
 
 Node = dict[str, list[bytes]]
 
@@ -65,10 +66,8 @@ def main_lines(file: io.BufferedReader) -> Iterator[list[Node] | BadGame]:
     if cut:
         raise cut
     if not games:
-        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        raise InteropError(
-            "it is UTF-16 text; save it as UTF-8" if utf16 else "found no game in it"
-        )
+        refuse_utf16(data)
+        raise InteropError("found no game in it")
 
 
 def _next_root(data: bytes, at: int) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from interop.errors import InteropError, attributed_to, require_choice
 from interop.formats.common.binary import read_values, require_fit, write_values
 from interop.formats.common.declaration import spelled
+from interop.storage.text import decode
 from interop.tensors.cast import converted
 from interop.tensors.dtypes import Array, DType, Tensors, dtype_named, plain
 
@@ -75,7 +76,7 @@ def _raw_bytes(path: Path, shape: Sequence[int], ascii: bool | None) -> Array:
 
 
 def _parsed(path: Path, dtype: DType) -> Array:
-    words = path.read_text("utf-8-sig", errors="replace").split()
+    words = decode(path.read_bytes()).split()
     wide = np.float64 if dtype.kind == "f" else np.int64
     try:
         values = np.loadtxt(words, wide, comments=None, ndmin=1) if words else np.empty(0, wide)

@@ -4,7 +4,6 @@ A folder also has the network as Python source. No code from either is ever run 
 """
 
 import json
-import zipfile
 from pathlib import Path
 
 from interop.errors import InteropError, attributed_to
@@ -31,15 +30,12 @@ def read(path: Path) -> Model:
 def write(model: Model, target: Target) -> None:
     description = json.dumps(describe(model, "torch"), indent=1).encode()
     texts = {FILE_NAME: description, SOURCE_FILE: source_of(model).encode()}
-    tensors.write(state_of(model), target.path / WEIGHTS_FILE if target.is_folder else target.path)
-    if target.is_folder:
-        for name, text in texts.items():
-            (target.path / name).write_bytes(text)
+    if not target.is_folder:
+        tensors.write(state_of(model), target.path, texts)
         return
-    with zipfile.ZipFile(target.path, "a") as archive:  # PyTorch passes over further members.
-        folder = archive.namelist()[0].partition("/")[0]
-        for name, text in texts.items():
-            archive.writestr(zipfile.ZipInfo(f"{folder}/{name}"), text)
+    tensors.write(state_of(model), target.path / WEIGHTS_FILE)
+    for name, text in texts.items():
+        (target.path / name).write_bytes(text)
 
 
 def _description_inside(path: Path) -> object:

@@ -24,7 +24,10 @@ def read(path: Path, *, key: str | None) -> Tensors:
     return read_archive(path, key)
 
 
-def write(tensors: Mapping[str, Array], path: Path) -> None:
+def write(
+    tensors: Mapping[str, Array], path: Path, others: Mapping[str, bytes] | None = None
+) -> None:
+    """`others` are further members, which PyTorch passes over."""
     is_bare = list(tensors) == [""]
     pickled = pickling.tensor(tensors[""], 0) if is_bare else pickling.dictionary(tensors)
-    pickling.write_archive(path, pickled, tensors.values(), {})
+    pickling.write_archive(path, pickled, tensors.values(), others or {})

@@ -5,7 +5,8 @@ from typing import BinaryIO
 from interop.errors import InteropError
 from interop.formats.common.binary import read_values, write_values
 from interop.formats.common.varints import read_varint, varint
-from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, DType
+from interop.limits import MAX_RANK
+from interop.tensors.dtypes import DTYPES, Array, DType
 
 CODES = {
     "uint8": 0,

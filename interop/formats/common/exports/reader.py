@@ -13,6 +13,7 @@ from interop.formats.common.exports.codec import Codec
 from interop.formats.common.exports.manifest import Batch, Manifest, require_only
 from interop.formats.common.exports.side import SideFile
 from interop.formats.common.masks import POLICY_MASK, fold_masks, fold_policy_mask
+from interop.limits import STREAM
 from interop.records.cells import batch_cells, crc_table
 from interop.records.conform import batch_of_arrays, infer_layout, plane_dtype
 from interop.records.dataset import Records
@@ -21,7 +22,6 @@ from interop.records.encoding import RAW
 from interop.records.layout import widest
 from interop.records.parts import Part
 from interop.records.training import POLICY_WEIGHT, Training
-from interop.storage.inflation import MAX_RATIO
 from interop.storage.listing import data_within
 from interop.storage.staging import MANIFEST, TRACE, beside
 
@@ -69,7 +69,7 @@ class Export:
         least = batch.records * sum(each.cell_bytes for each in self.manifest.layout.columns[:2])
         with attributed_to(self.folder):
             stored = sum((self.folder / name).stat().st_size for name in batch.files)
-            if least > stored * MAX_RATIO:
+            if least > stored * STREAM.ratio:
                 raise InteropError(
                     f"{batch.files[0]} is too small for the {batch.records:,} records in the "
                     "manifest; restore it or export again"

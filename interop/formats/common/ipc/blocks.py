@@ -10,10 +10,10 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from interop.errors import InteropError
+from interop.limits import ZSTD
 
 BLOCK = struct.Struct("<qi4xq")
 MAX_INFLATED_BYTES = 1 << 32
-_MOST_INFLATION = 1 << 15  # zstd's best: a block of 128 KiB in four bytes.
 _ON_THIS_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 _UNREADABLE = (pa.ArrowException, OSError, EOFError)
 _BUFFER = struct.Struct("<qq")
@@ -87,7 +87,7 @@ def rows_of(file: pa.NativeFile, block: Block, row_bits: int = 1) -> int:
     """`row_bits` is the least that a row can take."""
     header = _header(_read(file, block.position, block.metadata))
     rows = header.number(_LENGTH, "<q")
-    ratio = _MOST_INFLATION if header.position(_COMPRESSION) else 1
+    ratio = ZSTD.ratio if header.position(_COMPRESSION) else 1
     if not 0 <= rows * row_bits <= 8 * ratio * block.body:
         raise pa.ArrowInvalid(f"a batch of {block.body:,} bytes declares {rows:,} rows")
     return rows
@@ -147,7 +147,7 @@ def _inflated_size(file: pa.NativeFile, block: Block) -> int:
         return 0
     sizes = [(_number("<q", body, at), stored) for at, stored in buffers if stored]
     for size, stored in sizes:
-        if not -1 <= size <= _MOST_INFLATION * stored:
+        if not -1 <= size <= ZSTD.ratio * stored:
             raise pa.ArrowInvalid(f"a buffer of {stored:,} bytes declares {size:,}")
     return sum(size for size, _ in sizes)
 

@@ -3,7 +3,6 @@
 The pickle can name only the stand-ins below, so nothing that the file says is ever run.
 """
 
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,8 +14,9 @@ import numpy as np
 from interop.errors import InteropError
 from interop.formats.common.binary import checked, strided
 from interop.formats.common.libtorch.unpickling import Pairs, unpickle
+from interop.limits import MAX_RANK
 from interop.storage import zips
-from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, Tensors
+from interop.tensors.dtypes import DTYPES, Array, Tensors
 
 STORAGES = {
     "bool": "BoolStorage",
@@ -144,7 +144,7 @@ def _is_size(number: Any) -> bool:
 class _Storages:
     """Each storage is read once, and its tensors are views of it."""
 
-    def __init__(self, archive: zipfile.ZipFile, folder: str) -> None:
+    def __init__(self, archive: zips.Archive, folder: str) -> None:
         self._archive, self._folder = archive, folder
         self._read: dict[str, Array] = {}
         self._room = _FREE_BYTES

@@ -2,7 +2,6 @@
 
 import pickle
 import struct
-import zipfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -19,7 +18,7 @@ def write_archive(
 ) -> None:
     """`pickled` refers to each of the `arrays` by its position."""
     members = {"data.pkl": document(pickled), **others, "byteorder": b"little", "version": b"3\n"}
-    with zipfile.ZipFile(path, "w") as archive:
+    with zips.created(path) as archive:
         for name, content in members.items():
             zips.add_member(archive, f"{_FOLDER}/{name}", content)
         for key, array in enumerate(arrays):

@@ -1,8 +1,11 @@
 """The header before each of NumPy's arrays."""
 
 import io
+import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -10,6 +13,7 @@ from numpy.lib import format as npy
 
 from interop.errors import InteropError
 from interop.formats.common.binary import read_exactly
+from interop.storage import zips
 from interop.tensors.dtypes import NUMPY_DTYPES, NUMPY_SPELLING, Array, DType
 
 MAX_HEADER_BYTES = 10_000  # As in NumPy.
@@ -64,3 +68,13 @@ def header_of(description: str, shape: tuple[int, ...]) -> bytes:
     file = io.BytesIO()
     npy.write_array_header_1_0(file, {"descr": description, "fortran_order": False, "shape": shape})
     return file.getvalue()
+
+
+def add_array(
+    archive: zips.Writer, name: str, dtype: str, shape: tuple[int, ...], pieces: Iterable[Array]
+) -> None:
+    """`pieces` are its rows in order, and `dtype` is as the header is to spell their type."""
+    header = header_of(dtype, shape)
+    size = len(header) + math.prod(shape) * np.dtype(dtype).itemsize
+    values = (np.ascontiguousarray(piece, dtype).reshape(-1).view(np.uint8) for piece in pieces)
+    archive.add(f"{name}.npy", size, chain([header], values))

@@ -11,10 +11,11 @@ import numpy as np
 
 from interop.errors import InteropError, attributed_to
 from interop.formats.common.binary import checked, require_fit
-from interop.formats.common.numpy.header import Header, header_of
+from interop.formats.common.numpy.header import Header
 from interop.records.dense import Array
 from interop.records.layout import MAX_COLUMNS
-from interop.storage.inflation import DAMAGE, open_member, opened_zip
+from interop.storage import zips
+from interop.storage.inflation import DAMAGE
 from interop.storage.places import Place
 
 MAX_READ_BYTES = 2**31
@@ -87,13 +88,13 @@ def open_npz(path: Place, only: Collection[str] | None = None) -> Iterator[Archi
 @contextmanager
 def npz_in(file: BinaryIO, only: Collection[str] | None = None) -> Iterator[Archive]:
     with ExitStack() as files:
-        archive = files.enter_context(opened_zip(file))
+        archive = files.enter_context(zips.within(file))
         entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
         wanted = [name for name in entries if only is None or name in only]
         if len(wanted) > MAX_MEMBERS:
             raise InteropError(f"it has {len(wanted):,} arrays, over the limit of {MAX_MEMBERS:,}")
         members = {
-            name: Member(files.enter_context(open_member(archive, entries[name])), entries[name])
+            name: Member(files.enter_context(archive.stream(entries[name])), entries[name])
             for name in wanted
         }
         yield Archive(members, archive.comment)
@@ -113,13 +114,3 @@ def in_batches(members: Mapping[str, Member]) -> Iterator[dict[str, Array]]:
     rows = max(1, min(4096, (1 << 24) // max(width, 1)))
     for _ in range(0, max(row_count(members), 1), rows):
         yield {name: member.read(rows) for name, member in members.items()}
-
-
-def create_member(
-    archive: zipfile.ZipFile, name: str, description: str, shape: tuple[int, ...]
-) -> Any:
-    """A file for the row-major values. Equal arrays give equal bytes, since it has no date."""
-    large = math.prod(shape) * np.dtype(description).itemsize >= zipfile.ZIP64_LIMIT // 2
-    member = archive.open(f"{name}.npy", "w", force_zip64=large)
-    member.write(header_of(description, shape))
-    return member
