@@ -23,6 +23,7 @@ _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends in the lengths of the name an
 _END_BYTES, _MAX_SHORT, _MAX_LONG = 22, 0xFFFF, 0xFFFFFFFF
 _NEEDS_ZIP64 = 1 << 31  # Some readers take sizes as signed, and deflate can add a little.
 _FIRST_DAY = 0x21  # 1 January 1980.
+_UNIX, _PERMISSIONS = 3, 0o600 << 16
 _CHUNK_BYTES = 1 << 24
 _MAX_DESCRIPTION_BYTES = 1 << 24
 _ALIGNMENT = 64
@@ -189,10 +190,10 @@ def _decompressor(method: int, start: bytes) -> tuple[Any, bytes]:
 
 
 class Writer:
-    """Equal content gives equal bytes. Stored content starts on a multiple of 64, for mapping."""
+    """Equal content gives equal bytes. Aligned content starts on a multiple of 64, for mapping."""
 
-    def __init__(self, file: BinaryIO, level: int) -> None:
-        self._file, self._level = file, level
+    def __init__(self, file: BinaryIO, level: int, aligned: bool) -> None:
+        self._file, self._level, self._aligned = file, level, aligned and not level
         self._directory: list[bytes] = []
 
     def add(self, name: str, size: int, pieces: Iterable[Any]) -> None:
@@ -202,7 +203,7 @@ class Writer:
             raise InteropError(f"a zip archive cannot hold the name {name!r:.200}; rename it")
         is_large = max(size, start) >= _NEEDS_ZIP64
         used = start + _LOCAL_HEADER.size + len(spelled) + len(_zip64(0, 0)) * is_large
-        padding = b"" if self._level else _extra(b"FB", bytes(-(used + 4) % _ALIGNMENT))
+        padding = _extra(b"FB", bytes(-(used + 4) % _ALIGNMENT)) if self._aligned else b""
         file.seek(used + len(padding))
         crc = self._write(size, pieces)
         stored = (end := file.tell()) - used - len(padding)
@@ -217,8 +218,8 @@ class Writer:
         file.write(_MEMBER + facts + struct.pack("<H", len(extra)) + spelled + extra)
         file.seek(end)
         extra = _zip64(size, stored, start) * is_large
-        place = struct.pack("<H10xI", len(extra), offset)
-        self._directory.append(_LISTED + facts[:2] + facts + place + spelled + extra)
+        place = struct.pack("<H6xII", len(extra), _PERMISSIONS, offset)
+        self._directory.append(_LISTED + bytes([version, _UNIX]) + facts + place + spelled + extra)
 
     def _write(self, size: int, pieces: Iterable[Any]) -> int:
         deflate = zlib.compressobj(self._level, wbits=-15) if self._level else None
@@ -242,12 +243,14 @@ class Writer:
 
 
 @contextmanager
-def created(path: Path, level: int = 0, comment: bytes = b"") -> Iterator[Writer]:
+def created(
+    path: Path, level: int = 0, comment: bytes = b"", aligned: bool = True
+) -> Iterator[Writer]:
     """`level` is that of deflate; with 0, the members are stored as they are."""
     if len(comment) > _MAX_SHORT:
         raise InteropError("its description is over zip's limit of 64 KiB; use another format")
     with path.open("wb") as file:
-        yield (archive := Writer(file, level))
+        yield (archive := Writer(file, level, aligned))
         archive.finish(comment)
 
 

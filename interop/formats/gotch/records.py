@@ -31,7 +31,7 @@ def _save(tensors: Mapping[str, Array], stem: Path) -> list[Path]:
 
 
 def save_npz(tensors: Mapping[str, Array], path: Path) -> None:
-    with zips.created(path) as archive:
+    with zips.created(path, aligned=False) as archive:
         for name, array in tensors.items():
             add_array(archive, name, _DESCRIPTIONS[array.dtype.name], array.shape, [array])
 
