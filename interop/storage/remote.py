@@ -34,7 +34,7 @@ class Status(NamedTuple):
 class Backup(NamedTuple):
     """What a replacement that has not finished changes in `folder`, and the copies that undo it.
 
-    It is in force for as long as its journal exists.
+    It is in force until its journal is emptied or deleted.
     """
 
     folder: PurePosixPath
@@ -49,8 +49,10 @@ class Backup(NamedTuple):
         stage = PurePosixPath(mark.read_bytes().decode(errors="replace")).name
         if not (journal := output.parent / cls(output.path, stage, {}).journal).is_file():
             return None
+        if not (listed := journal.read_bytes()):
+            return None
         try:
-            changes = dict(json.loads(journal.read_bytes()))
+            changes = dict(json.loads(listed))
         except (TypeError, ValueError) as error:
             raise InteropError(f"{journal} is damaged; delete it, and write again") from error
         if any({"/", ".."} & set(PurePosixPath(name).parts) for name in changes):

@@ -1,8 +1,8 @@
 """Changing several files of another file system together, although each request may fail.
 
 A store cannot rename, so the files that change are first copied to a hidden stage. While the
-stage's journal exists, readers are shown those copies, and the next writer puts them back.
-Deleting the journal is the one request that makes the whole change count.
+stage's journal lists them, readers are shown those copies, and the next writer puts them back.
+Emptying the journal is the one request that makes the whole change count.
 """
 
 import json
@@ -45,14 +45,14 @@ def replace_together(outputs: Sequence[Remote], changes: Changes) -> None:
     except BaseException:
         _tidy(outputs, stage)
         raise
+    journal, listed = first.parent / backup.journal, json.dumps(backup.changes).encode()
     try:
-        (first.parent / backup.journal).write_bytes(json.dumps(backup.changes).encode())
+        journal.write_bytes(listed)
         _apply(first.parent, staged)
-        (first.parent / backup.journal).unlink()
+        journal.write_bytes(b"")  # Deleting takes pyarrow two requests, and either may fail.
     except BaseException:
         with suppress(InteropError):  # Where this fails too, the journal stays in force.
-            if not (journal := first.parent / backup.journal).exists():
-                journal.write_bytes(json.dumps(backup.changes).encode())
+            journal.write_bytes(listed)
             _undo(first.parent, backup)
             _tidy(outputs, stage)
         raise
