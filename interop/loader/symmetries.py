@@ -7,17 +7,7 @@ import numpy as np
 from interop.errors import InteropError, require_choice
 from interop.records.dense import Array
 from interop.records.layout import Layout
-
-SYMMETRIES = (
-    "identity",
-    "rot90",
-    "rot180",
-    "rot270",
-    "flip",
-    "fliprot90",
-    "fliprot180",
-    "fliprot270",
-)
+from interop.records.symmetries import SYMMETRIES
 
 
 def allowed_symmetries(layout: Layout, wanted: bool | Sequence[str] | None) -> Array:

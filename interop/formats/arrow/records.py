@@ -12,7 +12,8 @@ from interop.formats.common.ipc.sinks import ArrowSink
 from interop.formats.common.partitions import Partition
 from interop.records.dataset import Records
 from interop.records.layout import Layout
-from interop.storage.places import Place, local
+from interop.storage.download import local
+from interop.storage.places import Place
 from interop.storage.staging import Target
 
 

@@ -117,12 +117,11 @@ def _write_segment(groups: list[Writes]) -> None:
             for group in groups:
                 batch = with_checksums(layout, _batch_of(group))
                 message = encode_batch(batch, write_options("zstd"))
-                listed = group.entries[["time", "writer", "rows"]].tolist()
+                writes = group.entries[["time", "writer", "rows"]].tolist()
+                firsts = group.starts[:-1].tolist()
                 entries += [
                     entry(when, writer, file.tell(), len(message), row, rows, planes)
-                    for (when, writer, rows), row in zip(
-                        listed, group.starts.tolist(), strict=False
-                    )
+                    for (when, writer, rows), row in zip(writes, firsts, strict=True)
                 ]
                 file.write(message)
         sync(data)
