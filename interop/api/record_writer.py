@@ -7,7 +7,6 @@ import threading
 import warnings
 import weakref
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -23,7 +22,7 @@ from interop.formats.common.ipc.sinks import COMPRESSIONS
 from interop.records.encoding import Encoding, as_encoding
 from interop.records.making import made_arrays
 from interop.storage.durable import sync
-from interop.storage.journals import MARKER, is_buffer, journal_of, standing_in
+from interop.storage.journals import MARKER, is_buffer, journals_of, standing_in
 from interop.storage.places import StrPath, place_of
 from interop.storage.staging import SHARDS, names_folder, naming_write_errors, require_free
 
@@ -160,13 +159,13 @@ class _Journalled:
         if not isinstance(output := place_of(self._path), Path):
             return Path(tempfile.mkdtemp(prefix="interop-records-"))
         require_free(output, self._is_folder, self._overwrite)
-        for journal in (journal_of(output, number) for number in count(1)):
+        for journal in journals_of(output):
             with suppress(FileExistsError):
                 journal.mkdir(parents=True)
+                return journal
+            if not self._overwrite and is_buffer(journal):
                 break
-            if not self._overwrite and is_buffer(journal) and journal == journal_of(output):
-                raise _taken(self._place, journal)
-        return journal
+        raise _taken(self._place, journal)
 
     def _publish(self, overwrite: bool) -> bool:
         """False if there is nothing."""

@@ -3,30 +3,34 @@
 from contextlib import suppress
 from pathlib import Path
 
-from interop.storage.places import Place
+from interop.storage.places import Place, arrow_input
 
 MARKER = "buffer.arrow"
+MAX_JOURNALS = 32
 
 
 def is_buffer(folder: Place) -> bool:
     """A dataset that merely has the marker's name does not make it one."""
-    if not (marker := folder / MARKER).is_file():
-        return False
-    import pyarrow as pa
+    with suppress(OSError):
+        if (marker := folder / MARKER).is_file():
+            import pyarrow as pa
 
-    with suppress(pa.ArrowException, OSError), marker.open("rb") as file:
-        return (pa.ipc.open_file(file).schema.metadata or {}).get(b"interop.kind") == b"buffer"
+            with suppress(pa.ArrowException), arrow_input(marker) as file:
+                metadata = pa.ipc.open_file(file).schema.metadata or {}
+                return metadata.get(b"interop.kind") == b"buffer"
     return False
 
 
-def journal_of(output: Path, number: int = 1) -> Path:
-    """Named as unfinished, so that whoever reads the folder around it passes it over."""
+def journals_of(output: Path) -> list[Path]:
+    """Named as unfinished, so that whoever reads the folder around them passes them over."""
     whole = output.resolve()
-    return whole.parent / f"{whole.name}{f'.{number}' * (number > 1)}.partial"
+    ends = (".partial", *(f".{number}.partial" for number in range(2, MAX_JOURNALS + 1)))
+    return [whole.parent / (whole.name + end) for end in ends]
 
 
 def standing_in(place: Place) -> Path | None:
     """The journal of a writer that has not put anything at `place`, because it was killed."""
-    if not isinstance(place, Path) or place.is_file() or not is_buffer(journal_of(place)):
+    if not isinstance(place, Path) or place.is_file() or (place.is_dir() and any(place.iterdir())):
         return None
-    return None if place.is_dir() and any(place.iterdir()) else journal_of(place)
+    is_loop = place.is_symlink() and not place.exists()
+    return None if is_loop else next(filter(is_buffer, journals_of(place)), None)

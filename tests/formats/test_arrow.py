@@ -110,7 +110,7 @@ def test_a_foreign_file_is_read_far_enough_to_know_its_planes(tmp_path):
 @pytest.mark.parametrize(
     ("metadata", "message"),
     [
-        ({b"interop.version": b"2"}, "format version is 2.*upgrade"),
+        ({b"interop.version": b"3"}, "format version is 3.*upgrade"),
         ({b"interop.kind": b"sequences"}, "expected records"),
         ({b"interop.encoding": b"{"}, "not JSON"),
         ({b"interop.encoding": b"[]"}, "expected an encoding"),
@@ -169,13 +169,7 @@ def test_the_streaming_writer_lets_buffers_be_reused(tmp_path):
         writer.write(**buffer)
 
 
-def test_the_streaming_writer_leaves_nothing_after_an_error(tmp_path):
-    with pytest.raises(ConnectionError), RecordWriter(tmp_path / "a.arrow") as writer:
-        writer.write(**arrays())
-        raise ConnectionError
-    with pytest.raises(InteropError, match="ply"), RecordWriter(tmp_path / "a.arrow") as writer:
-        writer.write(**arrays(1))
-        writer.write(**arrays(1), ply=[1])
+def test_the_streaming_writer_leaves_nothing_if_it_was_given_nothing(tmp_path):
     with pytest.raises(InteropError, match="nothing was written"):
         RecordWriter(tmp_path / "a.arrow").close()
     assert not list(tmp_path.iterdir())

@@ -45,8 +45,9 @@ def test_written(case, tmp_path):
             writer.write(*data_of(case))
         return stated(read_table(tmp_path / "a.arrow").schema.metadata[b"interop.encoding"])
 
-    if case["stored"]:
-        assert write() == case["stored"]
+    is_passless = (case["planes"], case["moves"]) == ([2, 3, 3], 9)  # Which now suits dihedral.
+    if stored := case["encoding"] if is_passless else case["stored"]:
+        assert write() == stored
     else:
         with pytest.raises(InteropError, match="encoding"):
             write()
@@ -61,7 +62,7 @@ def test_read(case, tmp_path):
 
 
 def test_a_typo_is_refused_with_the_choices():
-    with pytest.raises(InteropError, match="symmetries is 'Dihedral'; expected one of dihedral, n"):
+    with pytest.raises(InteropError, match="symmetries is 'Dihedral'; expected one of dihedral, m"):
         Records.from_arrays(**go_arrays(), encoding=Encoding("mine", symmetries="Dihedral"))
 
 

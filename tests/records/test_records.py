@@ -13,7 +13,7 @@ def test_public_names():
     released += " Scalars from_iterable read_tensors write_tensors"
     released += " Sequences read_sequences write_sequences Model read_model write_model"
     released += " convert_to_shards convert DamagedFileError OutputExistsError RefusedError"
-    released += " UnknownFormatError UnreachableError"
+    released += " UnknownFormatError UnreachableError tidy_buffer"
     assert set(interop.__all__) == set(released.split())
     assert all(getattr(interop, name) for name in interop.__all__)
 
@@ -86,7 +86,7 @@ def test_extra_columns():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"policy": np.full((2, 7), 0.1)}, r"policy\[0, 0\] is 0.1, which float32 cannot hold"),
+        ({"policy": np.full((2, 7), 1e39)}, r"policy\[0, 0\] is 1e\+39, too large for float32"),
         ({"outcome": np.int64([1, 2**24 + 1])}, r"outcome\[1\] is 16777217"),
         ({"planes": np.zeros((2, 3, 5))}, r"shape \[n, C, H, W\], found .* \[n, 3, 5\]"),
         ({"planes": np.zeros((2, 0, 3, 5))}, "expected 1 to"),

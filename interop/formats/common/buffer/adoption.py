@@ -21,13 +21,14 @@ from interop.storage.places import in_natural_order
 
 def adopt(folder: Path) -> None:
     """Any number may do so at once, since all write the same."""
-    if not (strays := unindexed(folder)):
+    is_new, strays = not (folder / MARKER).exists(), unindexed(folder)
+    if not (is_new or strays):
         return
     files = in_natural_order(p for p in folder.glob("[!.]*.arrow") if p.name != MARKER)
-    layout = read_marker(folder) if (folder / MARKER).exists() else None
+    layout = None if is_new else read_marker(folder)
     times, indexes = times_written(files), {}
     for number, file in enumerate(files):
-        if file in strays:
+        if is_new or file in strays:
             # Files of one time keep the order of their names, and no file's batches are parted.
             name = hashlib.sha256(file.name.encode(errors="replace")).digest()
             writer = number << 43 | int.from_bytes(name[:3]) >> 5 << 24
