@@ -44,7 +44,7 @@ def lc0_record(version, input_format=1, castling=(1, 0, 0, 1), side=1, flags=0, 
     record += struct.pack("<4f", 9, 0.5, 9, 0.25) * (version >= 4) + struct.pack(
         "<3f", 9, 9, 40
     ) * (version >= 5)
-    return record + (struct.pack("<2f", result, 0) + bytes(40)) * (version == 6)
+    return record + (struct.pack("<2f", result, 0) + bytes(40 * abs(version - 5))) * (version >= 6)
 
 
 def lc0_file(folder, *records, name="a.gz"):

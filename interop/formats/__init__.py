@@ -16,6 +16,7 @@ _NAMES = [  # Where several share a suffix, the first is written.
     "minigo",
     "katago",
     "lc0",
+    "azg",
     "sgf",
     "onnx",
     "keras",

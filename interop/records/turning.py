@@ -18,7 +18,7 @@ ROLES = ("board", "policy", "move", "point", "fixed")
 
 _MINIGO = {"c": "move", "q": "fixed", "n": "fixed"}
 _BUILT_IN: dict[str, Mapping[str, str]] = {
-    **dict.fromkeys(("leela", "minigo-agz", "minigo-mlperf07"), _MINIGO),
+    **dict.fromkeys(("minigo-agz", "minigo-mlperf07"), _MINIGO),
     "katago": {
         **dict.fromkeys(("ownership", "seki", "future_stones", "scoring"), "board"),
         **dict.fromkeys(("policy_counts", "reply_policy", "reply_counts", "q_values"), "policy"),

@@ -43,7 +43,7 @@ def test_the_manuals_tables_are_current():
 def test_help_has_the_common_flags_first_and_the_rest_by_format(cli):
     common, _, rest = cli("convert", "--help").out.partition("For records:")
     assert len(re.findall(r"(?m)^  -", common)) == 8
-    assert "katago" not in common.partition("--to FORMAT")[2]
+    assert "sgf" not in common.partition("--to FORMAT")[2]
     assert "--unknown-outcome" in rest.partition("minigo:")[2].partition("katago:")[0]
     assert "--unknown-outcome" not in cli("info", "--help").out
 

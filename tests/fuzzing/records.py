@@ -3,12 +3,14 @@
 import gzip
 import io
 import json
+import pickle
 import shutil
 import struct
 import tarfile
 import tempfile
 import zipfile
 import zlib
+from collections import deque
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,12 +22,13 @@ import pyarrow.parquet as pq
 from interop import InteropError, Loader, Records, read_records
 from interop.api.checking import check_all
 from interop.api.sources import find
+from interop.formats.common.buffer.index import ENTRY, entry
 from interop.formats.minigo import parsing, wire
 from interop.shards.conversion import convert_to_shards
 from tests.fuzzing.mutations import rearranged
 from tests.fuzzing.subject import Seed, Subject, detected
 from tests.fuzzing.tables import in_arrow
-from tests.support import FIXTURES, arrays, go_arrays, records, saved, write_table
+from tests.support import FIXTURES, VECTORS, arrays, go_arrays, records, saved, write_table
 
 _GAMES = (
     b"(;GM[1]FF[4]SZ[5]RU[NZ]RE[B+R]C[a\\]b]AB[aa:ab]AW[dd];B[ba];W[cd](;B[ee];W[];AE[aa])(;B[ed]))\n"
@@ -189,10 +192,12 @@ def _sgf(folder):
 
 
 def _lc0(folder):
-    for version, input_format in ((3, 1), (4, 1), (5, 2), (6, 133)):
+    for version, input_format in ((3, 1), (4, 1), (5, 2), (6, 133), (7, 1)):
         record = struct.pack("<I", version) + struct.pack("<I", input_format) * (version >= 5)
         record += np.full(1858, -1, "<f4").tobytes() + bytes(range(104)) * 8
-        record += bytes([1, 0, 0, 1, 1, 33, 0, 0]) + bytes({3: 0, 4: 16, 5: 28, 6: 76}[version])
+        record += bytes([1, 0, 0, 1, 1, 33, 0, 0]) + bytes(
+            {3: 0, 4: 16, 5: 28, 6: 76, 7: 116}[version]
+        )
         yield from _streams(folder, f".v{version}", record * 3)
 
 
@@ -212,8 +217,41 @@ def _katago(folder):
         "globalInputNC": np.arange(57, dtype="f4").reshape(3, 19),
         "policyTargetsNCMove": np.arange(156, dtype="i2").reshape(3, 2, 26),
         "globalTargetsNC": np.arange(192, dtype="f4").reshape(3, 64),
+        "scoreDistrN": np.ones((3, 170), "i1"),
+        "valueTargetsNCHW": np.ones((3, 5, 5, 5), "i1"),
+        "qValueTargetsNCMove": np.ones((3, 3, 26), "i2"),
     }
-    return _both_ways(_npz_of(folder / "rows.npz", named), True)
+    path = _npz_of(folder / "rows.npz", named)
+    (folder / "day.tgz").write_bytes(gzipped(tar_of({"day/net/a.npz": path.read_bytes()})))
+    return [*_both_ways(path, True), *_both_ways(folder / "day.tgz", True)]
+
+
+def _azg(folder):
+    board = np.arange(6).reshape(2, 3)
+    examples = [(board, [0.5, 0.5], 1), (board[:, ::-1], list(np.ones(2) / 2), np.float32(-1))]
+    for protocol in (3, 4, 5):
+        history = [deque(examples, 9), deque([(board.T.copy().T, np.ones(2), 1e-4)])]
+        (path := folder / f"{protocol}.examples").write_bytes(pickle.dumps(history, protocol))
+        yield Seed(path)
+
+
+def _buffer(folder):
+    return _both_ways(shutil.copytree(VECTORS / "buffer", folder / "replay"))
+
+
+def in_index(data, change, random):
+    """An entry changes, and gets the right check again."""
+    if not data or len(data) % ENTRY.itemsize or data.startswith(b"\xff" * 4):
+        return None
+    entries = [list(each)[:-1] for each in np.frombuffer(data, ENTRY).tolist()]
+    fields, at = random.choice(entries), random.randrange(7)
+    fields[at] = random.choice([0, 1, 2, 8, fields[at] + 1, fields[at] // 2, 2**31, 2**32 - 1])
+    return b"".join(entry(*each) for each in entries)
+
+
+def _turned(folder):
+    for name in ("tables", "mirror-columns"):
+        yield Seed(Path(shutil.copy(VECTORS / f"symmetries/{name}.arrow", folder)))
 
 
 def _npz(folder):
@@ -289,6 +327,8 @@ def _subject(name, seeds, *repackers, read=read):
 SUBJECTS = [
     _subject("arrow", _arrow, in_arrow, read=read_arrow),
     _subject("arrow-shards", _shards, in_arrow, read=read_shards),
+    _subject("arrow-buffer", _buffer, in_index),
+    _subject("arrow-symmetries", _turned, in_arrow),
     _subject("parquet", _parquet),
     _subject("npz", _npz),
     _subject("leela-text", partial(_leela, False), in_tar_header),
@@ -297,6 +337,7 @@ SUBJECTS = [
     _subject("sgf", _sgf, in_tar_header),
     _subject("katago", _katago),
     _subject("lc0", _lc0),
+    _subject("azg", _azg),
     *(
         _subject(format, partial(_export, format), in_arrow)
         for format in ("dl4j", "torchsharp", "gotch", "syft")

@@ -12,7 +12,7 @@ from support import EXPORTS, FIXTURES, VECTORS, arrays, read_table, saved
 import interop
 from interop import InteropError, Records, Sequences, read_records
 from interop.formats.dl4j import datasets
-from interop.formats.lc0.records import _RECORD_TYPES
+from interop.formats.lc0.fields import RECORD_TYPES
 from interop.records.training import Training
 from interop.testing import assert_equal
 
@@ -97,7 +97,9 @@ def test_real_lc0_marks_come_back_but_never_reach_the_trainer(samples, tmp_path)
     ],
 )
 def test_exports_of_the_first_release_open_whole(cli, name, source):
-    assert_same_records(read_records(RELEASED / name), read_records(source))
+    released, now = read_records(RELEASED / name), read_records(source)
+    added = now.layout.names[10:] if source == KATAGO else []
+    assert_same_records(released, now.drop(*added))
     assert cli("check", RELEASED / name).status == 0
 
 
@@ -210,7 +212,7 @@ def test_a_nan_among_katagos_weights_or_inputs_is_a_bad_record(name, column, tmp
 
 
 def test_a_nan_among_lc0s_other_targets_is_a_bad_record(tmp_path):
-    record = np.zeros(2, _RECORD_TYPES[4])
+    record = np.zeros(2, RECORD_TYPES[4])
     record["version"], record["best_q"] = 4, [0.5, np.nan]
     (tmp_path / "chunk").write_bytes(record.tobytes())
     with pytest.raises(interop.BadRecordError, match=r"record 1.*best_q"):

@@ -1,6 +1,6 @@
-"""KataGo's training rows. Read only."""
+"""KataGo's training rows."""
 
-from interop.formats.common.declaration import SKIP_BAD, Form, Format, Verb
+from interop.formats.common.declaration import SKIP_BAD, Form, Format, Option, Shape, Verb
 from interop.formats.common.probe import Probe
 
 PLANES, INPUTS = "binaryInputNCHWPacked", "globalInputNC"
@@ -18,9 +18,14 @@ FORMAT = Format(
     "KataGo's training rows",
     Form(
         "records",
-        Verb("records.read", (SKIP_BAD,)),
+        Verb("reader.read", (SKIP_BAD,)),
+        Verb(
+            "writer.write",
+            (Option("shard_size", int, None, "Rows in a file of several: 8,192 by default."),),
+        ),
         suffixes=(".npz", ".gz", ".tar", ".tgz"),
         recognise=_recognise,
+        shape=Shape.EITHER,
         is_packable=True,
     ),
 )

@@ -1,6 +1,6 @@
-"""Leela Chess Zero's chunks. Read only."""
+"""Leela Chess Zero's chunks."""
 
-from interop.formats.common.declaration import SKIP_BAD, Form, Format, Match, Verb
+from interop.formats.common.declaration import SKIP_BAD, Form, Format, Match, Option, Shape, Verb
 from interop.formats.common.probe import Probe
 
 _RECORD_BYTES = {3: 8276, 4: 8292, 5: 8308, 6: 8356, 7: 8396}
@@ -20,9 +20,14 @@ FORMAT = Format(
     "Leela Chess Zero's chunks",
     Form(
         "records",
-        Verb("records.read", (SKIP_BAD,)),
+        Verb("reader.read", (SKIP_BAD,)),
+        Verb(
+            "writer.write",
+            (Option("shard_size", int, None, "Records in a chunk of several: a game by default."),),
+        ),
         suffixes=(".gz", ".tar", ".tgz"),
         recognise=_recognise,
+        shape=Shape.EITHER,
         is_packable=True,
     ),
 )

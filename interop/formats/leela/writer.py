@@ -1,16 +1,12 @@
 """Writing chunks: one file, or a folder or tar of them."""
 
-import io
-import tarfile
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
-from isal import igzip
 
-from interop.errors import BadRecordError, InteropError, require_positive
+from interop.errors import BadRecordError, InteropError
+from interop.formats.common.chunk_files import chunk_size, write_chunks
 from interop.formats.leela import binary as binary_form
 from interop.formats.leela import spelling
 from interop.formats.leela.board import BOARDS, PLANES, Board, invalid_shares
@@ -18,9 +14,7 @@ from interop.records.dense import Array, to_dense
 from interop.records.encoding import LEELA, RAW
 from interop.records.layout import Layout
 from interop.records.rebatch import rebatch
-from interop.storage.staging import Target, numbered
-
-CHUNK_SIZE = 8192
+from interop.storage.staging import Target
 
 
 def write(
@@ -32,58 +26,20 @@ def write(
     compression: str | None,
     shard_size: int | None,
 ) -> None:
-    board, name = _board_for(layout), target.path.name.lower()
-    is_tar = not target.is_folder and name.endswith((".tar", ".tar.gz", ".tgz"))
-    is_one_chunk = not (target.is_folder or is_tar)
-    if compression is None:
-        compression = "none" if is_one_chunk and not name.endswith(".gz") else "gzip"
-    if shard_size is not None:
-        require_positive("shard_size", shard_size)
-        if is_one_chunk:
-            raise InteropError("several chunks go into a folder or a tar; give such a destination")
-
+    board, size = _board_for(layout), chunk_size(target, shard_size)
     encode = binary_form.encode if binary else spelling.encode
-    size = shard_size or CHUNK_SIZE
     chunks = (
         encode(*_checked(batch, number * size, board), board)
         for number, batch in enumerate(rebatch(batches, size))
     )
-    if is_one_chunk:
-        with target.path.open("wb") as file:
-            if compression == "none":
-                file.writelines(chunks)
-            else:
-                with igzip.IGzipFile("", "wb", fileobj=file, mtime=0) as deflated:
-                    deflated.writelines(chunks)
-    elif is_tar:
-        _write_tar(_as_files(chunks, compression), target.path)
-    else:
-        for file_name, content in _as_files(chunks, compression):
-            (target.path / file_name).write_bytes(content)
-
-
-def _as_files(chunks: Iterator[bytes], compression: str) -> Iterator[tuple[str, bytes]]:
-    """At least one file, so that a dataset without records can be read back."""
-    for number, chunk in enumerate(chain([next(chunks, b"")], chunks)):
-        if compression == "none":
-            yield numbered("chunk", number), chunk
-        else:
-            yield numbered("chunk", number) + ".gz", igzip.compress(chunk, mtime=0)
-
-
-def _write_tar(files: Iterable[tuple[str, bytes]], path: Path) -> None:
-    with tarfile.open(path, "w" if path.suffix.lower() == ".tar" else "w:gz") as tar:
-        for name, content in files:
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
+    write_chunks(chunks, target, compression)
 
 
 def _board_for(layout: Layout) -> Board:
     if layout.encoding not in (LEELA, RAW):
         raise InteropError(
             f"chunks hold the leela encoding, but these records are {layout.encoding}; "
-            "minigo-agz records convert with --encoding leela"
+            "minigo-agz records convert with --encoding leela, and others need their own --to"
         )
     if layout.extras:
         flags = " ".join(f"--drop {column.name}" for column in layout.extras)

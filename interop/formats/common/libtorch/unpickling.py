@@ -6,6 +6,7 @@ and a few bytes can make either endless, or overflow the stack.
 
 import io
 import pickletools
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +37,13 @@ class Set:
 
     def __repr__(self) -> str:
         return "a set"
+
+
+class Stateful(ABC):
+    """A stand-in that wants the state which a pickle gives its object."""
+
+    @abstractmethod
+    def take(self, state: Any) -> None: ...
 
 
 def unpickle(content: bytes, named: Callable[[str, str], Any], stored: Callable[[Any], Any]) -> Any:
@@ -118,7 +126,9 @@ def _apply(opcode: str, stack: list[Any]) -> None:
             stack.append(Set())
         case "BUILD":
             state = stack.pop()
-            if stack[-1].is_object:  # A state dict has attributes too, which are only metadata.
+            if isinstance(stack[-1], Stateful):
+                stack[-1].take(state)
+            elif stack[-1].is_object:  # A state dict has attributes too, which are only metadata.
                 stack[-1].flat = state.flat
         case _:
-            raise ValueError(f"the opcode {opcode} is not one that PyTorch writes")
+            raise ValueError(f"the opcode {opcode} is not one that such files use")
