@@ -19,12 +19,15 @@ class BadRecordError(InteropError):
     So does `batch`, in the formats that store records in batches.
     """
 
-    def __init__(self, source: str, record: int, cause: str, batch: int | None = None) -> None:
+    def __init__(
+        self, source: str, record: int, cause: str, batch: int | None = None, noun: str = "record"
+    ) -> None:
         super().__init__(source, record, cause)
+        self.noun = noun
         self.source, self.record, self.cause, self.batch = source, record, cause, batch
 
     def __str__(self) -> str:
-        return f"{self.source}: record {self.record} (counting from 0): {self.cause}"
+        return f"{self.source}: {self.noun} {self.record} (counting from 0): {self.cause}"
 
 
 class UnknownFormatError(InteropError):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from interop.records.dense import Array, to_dense
-from interop.records.layout import Layout
+from interop.records.layout import FixedLayout, Layout
 from interop.records.training import WITHHELD, Training
 
 POLICY_TOLERANCE = 1e-3
@@ -36,7 +36,7 @@ class Audit:
     def findings(self) -> list[Finding]:
         return list(self._findings.values())
 
-    def add(self, layout: Layout, batch: pa.RecordBatch, file: str | None, at: int | None) -> None:
+    def add(self, layout: FixedLayout, batch: pa.RecordBatch, file: str | None, at: int | None) -> None:
         """`at` is the number of the stored batch in `file`."""
         for problem, column, doubtful, values in _doubts(layout, batch):
             if count := int(doubtful.sum()):
@@ -48,10 +48,10 @@ class Audit:
         self._records += len(batch)
 
 
-def _doubts(layout: Layout, batch: pa.RecordBatch) -> Iterator[tuple[str, str, Array, Array]]:
+def _doubts(layout: FixedLayout, batch: pa.RecordBatch) -> Iterator[tuple[str, str, Array, Array]]:
     """For each rule: its name, its column, the rows that break it, and a value for each row."""
-    training = Training(layout)
-    batch, labelled = training.applied(batch), training.policy_mask(batch)
+    training = Training(layout) if isinstance(layout, Layout) else None
+    batch = training.applied(batch) if training else batch
     for column in layout.columns:
         if not column.dtype.startswith("float") or column.name in WITHHELD:
             continue
@@ -66,10 +66,10 @@ def _doubts(layout: Layout, batch: pa.RecordBatch) -> Iterator[tuple[str, str, A
                 np.isinf(most) | np.isinf(least),
                 np.where(np.isinf(most), most, least),
             )
-            if name == "policy":
+            if training and name == "policy":
                 sums = values.sum(axis=1, dtype=np.float64)
-                is_off = labelled & (abs(sums - 1) > POLICY_TOLERANCE)
+                is_off = training.policy_mask(batch) & (abs(sums - 1) > POLICY_TOLERANCE)
                 yield "a negative share", name, least < 0, least
                 yield "a sum other than 1", name, is_off, sums
-            if name == "outcome":
+            if training and name == "outcome":
                 yield "a value outside -1 to 1", name, abs(most) > 1, most

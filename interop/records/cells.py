@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from interop.records.dense import to_dense
-from interop.records.layout import TEXT_DTYPES, Column, Layout
+from interop.records.layout import TEXT_DTYPES, Column, FixedLayout
 
 
 class Cells(NamedTuple):
@@ -33,7 +33,7 @@ class Cells(NamedTuple):
         return crc32c(self.data, self.offsets[:-1], self.offsets[1:])
 
 
-def batch_cells(layout: Layout, batch: pa.RecordBatch) -> list[Cells]:
+def batch_cells(layout: FixedLayout, batch: pa.RecordBatch) -> list[Cells]:
     return [Cells.of(column, batch[column.name]) for column in layout.columns]
 
 
@@ -42,7 +42,7 @@ def crc_table(cells: list[Cells]) -> NDArray[np.uint32]:
     return np.stack([column.crcs() for column in cells], axis=1)
 
 
-def record_checksums(layout: Layout, batch: pa.RecordBatch) -> NDArray[np.uint32]:
+def record_checksums(layout: FixedLayout, batch: pa.RecordBatch) -> NDArray[np.uint32]:
     return crc_table(batch_cells(layout, batch)).sum(axis=1, dtype=np.uint32)
 
 

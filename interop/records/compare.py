@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 
 from interop.errors import InteropError
-from interop.records.conform import without_nan_outcomes
-from interop.records.dataset import Progress, Records
 from interop.records.dense import Array, to_dense
-from interop.records.encoding import RAW
-from interop.records.layout import TEXT_DTYPES, Layout
+from interop.records.layout import TEXT_DTYPES, FixedLayout
 from interop.records.rebatch import rebatch
+from interop.records.table import FixedTable, Progress
 
 
 @dataclass
@@ -45,7 +43,7 @@ class Comparison:
 
 
 def compare(
-    a: Records, b: Records, atol: float = 0, rtol: float = 0, progress: Progress | None = None
+    a: FixedTable[Any], b: FixedTable[Any], atol: float = 0, rtol: float = 0, progress: Progress | None = None
 ) -> Comparison:
     """Compare record by record.
 
@@ -59,7 +57,7 @@ def compare(
     found: dict[str, ValueDifference] = {}
     rows = min(a.layout.batch_rows, b.layout.batch_rows)
     sides = (a.batches(1, progress), b.batches())
-    pairs = zip(*(map(without_nan_outcomes, rebatch(side, rows)) for side in sides), strict=False)
+    pairs = zip(*(map(a.layout.as_stored, rebatch(side, rows)) for side in sides), strict=False)
     for number, (batch_a, batch_b) in enumerate(pairs):
         shared = min(batch_a.num_rows, batch_b.num_rows)
         for name in comparable:
@@ -75,16 +73,13 @@ def compare(
                 )
             found[name].records += int(differs.reshape(shared, -1).any(axis=1).sum())
     if len(a) != len(b):
-        structure.append(f"records: {len(a):,} against {len(b):,}")
+        structure.append(f"{a.layout.kind}: {len(a):,} against {len(b):,}")
     return Comparison((len(a), len(b)), structure, sorted(found.values(), key=lambda d: d.record))
 
 
-def _compare_layouts(a: Layout, b: Layout) -> tuple[list[str], list[str]]:
+def _compare_layouts(a: FixedLayout, b: FixedLayout) -> tuple[list[str], list[str]]:
     """The differences, and the names of the columns whose values can be compared."""
-    differences, comparable = [], []
-    # `raw` states nothing, so it contradicts nothing.
-    if a.encoding != b.encoding and RAW not in (a.encoding, b.encoding):
-        differences.append(f"encoding: {' against '.join(a.encoding.contrast(b.encoding))}")
+    differences, comparable = a.contrast(b), []
     in_a, in_b = ({column.name: column for column in layout.columns} for layout in (a, b))
     for name in in_a | in_b:
         left, right = in_a.get(name), in_b.get(name)

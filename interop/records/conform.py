@@ -71,11 +71,11 @@ def infer_layout(batches: Iterable[Mapping[str, Array]], encoding: Encoding) -> 
         Column("policy", "float32", first["policy"].shape[1:]),
         Column("outcome", "float32", _outcome(first["outcome"]).shape[1:]),
     )
-    extras = (_extra(name, array) for name, array in first.items() if name not in CORE)
+    extras = (column_for(name, array) for name, array in first.items() if name not in CORE)
     return Layout((*core, *extras), encoding)
 
 
-def _extra(name: str, array: Array) -> Column:
+def column_for(name: str, array: Array) -> Column:
     dtype = array.dtype.name
     if array.dtype == object:
         dtype = "binary" if any(isinstance(value, bytes) for value in array.flat) else "string"
@@ -145,10 +145,14 @@ def conform(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
         array = batch[column.name]
         if column.name == "outcome" and not (canonical and array.type == column.field.type):
             array = from_dense(column, _outcome(to_dense(column.name, array)))
-        elif array.type != column.field.type or (column.shape and _has_nulls(array.storage)):
-            array = from_dense(column, to_dense(column.name, array))
-        arrays.append(array)
+        arrays.append(conformed(column, array))
     return pa.RecordBatch.from_arrays(arrays, schema=layout.schema)
+
+
+def conformed(column: Column, array: pa.Array) -> pa.Array:
+    if array.type != column.field.type or (column.shape and _has_nulls(array.storage)):
+        return from_dense(column, to_dense(column.name, array))
+    return array
 
 
 def _has_nulls(tensors: pa.FixedSizeListArray) -> bool:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from interop.records.cells import batch_cells, crc_table
-from interop.records.layout import Layout
+from interop.records.layout import FixedLayout
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Digester:
     A digest cannot say which record differs, so the CRC of every cell can go to `trace` as well.
     """
 
-    def __init__(self, layout: Layout, trace: BinaryIO | None = None) -> None:
+    def __init__(self, layout: FixedLayout, trace: BinaryIO | None = None) -> None:
         self._layout, self._trace, self._records = layout, trace, 0
         self._hashes = {
             column.name: hashlib.sha256(f"{column.signature} {column.name}\0".encode())
@@ -51,7 +51,7 @@ class Digester:
 
 
 def digest_of(
-    layout: Layout, batches: Iterable[pa.RecordBatch], trace: BinaryIO | None = None
+    layout: FixedLayout, batches: Iterable[pa.RecordBatch], trace: BinaryIO | None = None
 ) -> Digest:
     digester = Digester(layout, trace)
     for batch in batches:

@@ -17,6 +17,7 @@ class Purpose(IntEnum):
     SHUFFLE = 2
     SYMMETRY = 3
     SPLIT = 4
+    BUCKET = 5
 
 
 def draw(key: int, indices: ArrayLike) -> NDArray[np.uint64]:

@@ -1,16 +1,20 @@
-"""The columns and encoding of a dataset, and the Arrow schema for them (`schemas/records.md`)."""
+"""The columns of any table, those of records (`schemas/records.md`), and their Arrow schemas."""
 
 import json
 import math
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from interop.errors import InteropError
 from interop.records.encoding import RAW, Encoding
+from interop.records.roles import Roles
 from interop.storage.text import parse_json
 from interop.tensors.dtypes import MAX_RANK
 
@@ -83,7 +87,7 @@ class Column:
         values = ARROW_TYPES[self.dtype]
         if not self.shape:
             return pa.field(self.name, values)
-        axes = ["C", "H", "W"] if self.name == "planes" else None
+        axes = ["C", "H", "W"] if self.name == "planes" and len(self.shape) == 3 else None
         return pa.field(self.name, pa.fixed_shape_tensor(values, self.shape, axes), nullable=False)
 
     def to_json(self) -> dict[str, Any]:
@@ -99,15 +103,135 @@ class Column:
         raise InteropError(f"expected a column, found {stored!r:.120}")
 
 
+class TableLayout(ABC):
+    """What storing, selecting and loading need to know of a table of any kind."""
+
+    kind: ClassVar[str]
+    noun: ClassVar[str]
+    """What one row is called."""
+    if TYPE_CHECKING:  # Fields or cached properties.
+
+        @property
+        def schema(self) -> pa.Schema: ...
+        @property
+        def roles(self) -> Roles: ...
+        @property
+        def row_bytes(self) -> int: ...
+
+    @property
+    def names(self) -> list[str]:
+        return self.schema.names
+
+    @property
+    def extra_names(self) -> list[str]:
+        trained = set(self.roles.columns)
+        return [name for name in self.names if name not in trained]
+
+    @property
+    def batch_rows(self) -> int:
+        """Rows per batch: 4,096, or the power of two that keeps a batch within 32 MiB."""
+        fitting = min(4096, (1 << 25) // self.row_bytes)
+        return 1 << max(fitting.bit_length() - 1, 0)
+
+    @property
+    def least_row_bits(self) -> int:
+        """What no stored row can take less than, before compression."""
+        return 1
+
+    def require_writable(self) -> None:
+        """Some layouts can be read, but must not be written."""
+        return
+
+    def as_stored(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """The batch as every writer stores it."""
+        return batch
+
+    @abstractmethod
+    def conform(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """`batch` with exactly this schema. Columns that already fit are not copied."""
+
+    @abstractmethod
+    def checksums(self, batch: pa.RecordBatch) -> NDArray[np.uint32]: ...
+
+    @abstractmethod
+    def without(self, names: Collection[str]) -> Self: ...
+
+    @abstractmethod
+    def joined(self, other: Self) -> Self:
+        """The layout that holds the rows of both."""
+
+
 @dataclass(frozen=True)
-class Layout:
-    """Planes, policy and outcome, then any extra columns."""
+class FixedLayout(TableLayout):
+    """That of a table whose every row has the same shapes."""
 
     columns: tuple[Column, ...]
-    encoding: Encoding = RAW
 
     def __post_init__(self) -> None:
         require_few_columns(len(self.columns))
+        if self.row_bytes > MAX_RECORD_BYTES:
+            raise InteropError(
+                f"a record takes {self.row_bytes:,} bytes, over the limit of "
+                f"{MAX_RECORD_BYTES >> 30} GiB; leave columns out"
+            )
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def named(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @property
+    def trained(self) -> list[Column]:
+        """The inputs, the targets and the masks."""
+        return [self.named[name] for name in self.roles.columns]
+
+    @property
+    def extras(self) -> tuple[Column, ...]:
+        return tuple(self.named[name] for name in self.extra_names)
+
+    @cached_property
+    def row_bytes(self) -> int:
+        return sum(column.cell_bytes for column in self.columns)
+
+    @property
+    def least_row_bits(self) -> int:
+        return max(1, sum(column.size for column in self.trained if column.shape))
+
+    @property
+    @abstractmethod
+    def meaning(self) -> dict[str, Any]:
+        """What a manifest says beside the columns."""
+
+    @abstractmethod
+    def contrast(self, other: Self) -> list[str]:
+        """The ways in which the meanings contradict each other."""
+
+    def checksums(self, batch: pa.RecordBatch) -> NDArray[np.uint32]:
+        from interop.records.cells import record_checksums
+
+        return record_checksums(self, batch)
+
+    def without(self, names: Collection[str]) -> Self:
+        return replace(self, columns=tuple(c for c in self.columns if c.name not in names))
+
+    def __str__(self) -> str:
+        return ", ".join(f"{column.name} {column.signature}" for column in self.columns)
+
+
+@dataclass(frozen=True)
+class Layout(FixedLayout):
+    """Planes, policy and outcome, then any extra columns."""
+
+    kind, noun = "records", "record"
+    roles = Roles(CORE[:1], CORE[1:])
+
+    encoding: Encoding = RAW
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         require_core(self.names)
         planes, policy, outcome = self.columns[:3]
         for column, name, dtypes, axes in (
@@ -125,20 +249,11 @@ class Layout:
                     f"found {column.name} of {column.dtype} and shape "
                     f"[{', '.join(map(str, ('n', *column.shape)))}]"
                 )
-        if self.row_bytes > MAX_RECORD_BYTES:
-            raise InteropError(
-                f"a record takes {self.row_bytes:,} bytes, over the limit of "
-                f"{MAX_RECORD_BYTES >> 30} GiB; leave columns out"
-            )
         object.__setattr__(self, "encoding", self.encoding.completed(planes.shape, policy.size))
 
     def require_writable(self) -> None:
         """Any stored encoding is read, but only a sound one is written."""
         self.encoding.require_fit(self.planes.shape, self.columns[1].size)
-
-    @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
 
     @property
     def planes(self) -> Column:
@@ -151,18 +266,8 @@ class Layout:
         return names if len(names) == self.planes.shape[0] else ()
 
     @property
-    def extras(self) -> tuple[Column, ...]:
-        return self.columns[3:]
-
-    @cached_property
-    def row_bytes(self) -> int:
-        return sum(column.cell_bytes for column in self.columns)
-
-    @property
-    def batch_rows(self) -> int:
-        """Records per batch: 4,096, or the power of two that keeps a batch within 32 MiB."""
-        fitting = min(4096, (1 << 25) // self.row_bytes)
-        return 1 << max(fitting.bit_length() - 1, 0)
+    def meaning(self) -> dict[str, Any]:
+        return {"encoding": self.encoding.to_json()}
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -189,8 +294,21 @@ class Layout:
             )
         return self.with_planes(dtype)
 
-    def __str__(self) -> str:
-        return ", ".join(f"{column.name} {column.signature}" for column in self.columns)
+    def contrast(self, other: "Layout") -> list[str]:
+        """`raw` states nothing, so it contradicts nothing."""
+        if self.encoding == other.encoding or RAW in (self.encoding, other.encoding):
+            return []
+        return [f"encoding: {' against '.join(self.encoding.contrast(other.encoding))}"]
+
+    def conform(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        from interop.records.conform import conform
+
+        return conform(self, batch)
+
+    def as_stored(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        from interop.records.conform import without_nan_outcomes
+
+        return without_nan_outcomes(batch)
 
 
 def widest(dtypes: Iterable[str]) -> str:

@@ -5,27 +5,28 @@ import pyarrow as pa
 
 from interop.records.cells import Cells
 from interop.records.dense import Array, tensor_array
-from interop.records.layout import Column, Layout
+from interop.records.layout import Column, FixedLayout, TableLayout
 
 
-def take(layout: Layout, batch: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
-    """The records at `rows`, which are indices or a mask."""
+def take(layout: TableLayout, batch: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
+    """The rows at `rows`, which are indices or a mask."""
     indices = np.flatnonzero(rows) if rows.dtype.kind == "b" else rows
     return as_tensors(layout, as_bytes(layout, batch).take(indices))
 
 
-def as_bytes(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
+def as_bytes(layout: TableLayout, batch: pa.RecordBatch) -> pa.RecordBatch:
     """The batch with each tensor as one binary value."""
 
     def binary(column: Column) -> pa.Array:
         data = pa.py_buffer(Cells.of(column, batch[column.name]).data)
         return pa.Array.from_buffers(pa.binary(column.cell_bytes), len(batch), [None, data])
 
-    columns = [binary(column) if column.shape else batch[column.name] for column in layout.columns]
+    tensors = _tensors(layout)
+    columns = [binary(tensors[name]) if name in tensors else batch[name] for name in layout.names]
     return pa.RecordBatch.from_arrays(columns, layout.names)
 
 
-def as_tensors(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
+def as_tensors(layout: TableLayout, batch: pa.RecordBatch) -> pa.RecordBatch:
     """Undoes `as_bytes`. Columns after those of `layout` are left out."""
     from interop.kernels.bits import join_rows
 
@@ -39,6 +40,11 @@ def as_tensors(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
         )
         return tensor_array(column, len(array), stored)
 
-    pairs = zip(layout.columns, batch.columns, strict=False)
-    columns = [tensor(column, array) if column.shape else array for column, array in pairs]
+    tensors, pairs = _tensors(layout), zip(layout.names, batch.columns, strict=False)
+    columns = [tensor(tensors[name], array) if name in tensors else array for name, array in pairs]
     return pa.RecordBatch.from_arrays(columns, schema=layout.schema)
+
+
+def _tensors(layout: TableLayout) -> dict[str, Column]:
+    columns = layout.columns if isinstance(layout, FixedLayout) else ()
+    return {column.name: column for column in columns if column.shape}

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from interop.records.dense import Array
 from interop.records.draws import Purpose, draws, unit
-from interop.records.layout import Layout
+from interop.records.layout import TableLayout
 from interop.records.rebatch import rebatch
 from interop.records.rows import as_bytes, as_tensors
 
@@ -33,9 +33,9 @@ def sampler(fraction: float, seed: int) -> Chooser:
     return lambda _, indices: unit(draws(seed, 0, Purpose.SAMPLE, indices)) < fraction
 
 
-def shuffle(layout: Layout, batches: Batches, count: int, seed: int) -> Iterator[pa.RecordBatch]:
+def shuffle(layout: TableLayout, batches: Batches, count: int, row_bytes: int, seed: int) -> Iterator[pa.RecordBatch]:
     """Sort by a draw for each record: first into piles on disk, then each pile in memory."""
-    rows = max(1, _SHUFFLE_BYTES // layout.row_bytes)
+    rows = max(1, _SHUFFLE_BYTES // row_bytes)
     piles = min(-(-count // rows), _MOST_PILES)
     keyed = (
         as_bytes(layout, batch).append_column(

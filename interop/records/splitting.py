@@ -12,12 +12,12 @@ from itertools import starmap
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError
-from interop.records.cells import Cells, record_checksums
+from interop.errors import InteropError, require_choice
+from interop.records.cells import Cells
 from interop.records.dense import Array, to_dense
 from interop.records.draws import Purpose, draws, require_share, unit
 from interop.records.games import are_first_positions, has_history, names_games, within_a_game
-from interop.records.layout import Column, Layout
+from interop.records.layout import Column, Layout, TableLayout, column_of
 from interop.records.rows import take
 from interop.records.selection import Batches, Chooser, numbered
 
@@ -27,33 +27,33 @@ _WAYS_OUT = (
 )
 
 
-def splitter(
-    layout: Layout,
-    read: Callable[[], Batches],
-    fractions: Sequence[float],
-    seed: int,
-    group: str | None,
-    is_numbered: bool,
-) -> Chooser:
-    """`is_numbered` says that the `game` column only counts the games as they come."""
+def splitter(fractions: Sequence[float], seed: int, identifier: Callable[[], Chooser]) -> Chooser:
+    """`identifier` may have to read the rows, so it is called only once the shares are sound."""
     for fraction in fractions:
         require_share("each share of a split", fraction)
     if not math.isclose(sum(fractions), 1, abs_tol=1e-3):
         raise InteropError(f"the shares of a split must add up to 1, not {sum(fractions):g}")
-    edges, identify = np.cumsum(fractions)[:-1], _identifier(layout, read, group, is_numbered)
+    edges, identify = np.cumsum(fractions)[:-1], identifier()
     return lambda batch, indices: np.searchsorted(
         edges, unit(draws(seed, 0, Purpose.SPLIT, identify(batch, indices))), "right"
     )
 
 
-def _identifier(
+def by_group(layout: TableLayout, group: str | None) -> Chooser:
+    if group is None or group == "none":
+        return lambda batch, _: layout.checksums(batch)
+    require_choice("column to group by", group, tuple(layout.names))
+    column = column_of(layout.schema.field(group))
+    return lambda batch, indices: _by_value(layout, column, batch[group], indices)
+
+
+def by_game(
     layout: Layout, read: Callable[[], Batches], group: str | None, is_numbered: bool
 ) -> Chooser:
-    extras = {column.name: column for column in layout.extras}
-    if group in (None, "none"):
-        return lambda batch, _: record_checksums(layout, batch)
-    if group in extras and not (group == "game" and is_numbered):
-        return lambda batch, indices: _by_value(extras[group], batch[group], indices)
+    """`is_numbered` says that the `game` column only counts the games as they come."""
+    extras = layout.extra_names
+    if group in (None, "none") or (group in extras and not (group == "game" and is_numbered)):
+        return by_group(layout, group)
     if group == "game" and (has_history(layout) or names_games(layout)):
         ends, identities = _games(layout, read())
         return lambda _, indices: identities[np.searchsorted(ends, indices)]
@@ -64,14 +64,15 @@ def _identifier(
     )
 
 
-def _by_value(column: Column, array: pa.Array, indices: Array) -> Array:
+def _by_value(layout: TableLayout, column: Column, array: pa.Array, indices: Array) -> Array:
     """Equal numbers are one game, whatever their types."""
     values = to_dense(column.name, array)
     if np.ma.is_masked(values):
         record = indices[np.ma.getmaskarray(values).argmax()]
-        raise InteropError(
-            f"the games cannot be told, since {column.name} is null in record {record}; {_WAYS_OUT}"
-        )
+        lack = f"{column.name} is null in {layout.noun} {record}"
+        if isinstance(layout, Layout):
+            raise InteropError(f"the games cannot be told, since {lack}; {_WAYS_OUT}")
+        raise InteropError(f"the groups cannot be told, since {lack}; fill it in")
     if column.shape or values.dtype == object:
         return _hashes(Cells.of(column, array))
     if values.dtype.kind != "f":

@@ -1,8 +1,9 @@
 """`Sequences`: ragged inputs and outputs over time, with their masks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,10 @@ import pyarrow as pa
 
 from interop.errors import InteropError, attributed_to, require_positive
 from interop.records.conform import empty_batch
-from interop.records.dataset import ArrowStream, Records
+from interop.records.dataset import Records
 from interop.records.parts import Part
 from interop.records.rebatch import rebatch
+from interop.records.table import ArrowStream, Table
 from interop.records.training import Training
 from interop.sequences import games
 from interop.sequences.inference import infer
@@ -26,18 +28,16 @@ from interop.tensors.live import as_tensors
 _GROUPS = (*ROLES, *(f"{role}_masks" for role in ROLES))
 
 
-class Sequences:
+class Sequences(Table[Layout]):
     """Sequences of unequal lengths. They are padded only when tensors are asked for.
 
     Get them from `interop.read_sequences`, or from one of the `from_` methods.
     """
 
-    def __init__(self, layout: Layout, read: Callable[[], Iterable[pa.RecordBatch]]) -> None:
-        self.layout, self.batches = layout, read
+    def __init__(self, layout: Layout, parts: Sequence[Part]) -> None:
+        super().__init__(layout, parts)
         self.counts: dict[str, int] = {}
         """What an import changed or left out, such as `nan_values` for CSV."""
-        self.places: Sequence[Any] = ()
-        """The files and exports that they were read from."""
 
     @classmethod
     def from_ragged(
@@ -97,7 +97,8 @@ class Sequences:
     def from_records(cls, records: Records) -> Self:
         """A sequence per game, lazily. Without a `game` column, history planes part them."""
         layout = games.layout_of_games(records.layout)
-        return cls(layout, partial(games.games, records, layout))
+        read = partial(games.games, records, layout)
+        return cls(layout, [Part("the games", read, made_from=records.parts)])
 
     @classmethod
     def from_arrow(cls, data: ArrowStream) -> Self:
@@ -105,8 +106,8 @@ class Sequences:
         with attributed_to("the Arrow stream", pa.ArrowException):
             stream = pa.RecordBatchReader.from_stream(data)
             layout = Layout.of(stream.schema)
-            batches = list(map(layout.checked, stream))
-        return cls(layout, lambda: batches)
+            batches = list(map(layout.conform, stream))
+        return cls._holding(layout, batches)
 
     @classmethod
     def holding(
@@ -122,7 +123,7 @@ class Sequences:
             layout = replace(layout, extras=(pa.field("id", pa.string()),))
             columns = dict(zip(joined.column_names, joined.columns, strict=True))
             batches = [layout.batch(columns | {"id": names})]
-        return cls(layout, lambda: batches)
+        return cls._holding(layout, batches)
 
     @property
     def alignment(self) -> str:
@@ -137,21 +138,20 @@ class Sequences:
     @cached_property
     def lengths(self) -> dict[str, Array]:
         """Every sequence's number of steps, in each stream that has steps."""
-        found = [lengths_in(self.layout, batch) for batch in (self._empty, *self.batches())]
+        found = [lengths_in(self.layout, batch) for batch in chain([empty_batch(self.schema)], self.batches())]
         return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
 
     def with_alignment(self, alignment: str) -> Self:
-        return self._changed(replace(self.layout, alignment=as_alignment(alignment)))
+        return self._like(replace(self.layout, alignment=as_alignment(alignment)), self.parts)
 
-    def drop(self, *columns: str) -> Self:
-        """The same sequences without these extra columns."""
-        extras = [field.name for field in self.layout.extras]
-        for name in set(columns) - set(extras):
-            raise InteropError(
-                f"cannot drop {name!r}; the extra columns are: {', '.join(extras) or 'none'}"
-            )
-        kept = tuple(field for field in self.layout.extras if field.name not in columns)
-        return self._changed(replace(self.layout, extras=kept))
+    @cached_property
+    def row_bytes(self) -> int:
+        """That of a sequence of the mean length."""
+        lengths = self.lengths
+        steps = {name: each.sum() / max(len(each), 1) for name, each in lengths.items()}
+        tracks = self.layout.tracks
+        sizes = (t.cell.cell_bytes * steps.get(t.name.replace("_masks_", "_"), 1) for t in tracks)
+        return max(1, round(sum(sizes)))
 
     def cast(self, cast: Cast) -> Self:
         """Streams and stored masks in other types, as `write_tensors` would cast them."""
@@ -159,35 +159,29 @@ class Sequences:
         types = new_types(cast, {track.cell.dtype for track in old})
         new = [replace(t, cell=replace(t.cell, dtype=types[t.cell.dtype].name)) for t in old]
 
-        def change(batch: pa.RecordBatch) -> dict[str, pa.Array]:
-            columns = {}
+        layout = replace(self.layout, tracks=tuple(new))
+
+        def change(batch: pa.RecordBatch) -> pa.RecordBatch:
+            columns = {name: batch[name] for name in layout.extra_names}
             for before, after in zip(old, new, strict=True):
                 with attributed_to(before.name):
                     values = converted(before.values(batch), types[before.cell.dtype], True)
                 lengths = before.lengths(batch) if before.timed else None
                 columns[after.name] = after.column(values, lengths)
-            return columns
+            return layout.batch(columns)
 
-        return self._changed(replace(self.layout, tracks=tuple(new)), change)
+        return self._like(layout, [part.mapped(change) for part in self.parts])
 
-    def _changed(
-        self, layout: Layout, change: Callable[[pa.RecordBatch], dict[str, pa.Array]] = lambda _: {}
-    ) -> Self:
-        def read() -> Iterator[pa.RecordBatch]:
-            for batch in self.batches():
-                yield layout.batch(
-                    {name: batch[name] for name in layout.schema.names} | change(batch)
-                )
-
-        changed = type(self)(layout, read)
-        changed.counts, changed.places = self.counts, self.places
-        return changed
+    def _like(self, layout: Layout, parts: Sequence[Part]) -> Self:
+        like = type(self)(layout, parts)
+        like.counts, like.is_share = self.counts, self.is_share
+        return like
 
     def to_records(self) -> Records:
         """The records that `from_records` made these games from, lazily."""
         layout = games.layout_of_records(self.layout)
         convert = partial(games.as_records, self.layout, layout)
-        part = Part("the games", lambda: map(convert, self.batches()))
+        part = Part("the games", lambda: map(convert, self.batches()), made_from=self.parts)
         if training := Training.behind(layout):
             return Records(training.layout, [part.mapped(training.restore)])
         return Records(layout, [part])
@@ -206,9 +200,6 @@ class Sequences:
         """The same, but taking only the memory of the real values."""
         return unpadded(self.layout, self._whole())
 
-    def _whole(self) -> pa.RecordBatch:
-        return pa.concat_batches([self._empty, *self.batches()])
-
     def to_numpy(self) -> dict[str, list[Array | None]]:
         """The same as lists under `features`, `labels`, `features_masks` and `labels_masks`.
 
@@ -219,18 +210,15 @@ class Sequences:
         names |= {f"{role}_masks": list(map(mask_name, names[role])) for role in ROLES}
         return {group: list(map(tensors.get, names[group])) for group in _GROUPS}
 
-    @property
-    def _empty(self) -> pa.RecordBatch:
-        return empty_batch(self.layout.schema)
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        reader = pa.RecordBatchReader.from_batches(self.layout.schema, self.batches())
-        return reader.__arrow_c_stream__(requested_schema)
-
-    def __len__(self) -> int:
-        if self.layout.timed:
-            return len(self.lengths[self.layout.timed[0].name])
-        return sum(map(len, self.batches()))
+    def _rows(self, batch: pa.RecordBatch) -> Iterator[dict[str, Any]]:
+        """A stream that has steps is [steps, ...], unpadded."""
+        columns = {name: batch[name].to_pylist() for name in self.layout.extra_names}
+        for track in self.layout.tracks:
+            values = np.array(track.values(batch))
+            ends = track.lengths(batch).cumsum()[:-1] if track.timed else None
+            columns[track.name] = list(values) if ends is None else np.split(values, ends)
+        for row in range(batch.num_rows):
+            yield {name: columns[name][row] for name in self.layout.names}
 
     def __repr__(self) -> str:
         tracks = ", ".join(f"{track.name} {track}" for track in self.layout.tracks)

@@ -1,8 +1,8 @@
 """The streams, masks and extras of a dataset, and its Arrow schema (`schemas/sequences.md`)."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,10 +17,13 @@ from interop.records.layout import (
     DTYPE_NAMES,
     TEXT_DTYPES,
     Column,
+    TableLayout,
     declared_encoding,
     kind_metadata,
     require_few_columns,
 )
+from interop.records.roles import Roles
+from interop.tensors.dtypes import bytes_of
 
 ALIGNMENTS = ALIGN_START, ALIGN_END, EQUAL_LENGTH = "ALIGN_START", "ALIGN_END", "EQUAL_LENGTH"
 ROLES = ("features", "labels")
@@ -115,7 +118,9 @@ def listed(cells: pa.Array, lengths: Array) -> pa.ListArray:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Layout(TableLayout):
+    kind, noun = "sequences", "sequence"
+
     tracks: tuple[Track, ...]
     alignment: str = ALIGN_END
     extras: tuple[pa.Field, ...] = ()
@@ -163,6 +168,36 @@ class Layout:
         return self.named.get(mask_name(stream.name))
 
     @cached_property
+    def roles(self) -> Roles:
+        inputs, targets = (tuple(each.name for each in self.of_role(role)) for role in ROLES)
+        masks = {each.name: mask.name for each in self.streams if (mask := self.mask_of(each))}
+        return Roles(inputs, targets, masks)
+
+    @property
+    def row_bytes(self) -> int:
+        """Those of a sequence of one step."""
+        return sum(track.cell.cell_bytes for track in self.tracks)
+
+    def without(self, names: Collection[str]) -> Self:
+        return replace(self, extras=tuple(each for each in self.extras if each.name not in names))
+
+    def joined(self, other: Self) -> Self:
+        if other != self:
+            raise InteropError("its columns or alignment differ from those of the files before it")
+        return self
+
+    def checksums(self, batch: pa.RecordBatch) -> Array:
+        from interop.kernels.crc32c import crc32c
+
+        total = np.zeros(batch.num_rows, np.uint32)
+        for track in self.tracks:
+            values = track.values(batch)
+            cells = track.lengths(batch) if track.timed else np.ones(batch.num_rows, np.int64)
+            offsets = np.append(0, cells).cumsum() * track.cell.size * values.itemsize
+            total += crc32c(bytes_of(values), offsets[:-1], offsets[1:])
+        return total
+
+    @cached_property
     def schema(self) -> pa.Schema:
         metadata = kind_metadata("sequences", self.encoding) | {_ALIGNMENT: self.alignment}
         return pa.schema([*(track.field for track in self.tracks), *self.extras], metadata)
@@ -183,9 +218,9 @@ class Layout:
         if len(set(counts.values())) > 1:
             found = ", ".join(f"{count} of {name}" for name, count in counts.items())
             raise InteropError(f"expected as many sequences in every column, found {found}")
-        return self.checked(pa.record_batch(columns))
+        return self.conform(pa.record_batch(columns))
 
-    def checked(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+    def conform(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """`batch` with this schema, if every mask is as long as its stream."""
         for stream in self.timed:
             mask = self.mask_of(stream)

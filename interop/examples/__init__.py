@@ -1,0 +1,1 @@
+"""Examples: named inputs and targets of any fixed shape (`schemas/examples.md`)."""
