@@ -1,4 +1,4 @@
-"""Move AlphaZero-style training data between Python, Java, C# and Go, exactly.
+"""Move training data between Python, Java, C# and Go, exactly.
 
 The public surface is the names in `__all__` and the modules `bridges`, `pytorch`, `syft` and
 `testing`. Each is imported on first use, so that `import interop` and `--help` stay quick.
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from interop.lazy import lazily
 
 if TYPE_CHECKING:
+    from interop.api.examples import read_examples, write_examples
     from interop.api.models import read_model, write_model
     from interop.api.record_writer import RecordWriter
     from interop.api.records import read_records, write_records
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
         UnknownFormatError,
         UnreachableError,
     )
-    from interop.loader.batch import Batch
+    from interop.examples.dataset import Examples
+    from interop.loader.batch import Batch, ExampleBatch
     from interop.loader.loader import Loader
     from interop.loader.symmetries import SYMMETRIES
     from interop.models.graph import Model
@@ -43,6 +45,8 @@ __all__ = [
     "DamagedFileError",
     "Digest",
     "Encoding",
+    "ExampleBatch",
+    "Examples",
     "InteropError",
     "Loader",
     "Model",
@@ -57,10 +61,12 @@ __all__ = [
     "convert",
     "convert_to_shards",
     "from_iterable",
+    "read_examples",
     "read_model",
     "read_records",
     "read_sequences",
     "read_tensors",
+    "write_examples",
     "write_model",
     "write_records",
     "write_sequences",
@@ -78,13 +84,15 @@ _HOMES = {
         "UnreachableError",
     ],
     "conversion.convert": ["convert"],
+    "api.examples": ["read_examples", "write_examples"],
+    "examples.dataset": ["Examples"],
     "api.records": ["read_records", "write_records"],
     "api.record_writer": ["RecordWriter"],
     "api.models": ["read_model", "write_model"],
     "api.sequences": ["read_sequences", "write_sequences"],
     "shards.conversion": ["convert_to_shards"],
     "api.tensors": ["read_tensors", "write_tensors"],
-    "loader.batch": ["Batch"],
+    "loader.batch": ["Batch", "ExampleBatch"],
     "loader.loader": ["Loader"],
     "loader.symmetries": ["SYMMETRIES"],
     "models.graph": ["Model"],

@@ -5,6 +5,7 @@ from typing import Any
 
 import interop
 from interop.api.identify import identify
+from interop.examples.dataset import Examples
 from interop.models import comparison
 from interop.models.graph import Model
 from interop.records import compare as records
@@ -19,7 +20,7 @@ def assert_equal(a: object, b: object, atol: float = 0, rtol: float = 0) -> None
     """Raise an `AssertionError` that lists every way in which `a` and `b` differ.
 
     Each is a path; a tensor of NumPy, torch, Arrow, ND4J or .NET, or a mapping of names to such;
-    or `Records`, `Sequences`, a DL4J data set or a `Model`. `rtol` is relative to `b`.
+    or `Records`, `Examples`, `Sequences`, a DL4J data set or a `Model`. `rtol` is relative to `b`.
     """
     __tracebackhide__ = True  # For pytest, which then points at the caller's line.
     if found := _differences(_opened(a), _opened(b), atol, rtol):
@@ -38,7 +39,7 @@ def _opened(value: Any) -> Any:
 
 
 def _differences(a: Any, b: Any, atol: float, rtol: float) -> list[Any]:
-    if isinstance(a, Records) and isinstance(b, Records):
+    if isinstance(a, Records | Examples) and type(a) is type(b):
         result = records.compare(a, b, atol, rtol)
         return [*result.structure, *result.values]
     if isinstance(a, Sequences) or isinstance(b, Sequences):
@@ -57,4 +58,4 @@ def _differences(a: Any, b: Any, atol: float, rtol: float) -> list[Any]:
 def _tensors(value: Any) -> Any:
     if isinstance(value, Sequences):
         return value.unpadded()
-    return as_tensors(value.to_numpy() if isinstance(value, Records) else value)
+    return as_tensors(value.to_numpy() if isinstance(value, Records | Examples) else value)

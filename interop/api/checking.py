@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from interop.api.records import read_found
 from interop.api.sources import Found, Source
+from interop.api.tables import read_found
 from interop.errors import InteropError
 from interop.formats.common.exports.reader import Export
 from interop.records.audit import Audit, Finding
-from interop.records.dataset import Progress, Records
 from interop.records.digest import digest_of
+from interop.records.table import FixedTable, Progress
 
 
 class Checked(NamedTuple):
-    records: Records
+    records: FixedTable[Any]
     has_checksums: bool
     """Whether every source had."""
     findings: list[Finding]
@@ -37,17 +37,17 @@ def check_all(found: Found, options: Mapping[str, Any], progress: Progress | Non
     # This comes last, since the records' own checksums can say where in a shard the change is.
     for folder, manifest in found.sharded.items():
         manifest.require_intact(folder)
-    return Checked(Records.concat(datasets), checksummed, audit.findings)
+    return Checked(type(records).concat(datasets), checksummed, audit.findings)
 
 
 def _audited(
-    source: Source, records: Records, audit: Audit, progress: Progress | None
+    source: Source, records: FixedTable[Any], audit: Audit, progress: Progress | None
 ) -> Iterator[pa.RecordBatch]:
     layout, parts = records.layout, list(enumerate(records.parts))
     knows_files = len(parts) > 1 or len(source.paths) == 1  # Games of many files are one part.
     for file, within in groupby(parts, lambda pair: pair[1].source):
         for number, (index, part) in enumerate(within):
-            for batch in Records(layout, [part]).batches():
+            for batch in type(records)(layout, [part]).batches():
                 audit.add(
                     layout,
                     batch,

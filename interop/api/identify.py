@@ -1,7 +1,7 @@
 """Telling what a source is, and what a destination asks for. Nothing else does either."""
 
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 
@@ -15,6 +15,9 @@ from interop.storage.places import Place, StrPath, place_of
 from interop.storage.staging import has_manifest, names_folder, require_finished
 
 _LOOKED_AT = 64  # The files of a folder that are asked what it holds.
+_TABLES = ("records", "sequences", "examples")
+_OF_EXAMPLES = {"inputs", "targets", "subset", "fill_missing"}
+_OF_TABLES = {"classes", "split", "sample", "shuffle", "batch_size", "shard_size", "ignore_columns"}
 _PACKED = rb"\x1f\x8b|x[\x01\x5e\x9c\xda]|PK|.{257}ustar"
 
 
@@ -59,6 +62,30 @@ def identify(source: "StrPath | Place", format: str | None = None, kind: str | N
         if place.is_dir():
             return _of_folder(place, among, is_named=bool(format))
         return choose(examine(place), among, is_named=bool(format))
+
+
+def identify_for(
+    options: Collection[str], source: StrPath, format: str | None, kind: str | None
+) -> Form:
+    """As `identify`, but tables and arrays are examples if the `options` are for those."""
+    if not kind and not _OF_EXAMPLES.isdisjoint(options):
+        kind = "examples"
+    form = identify(source, format, kind)
+    if not kind and form.kind == "tensors" and not _OF_TABLES.isdisjoint(options):
+        return FORMATS[form.format].forms.get("examples", form)
+    return form
+
+
+def doubt_about(form: Form, sources: Sequence[StrPath], options: Collection[str]) -> str | None:
+    """The question to ask, if the sources could as well be examples as one sequence."""
+    if not form.settled_by or set(form.settled_by) & set(options) or len(sources) > 1:
+        return None
+    if len(places := expand(sources)) > 1 or places[0].is_dir() or "*" in str(sources[0]):
+        return None
+    return (
+        f"{places[0]}: is each row an example, or a step of one sequence? For examples give "
+        "--targets COLUMN (read_examples), and for a sequence --kind sequences (read_sequences)"
+    )
 
 
 def examine(place: Place) -> Evidence:
@@ -166,8 +193,8 @@ def _of_folder(folder: Place, among: Sequence[Form], is_named: bool) -> Form:
         with attributed_to(file), suppress(UnknownFormatError):
             held.append(examine(file).best(among, least))
     # A folder of records often has a CSV file or a NumPy array among them.
-    datasets = [form for form in among if form in held and form.kind in ("records", "sequences")]
-    if datasets or is_named or among[0].kind == "records":
+    datasets = [form for form in among if form in held and form.kind in _TABLES]
+    if datasets or is_named or among[0].kind in ("records", "examples"):
         return (datasets or among)[0]  # The search for records says best what is not there.
     raise unknown("it is a folder with nothing of the kind in it", among)
 

@@ -1,9 +1,18 @@
 """The options that hold for a kind of data, whatever its format; and all options, in groups."""
 
+import re
 from typing import NamedTuple
 
 from interop.formats import FORMATS
 from interop.formats.common.declaration import KINDS, Option
+
+
+def count_or_names(text: str) -> int | list[str] | dict[str, int]:
+    """`10`, `cat,dog` or `digit=10,colour=3`."""
+    if re.fullmatch(r"([^,=]+=\d+(,|$))+", text):
+        return {name: int(count) for name, count in re.findall(r"([^,=]+)=(\d+)", text)}
+    return int(text) if re.fullmatch(r"-?\d+", text) else text.split(",")
+
 
 ENCODING = Option(
     "encoding",
@@ -20,25 +29,36 @@ _DROP = Option("drop", str, None, "Leave out an extra column.", "COLUMN", repeat
 READING = {
     "records": (ENCODING,),
     "sequences": (_ALIGNMENT,),
+    "examples": (
+        Option("targets", str, None, "The columns that a model learns to give.", "A,B|none"),
+        Option("inputs", str, None, "Those that it takes: by default the other numbers.", "A,B"),
+        Option("classes", count_or_names, None, "The target's: how many, or their names.", "N|A,B"),
+        Option("ignore_columns", str, None, "Columns that are not read.", "A,B"),
+        Option("fill_missing", float, None, "What a missing value of an input becomes.", "NUMBER"),
+    ),
     "tensors": (_TENSOR,),
     "model": (
         Option("weights", str, None, "Put these weights onto the architecture.", "FILE"),
         Option("outputs", str, None, "Keep only this output or layer.", "NAME", repeatable=True),
     ),
 }
+_SELECTION = (
+    _DROP,
+    Option("sample", float, None, "Keep each row with this probability.", "FRACTION"),
+    Option("split", str, None, "Write DEST-0, DEST-1...; games stay whole.", "0.9,0.1"),
+    Option("group", str, None, "What stays together in a split, if not games.", "COLUMN|none"),
+    Option("shuffle", bool, False, "Write the rows in random order."),
+    Option("seed", int, 0, "For a sample, a split and a shuffle."),
+)
+_SPREADING = (
+    Option("workers", int, None, "Threads that decode: one a core, up to 4, by default."),
+    Option("executor", str, "local", "Where a folder's shards are made.", "local|ray"),
+    Option("address", str, None, "A Ray cluster, in place of this machine.", "HOST:PORT"),
+)
 WRITING = {
-    "records": (
-        _DROP,
-        Option("sample", float, None, "Keep each record with this probability.", "FRACTION"),
-        Option("split", str, None, "Write DEST-0, DEST-1...; games stay whole.", "0.9,0.1"),
-        Option("group", str, None, "What stays together in a split, if not games.", "COLUMN|none"),
-        Option("shuffle", bool, False, "Write the records in random order."),
-        Option("seed", int, 0, "For a sample, a split and a shuffle."),
-        Option("workers", int, None, "Threads that decode: one a core, up to 4, by default."),
-        Option("executor", str, "local", "Where a folder's shards are made.", "local|ray"),
-        Option("address", str, None, "A Ray cluster, in place of this machine.", "HOST:PORT"),
-    ),
-    "sequences": (_DROP, _CAST),
+    "records": (*_SELECTION, *_SPREADING),
+    "sequences": (*_SELECTION, _CAST),
+    "examples": (*_SELECTION, *_SPREADING),
     "tensors": (_CAST,),
     "model": (),
 }
@@ -51,10 +71,12 @@ class Group(NamedTuple):
 
 
 def groups(writing: bool = True) -> list[Group]:
-    """One for each kind, and then one for each format."""
-    found = []
+    """One for what tables share, one for each kind, and then one for each format."""
+    shared = [("", o) for o in _SELECTION] + [("not sequences", o) for o in _SPREADING]
+    found = [Group("For records, sequences and examples", shared)] if writing else []
     for kind in KINDS:
-        options = (*READING[kind], *(WRITING[kind] if writing else ()))
+        written = (o for o in WRITING[kind] if writing and o not in (*_SELECTION, *_SPREADING))
+        options = (*READING[kind], *written)
         found.append(
             Group(f"For {'models' if kind == 'model' else kind}", [("", o) for o in options])
         )

@@ -1,9 +1,11 @@
 """Which records and columns a conversion keeps, and in what order."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from interop.records.dataset import Records
+from interop.records.table import Table
+
+T = TypeVar("T", bound=Table[Any])
 
 
 class Selection(NamedTuple):
@@ -25,10 +27,10 @@ class Selection(NamedTuple):
         tidy = self._replace(drop=sorted(set(self.drop)), group=group)._asdict()
         return {name: value for name, value in tidy.items() if value}
 
-    def shares(self, records: Records) -> list[Records]:
+    def shares(self, records: T) -> list[T]:
         """One for each output."""
         records = records if self.sample is None else records.sample(self.sample, self.seed)
-        group = self.group or "game"
-        shares = records.split(self.split, self.seed, group) if self.split else [records]
+        group = [self.group] if self.group else []
+        shares = records.split(self.split, self.seed, *group) if self.split else [records]
         shares = [share.drop(*self.drop) if self.drop else share for share in shares]
         return [share.shuffle(self.seed) if self.shuffle else share for share in shares]

@@ -1,17 +1,17 @@
 """`read_sequences` and `write_sequences`."""
 
+from functools import partial
 from typing import Any
 
-from interop.api.destinations import require_apart
-from interop.api.identify import destination_of, identify
-from interop.errors import InteropError, attributed_to, refusing
+from interop.api.identify import identify
+from interop.api.tables import write_table
+from interop.errors import InteropError, attributed_to
 from interop.formats import forms
-from interop.formats.common.declaration import Form, require_known, require_readable
-from interop.records.dataset import ArrowStream
+from interop.formats.common.declaration import Form, require_readable
+from interop.records.table import ArrowStream
 from interop.sequences.dataset import Sequences
 from interop.storage.listing import Paths, as_list, data_within, expand
-from interop.storage.places import Place, StrPath, local, place_of
-from interop.storage.staging import staged
+from interop.storage.places import Place, StrPath, local
 from interop.tensors.cast import Cast
 from interop.wording import counted
 
@@ -42,8 +42,12 @@ def read_sequences(
     require_readable(options, [form])
     places = [] if form.lists_files else _places(typed, form)
     sequences = form.read(typed if form.lists_files else list(map(local, places)), **options)
-    sequences.places = places
-    return sequences.with_alignment(alignment) if alignment else sequences
+    for part in sequences.parts:
+        part.opened_with = places
+    sequences = sequences.with_alignment(alignment) if alignment else sequences
+    if places:
+        sequences.reopen = partial(read_sequences, places, format, alignment=alignment, **options)
+    return sequences
 
 
 def notes_on(sequences: Sequences) -> list[str]:
@@ -82,12 +86,8 @@ def write_sequences(
 
         interop.write_sequences(sequences, "for-java", "dl4j", batch_size=64)
     """
-    form, write, is_folder = destination_of(path, format, "sequences")
-    require_known(options, write.names, f"writing {form.format}")
     if not isinstance(sequences, Sequences):
         sequences = Sequences.from_arrow(sequences)
-    require_apart(sequences.places, [place_of(path)])
     sequences = sequences.with_alignment(alignment) if alignment else sequences
     sequences = sequences if cast is None else sequences.cast(cast)
-    with staged(path, is_folder, overwrite) as target, refusing(path):
-        write(sequences, target, **options)
+    write_table(sequences, path, format, overwrite=overwrite, **options)

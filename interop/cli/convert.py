@@ -30,12 +30,13 @@ def convert(
         Option(
             "--as",
             metavar="KIND",
-            help="Write records as sequences, games as records, or a model as tensors.",
+            help="Write a table or arrays as examples, records as sequences, games as records, "
+            "or a model as tensors.",
         ),
     ] = None,
     **options: Any,
 ) -> None:
-    """Convert records, tensors, sequences or a model exactly, or refuse and say why."""
+    """Convert records, examples, tensors, sequences or a model exactly, or refuse and say why."""
     from interop.conversion import convert as conversion
 
     options |= {"kind": kind, "as_kind": as_kind, "overwrite": overwrite}

@@ -15,7 +15,7 @@ from interop.cli.options import (
     Kind,
     Seed,
 )
-from interop.cli.output import print_json
+from interop.cli.output import print_json, print_notes
 from interop.cli.view import show_record
 from interop.errors import InteropError
 from interop.formats.common.declaration import Form, spelled
@@ -24,6 +24,16 @@ from interop.wording import counted
 
 def commands_for(kind: str) -> ModuleType:
     return import_module(f"interop.cli.{'models' if kind == 'model' else kind}")
+
+
+def form_of(path: str, format: str | None, kind: str | None, options: dict[str, Any]) -> Form:
+    """These commands write nothing and show what they read, so a doubt is only noted."""
+    from interop.api.identify import doubt_about, identify_for
+
+    form = identify_for(options, path, format, kind)
+    if not kind and doubt_about(form, [path], options):
+        print_notes([f"{path} is read as one sequence; if each row is an example, give --targets"])
+    return form
 
 
 def info(
@@ -37,9 +47,7 @@ def info(
     **options: Any,
 ) -> None:
     """Show the format, shapes, counts and digest, or draw one record."""
-    from interop.api.identify import identify
-
-    kind = identify(path, source_format, kind).kind
+    kind = form_of(path, source_format, kind, options).kind
     if record is None:
         commands_for(kind).info(path, source_format, as_json, **options)
     else:
@@ -60,10 +68,8 @@ def check(
 
     The first fault is named by file, batch and record, with exit status 2.
     """
-    from interop.api.identify import identify
-
     try:
-        kind = identify(path, source_format, kind).kind
+        kind = form_of(path, source_format, kind, options).kind
         warnings = commands_for(kind).check(path, source_format, as_json, **options)
     except InteropError as error:
         if as_json and kind != "model":
@@ -89,20 +95,20 @@ def diff(
     seed: Seed = None,
     **options: Any,
 ) -> None:
-    """Compare records, tensors, sequences or models, in any formats.
+    """Compare records, examples, tensors, sequences or models, in any formats.
 
     The exit status is 0 if they are equal, 1 if they differ, and 2 after an error.
     """
-    from interop.api.identify import identify
-
     options |= {} if seed is None else {"seed": seed}
     sides = [(a, from_a), (b, from_b)]
-    found = [identify(*side, kind) for side in sides]
+    found = [form_of(*side, kind, options) for side in sides]
+    if {form.kind for form in found} == {"examples", "tensors"}:
+        found = [form_of(*side, "examples", options) for side in sides]
     kinds = [form.kind for form in found]
     if set(kinds) == {"model"}:
         equal = commands_for("model").diff(a, b, from_a, from_b, atol, rtol, as_json, **options)
-    elif set(kinds) == {"records"}:
-        equal = commands_for("records").diff(sides, atol or 0, rtol or 0, as_json, **options)
+    elif set(kinds) in ({"records"}, {"examples"}):
+        equal = commands_for(kinds[0]).diff(sides, atol or 0, rtol or 0, as_json, **options)
     elif set(kinds) <= {"tensors", "sequences"}:
         equal = _diff_tensors(sides, found, atol or 0, rtol or 0, as_json, options)
     else:

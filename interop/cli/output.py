@@ -38,7 +38,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     colours = {"equal": "green", "different": "red", "failed": "red", "skipped": "yellow"}
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
-        is_count = heading in ("records", "sequences", "tensors")
+        is_count = heading in ("records", "sequences", "examples", "tensors")
         table.add_column(heading, overflow="fold", justify="right" if is_count else "left")
     for row in rows:
         table.add_row(

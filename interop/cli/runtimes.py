@@ -40,12 +40,11 @@ def verify(
 
     The exit status is 0 only if every runtime asked for ran and agreed.
     """
-    from interop.api.identify import identify
-    from interop.cli.examine import commands_for
+    from interop.cli.examine import commands_for, form_of
 
     names = None if runtimes is None else [name.strip().lower() for name in runtimes.split(",")]
     options |= {} if seed is None else {"seed": seed}
-    kind = identify(path, source_format, kind).kind
+    kind = form_of(path, source_format, kind, options).kind
     if kind == "model":
         agreed = commands_for(kind).verify(path, source_format, names, as_json, **options)
         raise typer.Exit(0 if agreed else 1)

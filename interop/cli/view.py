@@ -83,6 +83,8 @@ def _page(
 
     if kind == "records":
         return _page_of_records(path, format, window, options)
+    if kind == "examples":
+        raise InteropError(f"{path} holds examples, which have no picture; try `interop info`")
     if kind == "model":
         from interop.api.models import read_model
         from interop.view import model

@@ -1,10 +1,9 @@
 """From any source to any destination: choose the kinds, share out the options, read and write."""
 
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from interop.api.identify import Destination, destination_of, identify
+from interop.api.identify import Destination, destination_of, doubt_about, identify_for
 from interop.api.options import READING, WRITING
 from interop.conversion.request import Converted, Output, Request, wrote
 from interop.errors import InteropError
@@ -15,8 +14,7 @@ from interop.storage.places import StrPath, place_of
 from interop.uris import without_keys
 
 if TYPE_CHECKING:
-    from interop.records.dataset import Progress
-    from interop.sequences.dataset import Sequences
+    from interop.records.table import Progress
     from interop.tensors.dtypes import Tensors
 
 
@@ -32,7 +30,7 @@ def convert(
     progress: "Progress | None" = None,
     **options: Any,
 ) -> Converted:
-    """Convert records, sequences, tensors or a model exactly, or refuse and say why.
+    """Convert records, examples, sequences, tensors or a model exactly, or refuse and say why.
 
     This is `interop convert`. `format` and `kind` are those of the sources, and `to` and `as_kind`
     those of the output, where they cannot be told. `docs/options.md` lists the `options`.
@@ -41,7 +39,9 @@ def convert(
         print(done, *done.notes)
     """
     typed, output = as_list(sources), os.fspath(output)
-    source = identify(typed[0], format, kind)
+    source = identify_for(options, typed[0], format, kind or _READ_AS.get(as_kind))
+    if not (kind or as_kind) and (question := doubt_about(source, typed, options)):
+        raise InteropError(question)
     wanted = as_kind or _kind_to_write(source.kind, output, to)
     if source.kind == "model" and len(typed) > 1:
         raise InteropError("a model converts alone; give its weights with --weights")
@@ -82,36 +82,10 @@ def _share_out(
     return reading, {name: value for name, value in options.items() if name in writable}
 
 
-def _to_records(request: Request) -> Converted:
-    from interop.conversion.records import convert_to_records
+def _to_table(request: Request) -> Converted:
+    from interop.conversion.tables import convert_to_table
 
-    return convert_to_records(request)
-
-
-def _to_sequences(request: Request) -> Converted:
-    from interop.api.sequences import write_sequences
-
-    sequences, notes = _sequences_of(request, request.writing.pop("drop", ()))
-    output, to = request.output, request.to
-    write_sequences(sequences, output, to, overwrite=request.overwrite, **request.writing)
-    written = wrote(len(sequences), "sequence", without_keys(output), to)
-    facts = {"output": written.path, "sequences": written.count} | sequences.counts
-    return Converted("sequences", to, [written], facts, notes())
-
-
-def _sequences_of(request: Request, drop: list[str]) -> tuple["Sequences", Callable[[], list[str]]]:
-    """And their notes, which are known only once they have been read."""
-    from interop.api.records import open_records
-    from interop.api.sequences import notes_on, read_sequences
-    from interop.sequences.dataset import Sequences
-
-    if request.kind == "sequences":
-        sequences = read_sequences(request.sources, request.format, **request.reading)
-        return sequences.drop(*drop), lambda: notes_on(sequences)
-    found, records = open_records(request.sources, request.format, **request.reading)
-    games = Sequences.from_records(records)
-    games.places = found.places
-    return games.drop(*drop), lambda: found.notes_on(records)
+    return convert_to_table(request)
 
 
 def _to_tensors(request: Request) -> Converted:
@@ -137,10 +111,11 @@ def _tensors_of(request: Request) -> tuple["Tensors", list[str]]:
 
         return read_together(request.sources, request.format, **request.reading), []
     if request.kind == "sequences":
+        from interop.api.sequences import notes_on, read_sequences
         from interop.formats.common.exports.sequences import whole
 
-        sequences, notes = _sequences_of(request, request.writing.pop("drop", ()))
-        return whole(sequences), notes()
+        sequences = read_sequences(request.sources, request.format, **request.reading)
+        return whole(sequences.drop(*request.writing.pop("drop", ()))), notes_on(sequences)
     from interop.api.models import read_model
 
     model = read_model(source := request.sources[0], format=request.format, **request.reading)
@@ -162,15 +137,18 @@ def _to_model(request: Request) -> Converted:
 
 
 _CONVERSIONS = {
-    ("records", "records"): _to_records,
-    ("records", "sequences"): _to_sequences,
-    ("sequences", "sequences"): _to_sequences,
+    ("records", "records"): _to_table,
+    ("records", "sequences"): _to_table,
+    ("sequences", "sequences"): _to_table,
     ("sequences", "tensors"): _to_tensors,
-    ("sequences", "records"): _to_records,
+    ("sequences", "records"): _to_table,
+    ("examples", "examples"): _to_table,
     ("tensors", "tensors"): _to_tensors,
     ("model", "model"): _to_model,
     ("model", "tensors"): _to_tensors,
 }
+_READ_AS: dict[str | None, str] = {"examples": "examples"}
+"""Other kinds are made of what was read. Examples are a way to read tables and arrays."""
 _BETWEEN_KINDS = {
     ("records", "sequences"): {"alignment"},
     ("sequences", "records"): {"encoding"},

@@ -8,7 +8,7 @@ from interop.storage.places import StrPath
 from interop.wording import counted
 
 if TYPE_CHECKING:
-    from interop.records.dataset import Progress
+    from interop.records.table import Progress
 
 
 @dataclass

@@ -12,7 +12,7 @@ from interop.examples.layout import ExampleLayout, require_classes
 from interop.examples.wishes import Choice
 from interop.records.dense import Array, cast_exactly, from_dense, to_dense
 from interop.records.layout import TEXT_DTYPES, Column
-from interop.records.roles import MAX_CLASSES, Roles
+from interop.records.trainer import MAX_CLASSES, Roles
 from interop.wording import counted
 
 
@@ -116,8 +116,9 @@ class Arrangement:
     def _require_filler(self, name: str, first: int, where: Array | None = None) -> None:
         if where is not None and (self._fill is None or self._is_text(name)):
             way = "fill it in" if self._is_text(name) else "give --fill-missing 0 (fill_missing=)"
+            row, column = first + where[0], self._groups[name][where[1]]
             raise InteropError(
-                f"example {first + where[0]} (counting from 0) has no {self._groups[name][where[1]]}"
+                f"example {row} (counting from 0) has no {column}"
                 f", which is an input; {way}, or leave the column out with --ignore-columns"
             )
 

@@ -25,6 +25,8 @@ class Examples(FixedTable[ExampleLayout]):
 
     notes: Sequence[str] = ()
     """What giving the columns their roles joined, masked or left aside."""
+    states_roles = True
+    """Whether the roles came with the data, rather than being given to a table that had none."""
 
     @classmethod
     def from_arrays(
@@ -138,6 +140,7 @@ class Examples(FixedTable[ExampleLayout]):
         ignored = {resolved(source, name) for name in wishes.ignored if name not in absent}
         table = self.drop(*(name for name in source.names if name in ignored))
         if not (choice := choose(table.layout, wishes)):
+            table.states_roles = False
             return table
         arrangement = Arrangement(table.layout, choice, fill_missing, table.batches())
         parts = [part.mapped(arrangement.apply) for part in self.parts]
@@ -145,6 +148,7 @@ class Examples(FixedTable[ExampleLayout]):
             part.has_checksums, part.is_stored_batch = before.has_checksums, before.is_stored_batch
         arranged = type(self)(arrangement.layout, parts)
         arranged.notes, arranged.is_share = arrangement.notes, self.is_share
+        arranged.states_roles = bool(source.roles.inputs)
         return arranged
 
     @property

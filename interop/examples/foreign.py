@@ -7,11 +7,11 @@ from contextlib import suppress
 import pyarrow as pa
 
 from interop.errors import InteropError
-from interop.examples.layout import ExampleLayout, plain
+from interop.examples.layout import ExampleLayout, declared_roles, plain
 from interop.records.conform import column_for, empty_batch
 from interop.records.dense import Array, text_dtype, to_dense
-from interop.records.layout import CHECKSUM, Column
-from interop.records.roles import Roles
+from interop.records.layout import CHECKSUM, Column, column_of, declared_kind
+from interop.records.trainer import Roles
 from interop.storage.text import parse_json
 
 _SUBSET = re.compile(r"(?i)(?:^|[-_.])(train|test|valid|validation|val|dev)(?:$|[-_.])")
@@ -21,18 +21,28 @@ def layout_of_table(
     schema: pa.Schema, batches: Iterable[pa.RecordBatch], ignored: Collection[str] = ()
 ) -> ExampleLayout:
     """The first of `batches` is read, for the shapes of lists, unless the schema is ours."""
-    if layout := ExampleLayout.declared(schema):
-        return layout
+    if (kind := declared_kind(schema)) not in (None, "examples", "records"):
+        raise InteropError(f"expected examples, found data of kind {kind!r}")
+    roles = declared_roles(schema)
+    if roles or CHECKSUM in schema.names:
+        ignored = ()  # The checksums cover them, so they are left out later.
+    with suppress(InteropError):
+        if roles:
+            return ExampleLayout(tuple(column_of(x) for x in schema if x.name != CHECKSUM), roles)
     if len(set(schema.names)) < len(schema):
         raise InteropError("it has two columns of one name; rename one")
     first = next(filter(len, batches), None) or empty_batch(schema)
     names = [name for name in schema.names if name != CHECKSUM and name not in ignored]
     columns = tuple(_column(name, plain(first[name])) for name in names)
+    if roles:
+        return ExampleLayout(columns, roles)
     classes = {name: each for name, each in _class_labels(schema).items() if name in names}
     return ExampleLayout(columns, Roles(classes=classes), tuple(schema.names))
 
 
 def layout_of_arrays(arrays: Mapping[str, Array]) -> ExampleLayout:
+    for name in (name for name, array in arrays.items() if not array.ndim):
+        raise InteropError(f"expected an entry of {name} per example, found a lone value")
     return ExampleLayout(tuple(column_for(name, array) for name, array in arrays.items()))
 
 

@@ -29,9 +29,8 @@ def by_name(item: Any, names: Sequence[str]) -> dict[str, Any]:
     """A mapping has its own names. The values of a tuple get `names`, or else x and y."""
     if isinstance(item, Mapping):
         return dict(item)
-    if not isinstance(item, tuple | list):
-        item = [item]
-    elif isinstance(item, list) and len(item) != 2 and all(map(is_number, item)) and not names:
+    is_vector = isinstance(item, list) and len(item) != 2 and all(map(is_number, item))
+    if not isinstance(item, tuple | list) or (is_vector and not names):
         item = [item]
     if item and isinstance(item[0], Mapping) and len(item) == 2:
         last = item[1] if isinstance(item[1], Mapping) else {names[-1] if names else "y": item[1]}
@@ -55,7 +54,7 @@ def _is_group(value: Any) -> bool:
 
 def owned(name: str, values: Any) -> Array:
     """A private copy of a column, with float32 for the floats that Arrow lacks."""
-    if is_instance(values, "torch", "Tensor") or hasattr(values, "dtype") and values.dtype == "V":
+    if is_instance(values, "torch", "Tensor"):
         values = as_array(values)
     if isinstance(values, np.ndarray) and "float" in (dtype := values.dtype.name):
         values = values if is_numpys(dtype) else values.astype(np.float32)
@@ -98,7 +97,7 @@ def _require_alike(first: Mapping[str, Array], arrays: Mapping[str, Array]) -> N
     for name, array in arrays.items():
         if array.shape[1:] != first[name].shape[1:]:
             raise InteropError(
-                f"its {name} is {signature(array[0])}, unlike the first, {signature(first[name][0])}"
+                f"its {name} is {signature(array[0])}, and the first {signature(first[name][0])}"
                 "; for unequal lengths, use Sequences.from_ragged"
             )
 

@@ -14,16 +14,14 @@ from interop.records.conform import conformed
 from interop.records.dense import Array, from_dense, to_dense
 from interop.records.encoding import Encoding
 from interop.records.layout import (
-    CHECKSUM,
     TEXT_DTYPES,
     Column,
     FixedLayout,
     Layout,
-    column_of,
     declared_kind,
     kind_metadata,
 )
-from interop.records.roles import MAX_CLASSES, Roles
+from interop.records.trainer import MAX_CLASSES, Roles
 from interop.storage.text import parse_json
 
 _ROLES = b"interop.roles"
@@ -80,17 +78,6 @@ class ExampleLayout(FixedLayout):
         metadata = kind_metadata(self.kind) | {_ROLES: json.dumps(self.roles.to_json())}
         return pa.schema([column.field for column in self.columns], metadata)
 
-    @classmethod
-    def declared(cls, schema: pa.Schema) -> Self | None:
-        """That of a schema which says that it holds examples."""
-        if declared_kind(schema) != cls.kind:
-            return None
-        try:
-            roles = Roles.from_json(parse_json(schema.metadata.get(_ROLES, b"")))
-        except ValueError as error:
-            raise InteropError(f"the roles in its metadata are not JSON ({error})") from error
-        return cls(tuple(column_of(each) for each in schema if each.name != CHECKSUM), roles)
-
     def without(self, names: Collection[str]) -> Self:
         classes = {name: each for name, each in self.roles.classes.items() if name not in names}
         columns = tuple(column for column in self.columns if column.name not in names)
@@ -136,10 +123,20 @@ class ExampleLayout(FixedLayout):
         return pa.RecordBatch.from_arrays(columns, schema=self.schema)
 
 
+def declared_roles(schema: pa.Schema) -> Roles | None:
+    """Those of a schema which says that it holds examples."""
+    if declared_kind(schema) != ExampleLayout.kind:
+        return None
+    try:
+        return Roles.from_json(parse_json(schema.metadata.get(_ROLES, b"")))
+    except ValueError as error:
+        raise InteropError(f"the roles in its metadata are not JSON ({error})") from error
+
+
 def require_classes(name: str, values: Array, count: int) -> None:
     if (wrong := (values < 0) | (values >= count)).any():
         raise InteropError(
-            f"expected {name} to be a class from 0 to {count - 1}, found {values[np.argmax(wrong)]}; "
+            f"expected {name} to be a class from 0 to {count - 1}, found {values[wrong][0]}; "
             "mend it, or give the right number with --classes (classes=)"
         )
 

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from interop.errors import InteropError, require_choice
+from interop.examples.foreign import without_subset
 from interop.examples.layout import ExampleLayout
 from interop.records.layout import TEXT_DTYPES
-from interop.records.roles import MAX_CLASSES
+from interop.records.trainer import MAX_CLASSES
 
 Named = str | int | Sequence[str | int] | Mapping[str, str | Sequence[str]]
 """Columns: `"a,b"` or a list. `"x=a+b"` or `{"x": ["a", "b"]}` joins scalars under a name."""
@@ -74,9 +75,9 @@ def choose(layout: ExampleLayout, wishes: Wishes) -> Choice | None:
     roles = layout.roles
     inputs, targets = (_groups(layout, each) for each in (wishes.inputs, wishes.targets))
     if wishes.targets is None:
-        usual = [name for name in layout.names if _USUAL_TARGET.fullmatch(name)]
+        usual = [name for name in layout.names if _USUAL_TARGET.fullmatch(without_subset(name))]
         is_plain = len(usual) == 1 or all(name.startswith("labels_") for name in usual)
-        # In a table, `y` beside `x` is as likely to be a coordinate.
+        # In a table, `y` beside `z` is as likely to be a coordinate.
         is_plain &= not (layout.header and usual == ["y"] and "z" in layout.names)
         found = roles.targets if roles.inputs else usual if is_plain else ()
         targets = {name: (name,) for name in found if name not in _sources(inputs)}

@@ -1,7 +1,7 @@
 """From rows of a window to a batch."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,7 +11,6 @@ from interop.loader import kernel
 from interop.loader.batch import NO_MOVE, Batch
 from interop.loader.pool import Pool
 from interop.loader.symmetries import is_square, move_sources, point_sources
-from interop.loader.window import Window
 from interop.records.dense import Array
 from interop.records.layout import Layout
 
@@ -19,7 +18,8 @@ from interop.records.layout import Layout
 class Picks(NamedTuple):
     """The records that one window gives to a batch."""
 
-    window: Window
+    window: Any
+    """As the reader of the kind holds it."""
     rows: Array
     indices: Array
     symmetries: Array
@@ -107,7 +107,7 @@ class Assembler:
         symmetry = np.concatenate([picks.symmetries for picks in parts])
         extras = {}
         for name in parts[0].window.extras:
-            values = _joined([picks.window.extras[name][picks.rows] for picks in parts])
+            values = joined([picks.window.extras[name][picks.rows] for picks in parts])
             extras[name] = self._turned(values, symmetry)
         return Batch(
             planes,
@@ -134,7 +134,7 @@ def _policy_mask(parts: Sequence[Picks]) -> Array:
     return np.concatenate([picks.window.policy_mask[picks.rows] for picks in parts])
 
 
-def _joined(pieces: Sequence[Array]) -> Array:
+def joined(pieces: Sequence[Array]) -> Array:
     """A masked array only if there are nulls. Floats are NaN there, should the mask be dropped."""
     if not any(map(np.ma.is_masked, pieces)):
         return np.ma.getdata(pieces[0] if len(pieces) == 1 else np.concatenate(pieces))

@@ -1,4 +1,8 @@
-"""`Batch`."""
+"""`Batch` and `ExampleBatch`.
+
+A batch stays valid for as long as anything refers to it, or to a view of its arrays. Neither class
+is frozen, since Lightning sets the fields of a copy to change their precision.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,31 +17,7 @@ NO_MOVE = -100
 """The best move of a policy that is no label. PyTorch's losses ignore this class."""
 
 
-@dataclass
-class Batch:
-    """It stays valid for as long as anything refers to it, or to a view of its arrays.
-
-    It is not frozen, since Lightning sets the fields of a copy to change their precision.
-    """
-
-    planes: Any
-    policy: Any
-    """The distributions [n, A], or with `policy="argmax"` the best moves [n]."""
-    policy_mask: Any
-    """[n]: 1 where the policy is a label. Where it is 0, so is the distribution."""
-    outcome: Any
-    """[n], and 0 where unknown."""
-    outcome_mask: Any
-    """[n]: 1 where the outcome is known, and otherwise 0."""
-    index: Any
-    """Each record's position in the dataset."""
-    symmetry: Any
-    """The position in `interop.SYMMETRIES` of the one applied to each record."""
-    extras: dict[str, Any]
-
-    def __len__(self) -> int:
-        return len(self.outcome)
-
+class _Movable:
     def to(self, device: "torch.device | str | int", non_blocking: bool = False) -> Self:
         """The batch as PyTorch tensors on `device`. Those that are there already are shared."""
         return self.as_tensors(lambda each: each.to(device=device, non_blocking=non_blocking))
@@ -62,3 +42,54 @@ class Batch:
             return change(values) if isinstance(values, torch.Tensor) else values
 
         return type(self)(**changed(vars(self)))
+
+
+@dataclass
+class Batch(_Movable):
+    """A batch of records. `inputs`, `targets` and `masks` are as in an `ExampleBatch`."""
+
+    planes: Any
+    policy: Any
+    """The distributions [n, A], or with `policy="argmax"` the best moves [n]."""
+    policy_mask: Any
+    """[n]: 1 where the policy is a label. Where it is 0, so is the distribution."""
+    outcome: Any
+    """[n], and 0 where unknown."""
+    outcome_mask: Any
+    """[n]: 1 where the outcome is known, and otherwise 0."""
+    index: Any
+    """Each record's position in the dataset."""
+    symmetry: Any
+    """The position in `interop.SYMMETRIES` of the one applied to each record."""
+    extras: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        return {"planes": self.planes}
+
+    @property
+    def targets(self) -> dict[str, Any]:
+        return {"policy": self.policy, "outcome": self.outcome}
+
+    @property
+    def masks(self) -> dict[str, Any]:
+        return {"policy": self.policy_mask, "outcome": self.outcome_mask}
+
+
+@dataclass
+class ExampleBatch(_Movable):
+    """A batch of examples or sequences."""
+
+    inputs: dict[str, Any]
+    targets: dict[str, Any]
+    masks: dict[str, Any]
+    """By the name of what they mask: 0 for padding, and for a target that is no label."""
+    index: Any
+    """Each one's position in the dataset."""
+    extras: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.index)

@@ -8,14 +8,14 @@ from typing import Any, Self
 
 from interop.errors import InteropError, require_positive
 from interop.loader.assemble import Picks
-from interop.loader.batch import Batch
+from interop.loader.buckets import Buckets
+from interop.loader.feeds import Reader
 from interop.loader.order import Order
 from interop.loader.progress import Progress, Stage
-from interop.loader.window import WindowReader
 from interop.records.dense import Array
 from interop.threads import InOrder, read_ahead
 
-Assemble = Callable[[Sequence[Picks]], Batch]
+Assemble = Callable[[Sequence[Picks]], Any]
 
 _MOST_EMPTY_EPOCHS = 1000
 
@@ -23,12 +23,13 @@ _MOST_EMPTY_EPOCHS = 1000
 @dataclass(frozen=True)
 class Epochs:
     order: Order
-    reader: WindowReader
+    reader: Reader
     symmetries: Array
     batch_size: int
     drop_last: bool
     repeats: int | None
     threads: int
+    buckets: Buckets | None = None
 
     def for_rank(self, rank: int, world_size: int) -> Self:
         require_positive("world_size", world_size)
@@ -47,11 +48,13 @@ class Epochs:
     def state(self, progress: Progress) -> dict[str, Any]:
         order = {name: value for name, value in asdict(self.order).items() if name != "rank"}
         order |= {"batch_size": self.batch_size, "symmetries": self.symmetries.tolist()}
+        if self.buckets:
+            order |= {"bucket": self.buckets.pool_batches, "drop_last": self.drop_last}
         order["world_size"] = progress.world_size or self.order.world_size
         return {"epoch": progress.epoch, "batch": progress.batch, "order": order}
 
     def require_order(self, state: Mapping[str, Any]) -> None:
-        for name, value in self.state(Progress())["order"].items():
+        for name, value in ({"bucket": None} | self.state(Progress())["order"]).items():
             if (saved := state["order"].get(name)) != value:
                 raise InteropError(
                     f"the state was saved with {name} {saved}, but this loader has {value}, "
@@ -60,7 +63,7 @@ class Epochs:
 
     def batches(
         self, start: Progress, assemble: Assemble, worker: int = 0, workers: int = 1
-    ) -> Generator[tuple[Progress, Batch], None, None]:
+    ) -> Generator[tuple[Progress, Any], None, None]:
         """Every `workers`-th batch of the loop, each after the progress that taking it makes."""
         skip, empty = (start.batch or 0) + worker, 0
         for epoch in self._epochs(start):
@@ -88,7 +91,7 @@ class Epochs:
     def _picks(self, epoch: int, share: int, first_batch: int) -> Generator[Picks, None, None]:
         def read() -> Generator[Picks, None, None]:
             skip = first_batch * self.batch_size
-            for blocks, rows, indices in self.order.stretches(epoch, share, skip):
+            for blocks, rows, indices in self.order.stretches(epoch, share, skip, self.buckets):
                 symmetries = self.order.symmetries(epoch, indices, self.symmetries)
                 yield Picks(self.reader.read(blocks), rows, indices, symmetries)
 
@@ -98,10 +101,11 @@ class Epochs:
         """The picks of each batch, which may straddle windows."""
         parts: list[Picks] = []
         room = self.batch_size
-        for window, *arrays in stretches:
+        for window, rows, indices, symmetries in stretches:
             at = 0
-            while at < len(arrays[0]):
-                parts.append(Picks(window, *(array[at : at + room] for array in arrays)))
+            while at < len(rows):
+                taken = slice(at, at + room)
+                parts.append(Picks(window, rows[taken], indices[taken], symmetries[taken]))
                 at, room = at + room, room - len(parts[-1].rows)
                 if not room:
                     yield parts

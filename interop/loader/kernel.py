@@ -13,6 +13,7 @@ WORD_BITS = 32
 
 _LINE_BYTES = 64
 _VALUES_AHEAD = 800
+_ROWS_AHEAD = 2
 
 
 @helper
@@ -86,3 +87,13 @@ def gather(values: Array, rows: Array, symmetries: Array, sources: Array, out: A
         record, source, target = values[rows[index]], sources[symmetries[index]], out[index]
         for at in range(len(source)):
             target[numba.uint64(at)] = record[source[numba.uint64(at)]]
+
+
+@kernel
+def widen(values: Array, rows: Array, out: Array) -> None:
+    """`out[i] = values[rows[i]]`, in the type of `out`."""
+    for index in range(len(rows)):
+        _prefetch_next(values, rows, min(index + _ROWS_AHEAD, len(rows) - 1))
+        record, target = values[rows[index]], out[index]
+        for at in range(len(record)):
+            target[numba.uint64(at)] = record[numba.uint64(at)]

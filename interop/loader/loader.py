@@ -6,29 +6,32 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from interop.errors import require_choice, require_positive
-from interop.loader.assemble import Assembler
-from interop.loader.batch import Batch
+from interop.errors import InteropError, require_positive
+from interop.loader.buckets import POOL_BATCHES, Buckets
 from interop.loader.epochs import Epochs
+from interop.loader.feeds import as_table, feed_of
 from interop.loader.order import BLOCK, Order
 from interop.loader.progress import Progress
 from interop.loader.seekable import seekable
-from interop.loader.symmetries import allowed_symmetries
-from interop.loader.window import WindowReader
-from interop.records.dataset import Records
 from interop.records.draws import require_share
+from interop.records.table import Table
+from interop.sequences.dataset import Sequences
+from interop.storage.listing import Paths
 
 
 class Loader:
     """Batches for training. Each `for` loop runs `repeats` epochs, and no loop repeats another.
 
-    The same records and arguments give the same batches, whatever the files and `threads`.
-    `docs/loader.md` describes every argument.
+    `data` is examples, records or sequences, or a path to any of them. The same data and arguments
+    give the same batches, whatever the files and `threads`. `docs/loader.md` has every argument.
+
+        for batch in interop.Loader("digits.arrow", 64):
+            x, y = batch.inputs["x"], batch.targets["y"]
     """
 
     def __init__(
         self,
-        records: Records,
+        data: Table[Any] | Paths,
         batch_size: int,
         shuffle: bool = True,
         symmetries: bool | Sequence[str] | None = None,
@@ -40,9 +43,10 @@ class Loader:
         drop_last: bool = False,
         window: int | None = 65_536,
         dtype: DTypeLike = "float32",
-        layout: str = "nchw",
+        layout: str | None = None,
         policy: str = "distribution",
         columns: Sequence[str] = (),
+        bucket: int | None = None,
         rank: int = 0,
         world_size: int = 1,
     ) -> None:
@@ -50,20 +54,20 @@ class Loader:
         for name, value in (counts | {"repeats": repeats, "window": window}).items():
             require_positive(name, 1 if value is None else value)
         require_share("sample", sample)
-        require_choice("policy", policy, ("distribution", "argmax"))
 
-        self.records = records = seekable(records, threads)
-        names, argmax = [columns] if isinstance(columns, str) else columns, policy == "argmax"
-        reader = WindowReader(records, names, argmax, threads)
-        allowed = allowed_symmetries(records.layout, symmetries)
-        self.assembler = Assembler(records.layout, dtype, layout.lower(), argmax, threads)
-        blocks = -(-(window or len(records) or 1) // BLOCK) if shuffle else 1
-        order = Order(len(records), int(seed), bool(shuffle), sample, blocks, 0, 1)
-        epochs = Epochs(order, reader, allowed, batch_size, drop_last, repeats, threads)
+        self.data = data = seekable(as_table(data), threads)
+        names = [columns] if isinstance(columns, str) else columns
+        reader, self.assembler, allowed = feed_of(
+            data, symmetries, dtype, layout, policy, names, threads
+        )
+        blocks = -(-(window or len(data) or 1) // BLOCK) if shuffle else 1
+        order = Order(len(data), int(seed), bool(shuffle), sample, blocks, 0, 1)
+        buckets = _buckets(data, bucket, batch_size, drop_last) if shuffle else None
+        epochs = Epochs(order, reader, allowed, batch_size, drop_last, repeats, threads, buckets)
         self.epochs = epochs.for_rank(rank, world_size)
         self._progress = Progress()
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Any]:
         # A loop reports its progress until a later loop, an epoch or a state takes its place.
         reported = self._progress
         start = reported.next_loop(self.epochs.repeats)
@@ -98,3 +102,13 @@ class Loader:
         """Have the next loop go on from there. Any rank's state serves every rank."""
         self.epochs.require_order(state)
         self._progress = Progress.of_state(state)
+
+
+def _buckets(
+    data: Table[Any], pool: int | None, batch_size: int, drop_last: bool
+) -> Buckets | None:
+    if pool and (pool < 0 or not isinstance(data, Sequences)):
+        raise InteropError(f"bucket is 0 or more batches of sequences, not {pool} of {data!r:.40}")
+    if pool == 0 or not isinstance(data, Sequences):
+        return None
+    return Buckets(data.longest, pool or POOL_BATCHES, batch_size, drop_last)

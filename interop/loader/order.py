@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from interop.loader.buckets import Buckets
 from interop.records.dense import Array
 from interop.records.draws import Purpose, draws, unit
 
@@ -39,7 +40,9 @@ class Order:
             return self.records // self.world_size
         return sum(self._kept(epoch, blocks) for blocks in self._windows(epoch)) // self.world_size
 
-    def stretches(self, epoch: int, share: int, skip: int = 0) -> Iterator[Stretch]:
+    def stretches(
+        self, epoch: int, share: int, skip: int = 0, buckets: Buckets | None = None
+    ) -> Iterator[Stretch]:
         """This rank's share, without its first `skip` records. Windows outside it cost no I/O."""
         start, stop = self.rank * share + skip, (self.rank + 1) * share
         for blocks in self._windows(epoch):
@@ -49,6 +52,10 @@ class Order:
                 rows = self._sampled(epoch, indices)
                 if self.shuffle:
                     rows = rows[np.argsort(draws(self.seed, epoch, Purpose.SHUFFLE, indices[rows]))]
+                if buckets:  # They are made of all that the window gives, whatever is skipped.
+                    own = rows[max(start - skip, 0) : stop]
+                    first = max(skip - start, 0)
+                    own[:] = own[buckets.order(self.seed, epoch, indices[own], first, share)]
                 rows = rows[max(start, 0) : stop]
                 yield Stretch(blocks, rows, indices[rows])
             start, stop = start - kept, stop - kept
@@ -56,6 +63,8 @@ class Order:
                 return
 
     def symmetries(self, epoch: int, indices: Array, allowed: Array) -> Array:
+        if len(allowed) == 1:
+            return allowed.repeat(len(indices))
         drawn = draws(self.seed, epoch, Purpose.SYMMETRY, indices)
         return allowed[(drawn >> 32) * np.uint64(len(allowed)) >> 32]
 

@@ -7,31 +7,31 @@ import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
 from interop.errors import InteropError
-from interop.loader.batch import Batch
+from interop.loader.assemble import Assembler
 from interop.loader.epochs import Epochs
 from interop.loader.loader import Loader
 from interop.loader.progress import Progress
 from interop.pytorch.device import Expander
-from interop.pytorch.records import as_records
 from interop.pytorch.shared import owner
 from interop.pytorch.tracker import Tracker
-from interop.records.dataset import Records
+from interop.records.table import Table
 from interop.storage.listing import Paths
 
 
-class BatchDataset(IterableDataset[Batch]):
+class BatchDataset(IterableDataset[Any]):
     """Iterable: the batches of an `interop.Loader`, whose arguments it takes, as tensors.
 
     Loop over it directly, or give it to a `DataLoader` with `batch_size=None`: the batches and
     their order are the same for any number of workers, and no loop repeats another. Under
     `torch.distributed`, each process gets its rank's share.
 
-    With a `device`, records are sent there packed, and are turned and widened there.
+    With a `device`, records are sent there packed, and are turned and widened there. Examples
+    and sequences are sent as they are.
     """
 
     def __init__(
         self,
-        source: Records | Paths,
+        source: Table[Any] | Paths,
         batch_size: int,
         *,
         device: torch.device | str | None = None,
@@ -39,7 +39,7 @@ class BatchDataset(IterableDataset[Batch]):
         world_size: int | None = None,
         **options: Any,
     ) -> None:
-        self._loader = Loader(as_records(source), batch_size, **options)
+        self._loader = Loader(source, batch_size, **options)
         self._device = None if device is None else torch.device(device)
         self._tracker = Tracker(self._loader.epochs.repeats)
         given = {"rank": rank, "world_size": world_size}
@@ -75,19 +75,22 @@ class BatchDataset(IterableDataset[Batch]):
             self._loader.epochs.for_rank(0, state["order"]["world_size"]).require_order(state)
         self._tracker.move(progress)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Any]:
         if get_worker_info() and self._device and self._device.type != "cpu":
             raise InteropError(f"a worker cannot use {self._device}; use threads= and no workers")
         return self._tracker.loop(self._batches)
 
-    def _batches(self, start: Progress) -> Iterator[Batch]:
+    def _batches(self, start: Progress) -> Iterator[Any]:
         worker, epochs, assembler = get_worker_info(), self._epochs(), self._loader.assembler
         epochs.require_order(epochs.state(start))
         turn = (worker.id, worker.num_workers) if worker else (0, 1)
         if self._device is None:
             batches = epochs.batches(start, assembler.expanded, *turn)
             return (each.as_tensors() for _, each in batches)
-        expand = Expander(assembler, self._loader.records.layout.planes.dtype, self._device)
+        if not isinstance(assembler, Assembler):
+            batches = epochs.batches(start, assembler.expanded, *turn)
+            return (each.to(self._device) for _, each in batches)
+        expand = Expander(assembler, self._loader.data.layout.planes.dtype, self._device)
         return (expand(each) for _, each in epochs.batches(start, assembler.packed, *turn))
 
     def _epochs(self) -> Epochs:

@@ -36,7 +36,9 @@ class Audit:
     def findings(self) -> list[Finding]:
         return list(self._findings.values())
 
-    def add(self, layout: FixedLayout, batch: pa.RecordBatch, file: str | None, at: int | None) -> None:
+    def add(
+        self, layout: FixedLayout, batch: pa.RecordBatch, file: str | None, at: int | None
+    ) -> None:
         """`at` is the number of the stored batch in `file`."""
         for problem, column, doubtful, values in _doubts(layout, batch):
             if count := int(doubtful.sum()):

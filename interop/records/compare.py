@@ -43,7 +43,11 @@ class Comparison:
 
 
 def compare(
-    a: FixedTable[Any], b: FixedTable[Any], atol: float = 0, rtol: float = 0, progress: Progress | None = None
+    a: FixedTable[Any],
+    b: FixedTable[Any],
+    atol: float = 0,
+    rtol: float = 0,
+    progress: Progress | None = None,
 ) -> Comparison:
     """Compare record by record.
 

@@ -24,7 +24,7 @@ from interop.records.parts import Part
 from interop.records.recode import recode, recoded_layout
 from interop.records.selection import Chooser
 from interop.records.splitting import by_game
-from interop.records.table import ArrowStream, FixedTable, Progress as Progress
+from interop.records.table import ArrowStream, FixedTable
 
 
 class WiderPlanes(InteropError):

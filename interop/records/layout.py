@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from interop.errors import InteropError
 from interop.records.encoding import RAW, Encoding
-from interop.records.roles import Roles
+from interop.records.trainer import Roles
 from interop.storage.text import parse_json
 from interop.tensors.dtypes import MAX_RANK
 

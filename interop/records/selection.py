@@ -33,7 +33,9 @@ def sampler(fraction: float, seed: int) -> Chooser:
     return lambda _, indices: unit(draws(seed, 0, Purpose.SAMPLE, indices)) < fraction
 
 
-def shuffle(layout: TableLayout, batches: Batches, count: int, row_bytes: int, seed: int) -> Iterator[pa.RecordBatch]:
+def shuffle(
+    layout: TableLayout, batches: Batches, count: int, row_bytes: int, seed: int
+) -> Iterator[pa.RecordBatch]:
     """Sort by a draw for each record: first into piles on disk, then each pile in memory."""
     rows = max(1, _SHUFFLE_BYTES // row_bytes)
     piles = min(-(-count // rows), _MOST_PILES)

@@ -1,4 +1,4 @@
-"""`Table`: lazy rows and every way to select from them. Records, examples and sequences are such."""
+"""`Table`: lazy rows and the ways to select from them, for records, examples and sequences."""
 
 import operator
 from abc import ABC, abstractmethod

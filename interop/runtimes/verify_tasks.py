@@ -1,23 +1,29 @@
-"""Verifying tensors, sequences and the loader's batches, by what each runtime describes."""
+"""Verifying tensors, examples, sequences and batches, by what each runtime describes."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from interop.api.examples import write_examples
 from interop.api.records import read_records
 from interop.api.sequences import write_sequences
-from interop.errors import RefusedError, require_choice
+from interop.errors import InteropError, RefusedError, require_choice
+from interop.examples.dataset import Examples
 from interop.formats import form_of
 from interop.formats.common.declaration import Verb
+from interop.formats.common.exports.reader import Export
 from interop.formats.common.exports.sequences import BATCH_SIZE, padded_somewhere
 from interop.formats.dl4j.datasets import grouped
+from interop.loader.batch import ExampleBatch
+from interop.loader.buckets import POOL_BATCHES
 from interop.loader.loader import Loader
 from interop.loader.symmetries import is_square
 from interop.records.rebatch import rebatch
+from interop.records.trainer import Roles, as_matrix, by_position
 from interop.runtimes.languages import RUNTIMES
 from interop.runtimes.process import ProgramError
 from interop.runtimes.runtime import Runtime
@@ -32,6 +38,8 @@ Described = list[dict[str, Any]]
 
 _LOADER_SETTINGS: dict[str, Any] = {"batch_size": 64, "seed": 1, "window": 8192}
 _LOADER_BATCHES = 8
+_LOADER_DEFAULTS = {"shuffle": True, "sample": 1.0, "rank": 0, "world_size": 1, "drop_last": False}
+_EXPORT_BYTES = 1 << 27
 
 
 class Trial(NamedTuple):
@@ -43,6 +51,8 @@ class Trial(NamedTuple):
     size: int
     """The number of records, sequences or tensors."""
     remark: str | None = None
+    columns: Mapping[str, str] | None = None
+    """The digests that it should report, in place of batches."""
 
 
 def verify_tensors(
@@ -54,7 +64,13 @@ def verify_tensors(
 def verify_sequences(
     sequences: Sequences, names: Sequence[str] | None, status: Status
 ) -> Iterator[Verdict]:
-    return _each_runtime(names, status, partial(sequence_trials, sequences))
+    return _each_runtime(names, status, partial(_sequence_and_loader_trials, sequences))
+
+
+def verify_examples(
+    examples: Examples, names: Sequence[str] | None, status: Status
+) -> Iterator[Verdict]:
+    return _each_runtime(names, status, partial(example_trials, examples))
 
 
 def tensor_trials(tensors: Tensors, runtime: Runtime, scratch: Path) -> Iterator[Trial]:
@@ -101,10 +117,74 @@ def _as_loaded(sequences: Sequences, route: str, batch_size: int) -> Iterator[Te
             tensors = {
                 name: a.view("uint8") if a.dtype == bool else a for name, a in tensors.items()
             }
-        if route == "dl4j":
-            groups = grouped(tensors).items()
-            tensors = {f"{group}_{n}": a for group, arrays in groups for n, a in enumerate(arrays)}
-        yield tensors
+        yield _with_whole_groups(tensors) if route == "dl4j" else tensors
+
+
+def _with_whole_groups(tensors: Tensors) -> Tensors:
+    groups = grouped(tensors).items()
+    return {f"{group}_{n}": each for group, arrays in groups for n, each in enumerate(arrays)}
+
+
+def _sequence_and_loader_trials(
+    sequences: Sequences, runtime: Runtime, scratch: Path
+) -> Iterator[Trial]:
+    yield from sequence_trials(sequences, runtime, scratch)
+    yield table_batches(scratch / "sequences.arrow", runtime.export == "dl4j")
+
+
+def example_trials(examples: Examples, runtime: Runtime, scratch: Path) -> Iterator[Trial]:
+    """Each runtime reads the canonical form and a fresh export of its own, and runs its loader."""
+    write_examples(examples, path := scratch / "examples.arrow")
+    task = {"task": "examples", "route": "arrow", "path": path}
+    yield Trial("arrow", task, [], len(examples), columns=examples.digest().columns)
+    first = examples[: max(1, _EXPORT_BYTES // examples.row_bytes)]
+    try:
+        trial = example_export(first, runtime.export, scratch / "export")
+        yield trial._replace(remark="the first of them" if len(first) < len(examples) else None)
+    except InteropError as error:
+        yield Trial(runtime.export, task, [], 0, str(error))
+    yield table_batches(path, runtime.export == "dl4j")
+
+
+def example_export(examples: Examples, route: str, folder: Path, batch_size: int = 256) -> Trial:
+    """The runtime should see the tensors that Python finds there, which must be the examples."""
+    write_examples(examples, folder, route, batch_size=batch_size)
+    export, codec = Export(folder), form_of(route, "examples").read.module.CODEC
+    if export.table(codec, True).digest() != examples.digest():
+        raise InteropError(f"a {route} export would change the bits of these examples")
+    files = ([folder / name for name in batch.files] for batch in export.manifest.batches)
+    task = {"task": "examples", "route": route, "path": folder}
+    return Trial(route, task, [describe(codec.load(each)) for each in files], len(examples))
+
+
+def table_batches(
+    path: Path, is_dl4j: bool, count: int | None = _LOADER_BATCHES, epoch: int = 0, **given: Any
+) -> Trial:
+    """The first batches of a seeded epoch over canonical examples or sequences."""
+    settings = _LOADER_DEFAULTS | _LOADER_SETTINGS | given
+    loader = Loader(path, **settings)
+    loader.set_epoch(epoch)
+    layout = loader.data.layout
+    named = partial(_as_in_dl4j, layout.roles) if is_dl4j else _by_role
+    expected = [describe(named(batch)) for batch in islice(loader, count)]
+    task = {"task": "batches", "route": "arrow", "path": path, "count": count, "epoch": epoch}
+    task |= ({"bucket": POOL_BATCHES} if layout.kind == "sequences" else {}) | settings
+    return Trial("batches", task, expected, sum(batch[0]["shape"][0] for batch in expected))
+
+
+def _by_role(batch: ExampleBatch) -> Tensors:
+    groups = ("inputs", "targets", "masks")
+    return {f"{group}/{name}": x for group in groups for name, x in getattr(batch, group).items()}
+
+
+def _as_in_dl4j(roles: Roles, batch: ExampleBatch) -> Tensors:
+    names, tensors = by_position(roles), {}
+    for name, values in (batch.inputs | batch.targets).items():
+        classes = roles.classes.get(name, ()) if name in roles.targets else ()
+        tensors[names[name]] = as_matrix(values, len(classes))
+    for name, mask in batch.masks.items():
+        tensors[names[name].replace("_", "_masks_")] = as_matrix(mask)
+    return _with_whole_groups(tensors)
 
 
 def loader_trial(
@@ -120,9 +200,8 @@ def loader_trial(
         describe({**{name: getattr(batch, name) for name in names}, **batch.extras})
         for batch in islice(loader, count)
     ]
-    defaults = {"shuffle": True, "sample": 1.0, "rank": 0, "world_size": 1, "drop_last": False}
     task = {"task": "batches", "route": "arrow", "path": path, "count": count, "epoch": epoch}
-    task |= defaults | settings | {"symmetries": list(range(8 if turns else 1))}
+    task |= _LOADER_DEFAULTS | settings | {"symmetries": list(range(8 if turns else 1))}
     return Trial("batches", task, expected, sum(batch[0]["shape"][0] for batch in expected))
 
 
@@ -163,6 +242,14 @@ def _verdict(runtime: Runtime, trial: Trial, result: dict[str, Any]) -> Verdict:
     library = f"{result['runtime']}, {result['library']}"
     if "error" in result:
         return Verdict(runtime.name, trial.route, "failed", library, detail=result["error"])
+    if trial.columns is not None:
+        theirs = result["columns"]
+        column = next(
+            (name for name, each in trial.columns.items() if theirs.get(name) != each), None
+        )
+        is_equal = (result["records"], theirs) == (trial.size, trial.columns)
+        status = "equal" if is_equal else "different"
+        return Verdict(runtime.name, trial.route, status, library, result["records"], column=column)
     found = result["batches"] if "batches" in result else [result["tensors"]]
     for number, (ours, theirs) in enumerate(zip_longest(trial.expected, found)):
         if detail := _first_difference(ours or [], theirs or []):

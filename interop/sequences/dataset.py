@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError, attributed_to, require_positive
+from interop.errors import attributed_to, require_positive
 from interop.records.conform import empty_batch
 from interop.records.dataset import Records
 from interop.records.parts import Part
@@ -138,8 +138,16 @@ class Sequences(Table[Layout]):
     @cached_property
     def lengths(self) -> dict[str, Array]:
         """Every sequence's number of steps, in each stream that has steps."""
-        found = [lengths_in(self.layout, batch) for batch in chain([empty_batch(self.schema)], self.batches())]
+        found = [
+            lengths_in(self.layout, batch)
+            for batch in chain([empty_batch(self.schema)], self.batches())
+        ]
         return {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+
+    @property
+    def longest(self) -> Array:
+        """Every sequence's greatest number of steps in any stream."""
+        return np.max([np.zeros(len(self), np.int64), *self.lengths.values()], axis=0)
 
     def with_alignment(self, alignment: str) -> Self:
         return self._like(replace(self.layout, alignment=as_alignment(alignment)), self.parts)

@@ -22,7 +22,7 @@ from interop.records.layout import (
     kind_metadata,
     require_few_columns,
 )
-from interop.records.roles import Roles
+from interop.records.trainer import Roles
 from interop.tensors.dtypes import bytes_of
 
 ALIGNMENTS = ALIGN_START, ALIGN_END, EQUAL_LENGTH = "ALIGN_START", "ALIGN_END", "EQUAL_LENGTH"

@@ -147,14 +147,19 @@ def require_little_waste(layout: Layout, batch: pa.RecordBatch) -> None:
         )
 
 
-def pad(layout: Layout, batch: pa.RecordBatch, masked: Collection[str] = ()) -> Tensors:
-    """New arrays: the streams, then the masks. Those in `masked` get one even if it is all ones."""
-    tensors = unpadded(layout, batch, masked)
-    if (size := sum(each.nbytes for each in tensors.values())) > MAX_PADDED_BYTES:
+def require_paddable(layout: Layout, placements: Mapping[str, Placement]) -> None:
+    if (size := padded_bytes(layout, placements)) > MAX_PADDED_BYTES:
+        rows = len(next(iter(placements.values())).lengths)
         raise InteropError(
-            f"{batch.num_rows:,} sequences would be padded to {size:,} bytes, over the limit of "
+            f"{rows:,} sequences would be padded to {size:,} bytes, over the limit of "
             f"{MAX_PADDED_BYTES >> 30} GiB; take smaller batches"
         )
+
+
+def pad(layout: Layout, batch: pa.RecordBatch, masked: Collection[str] = ()) -> Tensors:
+    """New arrays: the streams, then the masks. Those in `masked` get one even if it is all ones."""
+    require_paddable(layout, place(layout, lengths_in(layout, batch)))
+    tensors = unpadded(layout, batch, masked)
     return {name: x.filled() if isinstance(x, Padded) else x.copy() for name, x in tensors.items()}
 
 

@@ -10,10 +10,10 @@ from interop.api.selection import Selection
 from interop.api.sources import Found, find
 from interop.errors import InteropError, attributed_to
 from interop.formats.common.shard_manifest import ShardManifest
-from interop.records.dataset import Progress, Records
 from interop.records.encoding import Encoding, as_encoding
-from interop.records.layout import Layout, widest
+from interop.records.layout import FixedLayout, widest
 from interop.records.parts import nothing_kept
+from interop.records.table import FixedTable, Progress
 from interop.shards.executors import Executor, executor_of
 from interop.shards.inventory import Inventory, inventory_of, manifest_to_extend
 from interop.shards.jobs import WideInput
@@ -156,11 +156,11 @@ def _opened(recipe: Recipe, inputs: list[Input]) -> dict[str, Opened]:
     return dict(zip(map(recipe.key_of, inputs), recipe.open(inputs), strict=True))
 
 
-def _differs(layout: Layout, opened: dict[str, Opened]) -> bool:
+def _differs(layout: FixedLayout, opened: dict[str, Opened]) -> bool:
     return any(each.records.narrowest_layout != layout for each in opened.values())
 
 
-def _layout_for(held: Inventory, opened: dict[str, Opened], wide: set[str]) -> Layout:
+def _layout_for(held: Inventory, opened: dict[str, Opened], wide: set[str]) -> FixedLayout:
     layout = held.manifest and held.manifest.layout
     for key, (records, source, _) in opened.items():
         own = records.narrowest_layout
@@ -168,16 +168,18 @@ def _layout_for(held: Inventory, opened: dict[str, Opened], wide: set[str]) -> L
             continue  # Without records, its layout is only a guess.
         own = own.with_planes(widest([own.planes.dtype, "uint8"])) if key in wide else own
         with attributed_to(source.parts[0].source if source.parts else "an empty dataset"):
+            if layout and layout.kind != own.kind:
+                raise InteropError(f"the shards hold {layout.kind}, not {own.kind}; {held.afresh}")
             layout = layout.joined(own) if layout else own
             if held.manifest and layout != held.manifest.layout:
                 raise InteropError(
-                    f"its planes need {layout.planes.dtype}, but the shards have "
-                    f"{held.manifest.layout.planes.dtype}; {held.afresh}"
+                    f"its planes need {layout.columns[0].dtype}, but the shards have "
+                    f"{held.manifest.layout.columns[0].dtype}; {held.afresh}"
                 )
-    return cast(Layout, layout)
+    return cast(FixedLayout, layout)
 
 
-def _is_empty(records: Records) -> bool:
+def _is_empty(records: FixedTable[Any]) -> bool:
     return not any(next(part.batches(), None) for part in records.parts)
 
 

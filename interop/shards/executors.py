@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import ClassVar, Protocol
 
 from interop.errors import InteropError, require_choice, require_positive
-from interop.records.dataset import Progress
+from interop.records.table import Progress
 from interop.shards.jobs import Job
 from interop.shards.on_ray import OnRay
 from interop.shards.recipe import Opened

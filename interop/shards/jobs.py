@@ -5,16 +5,17 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import pyarrow as pa
 
 from interop.errors import InteropError, attributed_to
 from interop.formats.common.ipc.sinks import FileSink
 from interop.formats.common.shard_manifest import ShardEntry, SourceEntry, sha256_of
-from interop.records.dataset import Progress, Records, WiderPlanes
-from interop.records.layout import Layout
+from interop.records.dataset import WiderPlanes
+from interop.records.layout import FixedLayout
 from interop.records.rebatch import Cutter
+from interop.records.table import FixedTable, Progress
 from interop.shards.ledger import Ledger, Receipt, flush
 from interop.shards.recipe import Input, Opened, Recipe
 from interop.storage.staging import numbered
@@ -50,7 +51,7 @@ class Job:
     """Without a stretch it only counts. Either way its results are notes in the ledger."""
 
     recipe: Recipe
-    layout: Layout
+    layout: FixedLayout
     ledger: Ledger
     steps: Sequence[Step]
     stretch: Stretch | None = None
@@ -141,7 +142,7 @@ class _Reading:
         _require_fit(layout, opened.records, given.path)
         workers = self._workers if len(self._opened) == 1 else 1
         try:
-            for batch in Records(layout, opened.records.parts).batches(workers):
+            for batch in type(opened.records)(layout, opened.records.parts).batches(workers):
                 records += len(batch)
                 games = batch["game"][-1].as_py() + 1 if self._numbers(opened) else 0
                 yield batch
@@ -156,7 +157,7 @@ class _Reading:
         )
 
 
-def _require_fit(layout: Layout, records: Records, path: str) -> None:
+def _require_fit(layout: FixedLayout, records: FixedTable[Any], path: str) -> None:
     """An input that is all damage has only a guessed layout, which does not matter."""
     try:
         with attributed_to(path):

@@ -8,7 +8,7 @@ from typing import ClassVar
 from urllib.parse import urlsplit
 
 from interop.errors import InteropError
-from interop.records.dataset import Progress
+from interop.records.table import Progress
 from interop.shards.jobs import Job
 from interop.shards.recipe import Opened
 

@@ -12,7 +12,7 @@ from typing import cast
 from interop.errors import InteropError
 from interop.formats.common.ipc.sinks import shard_name
 from interop.formats.common.shard_manifest import ShardEntry, ShardManifest, SourceEntry
-from interop.records.layout import Layout
+from interop.records.layout import FixedLayout
 from interop.shards.inventory import Inventory
 from interop.shards.jobs import Job, Step, Stretch
 from interop.shards.ledger import Ledger
@@ -23,10 +23,12 @@ _FEWEST_COUNTS = 16
 
 
 class Plan:
-    def __init__(self, recipe: Recipe, ledger: Ledger, held: Inventory, layout: Layout) -> None:
+    def __init__(
+        self, recipe: Recipe, ledger: Ledger, held: Inventory, layout: FixedLayout
+    ) -> None:
         base = held.manifest or ShardManifest(layout, recipe.options, [], [])
         self._recipe, self._ledger, self._base, self._lost = recipe, ledger, base, held.lost
-        stored = [recipe.compression, recipe.shard_size, str(layout), layout.encoding.to_json()]
+        stored = [recipe.compression, recipe.shard_size, str(layout), *layout.meaning.values()]
         sources = [(source.sha256, source.records) for source in base.sources]
         key = key_of(recipe.options, stored, sources)
         self._steps = [given and Step(given, recipe.key_of(given), key) for given in held.old]

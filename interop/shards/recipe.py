@@ -8,14 +8,13 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
-from interop.api.records import read_found
 from interop.api.selection import Selection
 from interop.api.sources import Found, Source
+from interop.api.tables import read_found, require_options
 from interop.errors import InteropError, attributed_to, require_choice, require_positive
-from interop.formats.common.declaration import require_readable
 from interop.formats.common.ipc.sinks import COMPRESSIONS, SHARD_SIZE
-from interop.records.dataset import Records
 from interop.records.encoding import Encoding
+from interop.records.table import FixedTable
 from interop.storage.places import Place, files_within
 
 
@@ -52,8 +51,8 @@ class Input(NamedTuple):
 
 
 class Opened(NamedTuple):
-    records: Records
-    source: Records
+    records: FixedTable[Any]
+    source: FixedTable[Any]
     """The same before any selection. It knows what was skipped."""
     is_replayed: bool = False
     """Whether it is games. They count from 0, and must follow those of the inputs before it."""
@@ -90,18 +89,22 @@ class Recipe:
         return key_of(self.options, formats, given.path, given.bytes, given.modified_ns)
 
     def inputs(self, found: Found) -> list[Input]:
-        require_readable(self.reading, [source.form for source in found.sources])
+        require_options(found, self.reading)
         apart = [one for source in found.sources for one in source.apart()]
         names = [found.origins.get(source.paths[0], source.paths[0]) for source in apart]
-        if self.selection.needs_the_whole:
+        if self._needs_the_whole(found.sources):
             return [Input.of(found.sources, names[0])]
         return [Input.of([source], name) for source, name in zip(apart, names, strict=True)]
 
     def open(self, inputs: Sequence[Input]) -> list[Opened]:
-        if not self.selection.needs_the_whole:
+        if not (inputs and self._needs_the_whole(inputs[0].sources)):
             return list(self._open_apart([each.sources[0] for each in inputs]))
         wholes = (read_found(Found(each.sources), self.encoding, self.reading) for each in inputs)
         return [Opened(self.selection.shares(whole)[self.share], whole) for whole in wholes]
+
+    def _needs_the_whole(self, sources: Sequence[Source]) -> bool:
+        """The classes and masks of examples follow from all their sources together."""
+        return self.selection.needs_the_whole or sources[0].kind == "examples"
 
     def _open_apart(self, sources: list[Source]) -> Iterator[Opened]:
         """A reader is given its files together, so that a damaged one still has a layout."""

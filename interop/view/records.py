@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from interop.records.dataset import Progress, Records
+from interop.records.dataset import Records
 from interop.records.layout import Layout
 from interop.records.parts import Part
+from interop.records.table import Progress
 from interop.view.game import Game, GameStarts, Record
 from interop.view.page import MOST_BYTES, Page
 from interop.view.position import game_of, position_of

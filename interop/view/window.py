@@ -10,7 +10,8 @@ from interop.view.text import span
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from interop.records.dataset import Progress, Records
+    from interop.records.dataset import Records
+from interop.records.table import Progress
 
 
 class Window:

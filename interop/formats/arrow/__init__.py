@@ -18,18 +18,22 @@ from interop.formats.common.declaration import (
 from interop.formats.common.probe import Probe, kind_of_columns
 
 _SUFFIXES = (".arrow", ".feather")
+_WRITING = (
+    compression("zstd", "lz4", "none"),
+    Option("shard_size", int, None, "Rows in a folder's file: 1,048,576 by default."),
+)
 
 
 def _holds(kind: str, probe: Probe) -> Match | bool:
     """Any reader can say what is wrong with a damaged file, or with one of another kind."""
     if not probe.head.startswith(b"ARROW1"):
-        return False
+        return kind == "examples" and probe.is_arrow_stream
     found = "records"
     with suppress(AttributeError, UnicodeDecodeError):
         schema: Any = probe.schema
         found = (schema.metadata or {}).get(b"interop.kind", b"").decode()
         found = found if found in FORMAT.forms else kind_of_columns(set(schema.names))
-    return found == kind or Match.LIKELY
+    return found == kind or (Match.IF_NAMED if kind == "examples" else Match.LIKELY)
 
 
 FORMAT = Format(
@@ -38,16 +42,7 @@ FORMAT = Format(
     Form(
         "records",
         Verb("records.read", (SKIP_BAD, CHECKSUMS), needs=("partitions",)),
-        Verb(
-            "records.write",
-            (
-                compression("zstd", "lz4", "none"),
-                Option(
-                    "shard_size", int, None, "Records in a folder's file: 1,048,576 by default."
-                ),
-            ),
-            needs=("workers",),
-        ),
+        Verb("records.write", _WRITING, needs=("workers",)),
         _SUFFIXES,
         partial(_holds, "records"),
         Shape.SHARDS,
@@ -60,6 +55,16 @@ FORMAT = Format(
         _SUFFIXES,
         partial(_holds, "sequences"),
         is_default=True,
+    ),
+    Form(
+        "examples",
+        Verb("examples.read", (SKIP_BAD, CHECKSUMS), needs=("wishes", "partitions")),
+        Verb("examples.write", _WRITING, needs=("workers",)),
+        _SUFFIXES,
+        partial(_holds, "examples"),
+        Shape.SHARDS,
+        is_default=True,
+        passes_over=lambda names: names[-1].startswith("cache-"),  # Hugging Face's own results.
     ),
     Form(
         "tensors",

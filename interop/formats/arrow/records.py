@@ -9,7 +9,7 @@ from interop.formats.common.ipc.file import ArrowFile
 from interop.formats.common.ipc.sinks import ArrowSink
 from interop.formats.common.partitions import Partition
 from interop.records.dataset import Records
-from interop.records.layout import Layout
+from interop.records.layout import TableLayout
 from interop.storage.places import Place
 from interop.storage.staging import Target
 
@@ -26,7 +26,7 @@ def read(
 
 
 def write(
-    layout: Layout,
+    layout: TableLayout,
     batches: Iterable[pa.RecordBatch],
     target: Target,
     *,

@@ -16,7 +16,7 @@ from interop.errors import InteropError, nearest, require_choice
 if TYPE_CHECKING:
     from interop.formats.common.probe import Probe
 
-KINDS = ("records", "sequences", "tensors", "model")
+KINDS = ("records", "sequences", "examples", "tensors", "model")
 
 
 def integers(text: str) -> list[int]:
@@ -69,6 +69,11 @@ RECORD_BATCHES = (
     Option("batch_size", int, 256, "Records in a batch."),
     Option("dtype", str, None, "That of the planes; by default the smaller.", "uint8|float32"),
 )
+EXAMPLE_BATCHES = (
+    Option("batch_size", int, 256, "Examples in a batch."),
+    Option("dtype", str, None, "Widen the inputs to this type.", "float32"),
+)
+SUBSET = Option("subset", str, None, "Take x_train and y_train, as x and y.", "train|test")
 SEQUENCE_BATCHES = Option("batch_size", int, None, "Sequences in a folder's batch: 32 by default.")
 
 
@@ -129,6 +134,7 @@ class Form:
     """How one format holds one kind of data. The verbs are called so:
 
     read(paths) -> list[Records]        write(layout, batches, target)
+    read(paths) -> list[Examples]       write(layout, batches, target)
     read(paths) -> Sequences            write(sequences, target)
     read(path) -> dict[str, Array]      write(tensors, path), beside its module's `DTYPES`
     read(path) -> Model                 write(model, target) -> notes or None
@@ -149,6 +155,10 @@ class Form:
     """Whether it is read from within gzip, tar and zip too."""
     lists_files: bool = False
     """Sequences: whether `read` takes folders and remote files as they are given."""
+    settled_by: tuple[str, ...] = ()
+    """Sequences: a lone file could as well hold examples, without one of these options."""
+    is_local: bool = False
+    """Examples: whether `read` needs its files on this machine."""
     is_lone: bool = False
     """Tensors: whether a file holds only one."""
     writes_at_once: bool = False
@@ -156,7 +166,7 @@ class Form:
     is_onnx_file: bool = False
     """Models: whether onnxruntime opens the file as it is."""
     passes_over: Callable[[list[str]], bool] = lambda names: False
-    """Records: says by the names on the way to a file of a folder that it is no data."""
+    """Records and examples: says by the names on the way to a file of a folder that it is no data."""
     read_apart: Verb | None = None
     """Records: for shards, if `read` gives no dataset or part for each path."""
     siblings: Verb | None = None
@@ -168,6 +178,15 @@ class Form:
 
     def __str__(self) -> str:
         return f"{'a model' if self.kind == 'model' else self.kind} ({self.format})"
+
+
+def example_export(*options: Option) -> Form:
+    """A trainer's folder of examples, which only its manifest tells from one of anything else."""
+    read, write = (
+        Verb("examples.read", (CHECKSUMS,)),
+        Verb("examples.write", EXAMPLE_BATCHES + options),
+    )
+    return Form("examples", read, write, shape=Shape.FOLDER, is_export=True)
 
 
 class Format:

@@ -23,7 +23,7 @@ def fold_masks(arrays: dict[str, Array]) -> dict[str, Array]:
             raise InteropError(f"expected one entry of {name} per record, found a lone value")
         scalar = name == "outcome" or values.ndim == 1
         if scalar and name in columns and mask_name(name) in columns:
-            columns[name] = _masked(name, values, columns.pop(mask_name(name)))
+            columns[name] = masked(name, values, columns.pop(mask_name(name)))
     return columns
 
 
@@ -51,7 +51,7 @@ def fold_policy_mask(arrays: dict[str, Array]) -> dict[str, Array]:
     return columns | {POLICY_WEIGHT: mask.astype(np.float32)}
 
 
-def _masked(name: str, values: Array, mask: Array) -> Array:
+def masked(name: str, values: Array, mask: Array) -> Array:
     if mask.size != values.size or mask.dtype.kind not in "biuf":
         raise InteropError(
             f"{name} has {values.size} values, but its mask has {mask.size} of {mask.dtype}"

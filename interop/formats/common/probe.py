@@ -86,6 +86,38 @@ class Probe:
         return None
 
     @cached_property
+    def is_arrow_stream(self) -> bool:
+        if not (self.place and self.head.startswith(b"\xff" * 4)):
+            return False
+        import pyarrow as pa
+
+        with suppress(pa.ArrowException, OSError), arrow_input(self.place) as file:
+            return pa.ipc.read_message(file).type == "schema"
+        return False
+
+    @cached_property
+    def parquet_columns(self) -> tuple[set[str], bytes | None] | None:
+        """Their names and the stated kind, unless it is damaged."""
+        if not (self.place and self.head.startswith(b"PAR1")):
+            return None
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        with suppress(pa.ArrowException, OSError, ValueError), arrow_input(self.place) as file:
+            schema = pq.read_schema(file)
+            return set(schema.names), (schema.metadata or {}).get(b"interop.kind")
+        return None
+
+    @cached_property
+    def zip_comment(self) -> bytes:
+        """Whatever follows the last record of a zip."""
+        if not (self.place and self.is_zip):
+            return b""
+        with self.place.open("rb") as file:
+            file.seek(max(file.seek(0, 2) - HEAD_BYTES - 22, 0))
+            return file.read().rpartition(b"PK\5\6")[2][18:]
+
+    @cached_property
     def json_keys(self) -> set[str]:
         """Those near the start of what begins like JSON, even of JSON within a string."""
         text = self.head.decode(json.detect_encoding(self.head), "ignore")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar, get_type_hints
 
 from interop.errors import InteropError, attributed_to
-from interop.records.encoding import Encoding
-from interop.records.layout import FORMAT_VERSION, Column, Layout
+from interop.examples.layout import described_layout
+from interop.records.layout import FORMAT_VERSION, FixedLayout
 from interop.storage.places import Place, files_within
 from interop.storage.staging import MANIFEST, OUR_FILE, SHARDS
 
@@ -39,7 +39,7 @@ class ShardEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class ShardManifest:
-    layout: Layout
+    layout: FixedLayout
     options: dict[str, Any]
     """Those that decide the values, which must stay the same when sources are added."""
     sources: list[SourceEntry]
@@ -59,10 +59,10 @@ class ShardManifest:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "kind": "records",
+            "kind": self.layout.kind,
             "version": FORMAT_VERSION,
             "format": SHARDS,
-            "encoding": self.layout.encoding.to_json(),
+            **self.layout.meaning,
             "records": self.records,
             "columns": [column.to_json() for column in self.layout.columns],
             "options": self.options,
@@ -77,15 +77,14 @@ class ShardManifest:
     def from_json(cls, content: Any) -> Self:
         match content:
             case {
-                "encoding": encoding,
                 "records": int(records),
-                "columns": list(columns),
+                "columns": list(),
                 "options": dict(options),
                 "sources": list(sources),
                 "shards": list(shards),
             }:
                 manifest = cls(
-                    Layout(tuple(map(Column.from_json, columns)), Encoding.from_json(encoding)),
+                    described_layout(content),
                     options,
                     [entry_of(SourceEntry, each) for each in sources],
                     [entry_of(ShardEntry, each) for each in shards],

@@ -1,27 +1,29 @@
 """What Arrow and Parquet files share: groups of rows with a column of checksums."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import accumulate
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, attributed_to
 from interop.formats.common.partitions import Partition
-from interop.records.cells import Cells, crc_table, record_checksums
-from interop.records.conform import conform, layout_of_arrow, without_nan_outcomes
+from interop.records.cells import Cells, crc_table
+from interop.records.conform import layout_of_arrow
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
-from interop.records.layout import CHECKSUM, Layout
+from interop.records.layout import CHECKSUM, TableLayout, declared_kind
 from interop.records.parts import Part, Skipped
 from interop.records.rows import take
 from interop.storage.places import Place, identity_of
 
 ARROW_DAMAGE = (pa.ArrowException, UnicodeDecodeError)
+LayoutOf = Callable[[pa.Schema, Iterator[pa.RecordBatch]], Any]
+"""Gives the layout of one kind, from a schema and if need be the batches."""
 
 _CHANGED = (
     "its values do not match its checksum. Restore the file, or drop such records with --skip-bad; "
@@ -29,10 +31,10 @@ _CHANGED = (
 )
 
 
-def with_checksums(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
+def with_checksums(layout: TableLayout, batch: pa.RecordBatch) -> pa.RecordBatch:
     """The batch as it is stored."""
-    batch = without_nan_outcomes(batch)
-    return batch.append_column(CHECKSUM, pa.array(record_checksums(layout, batch)))
+    batch = layout.as_stored(batch)
+    return batch.append_column(CHECKSUM, pa.array(layout.checksums(batch)))
 
 
 def require_checksum_type(schema: pa.Schema) -> None:
@@ -45,13 +47,15 @@ class TableFile(ABC):
 
     group_noun: ClassVar[str]
 
-    def __init__(self, path: Place, partition: Partition | None = None) -> None:
+    def __init__(
+        self, path: Place, partition: Partition | None = None, layout_of: LayoutOf = layout_of_arrow
+    ) -> None:
         self.path = path
         self._sound: set[int] = set()  # The groups whose checksums have all matched.
         with attributed_to(path, *ARROW_DAMAGE):
             self._identity = identity_of(path)
             self.schema, self._groups = self._describe()
-            self.has_checksums = CHECKSUM in self.schema.names
+            self._own_schema, self.has_checksums = self.schema, CHECKSUM in self.schema.names
             require_checksum_type(self.schema)
             self._partition = {
                 name: value
@@ -61,7 +65,14 @@ class TableFile(ABC):
             for name, value in self._partition.items():
                 self.schema = self.schema.append(pa.field(name, value.type))
             stored = (batch for group in range(self._groups) for batch in self._valid(group))
-            self.layout = layout_of_arrow(self.schema, stored)
+            self.layout = layout_of(self.schema, stored)
+
+    @property
+    def is_canonical(self) -> bool:
+        """Whether it is exactly as the specification has it."""
+        own = [(each.name, each.type) for each in self._own_schema if each.name != CHECKSUM]
+        wanted = [(each.name, each.type) for each in self.layout.schema]
+        return declared_kind(self._own_schema) == self.layout.kind and own == wanted
 
     def _may_be_partitioned(self) -> bool:
         return True
@@ -77,6 +88,9 @@ class TableFile(ABC):
     def _stored(self, group: int) -> Iterator[pa.RecordBatch]: ...
 
     def records(self, skip_bad: bool, checksums: bool) -> Records:
+        return Records(self.layout, self.parts(skip_bad, checksums))
+
+    def parts(self, skip_bad: bool, checksums: bool) -> list[Part]:
         verified = checksums and self.has_checksums
         parts = [
             Part(
@@ -88,7 +102,7 @@ class TableFile(ABC):
         ]
         for part in parts:
             part.has_checksums, part.is_stored_batch = self.has_checksums, True
-        return Records(self.layout, parts)
+        return parts
 
     @contextmanager
     def _reading(self, group: int | None = None) -> Iterator[None]:
@@ -121,11 +135,13 @@ class TableFile(ABC):
         with self._reading(group):
             for whole in self._valid(group):
                 for stored in (whole[at : at + rows] for at in range(0, len(whole), rows)):
-                    batch = conform(self.layout, stored)
+                    batch = self.layout.conform(stored)
                     if verified and (changed := self._changed(stored[CHECKSUM], batch)).any():
                         record = self._firsts[group] + passed + int(changed.argmax())
                         cause = f"in {self.group_noun} {group}, {_CHANGED}"
-                        error = BadRecordError(str(self.path), record, cause, group)
+                        error = BadRecordError(
+                            str(self.path), record, cause, group, self.layout.noun
+                        )
                         if not skip_bad:
                             raise error
                         yield Skipped(int(changed.sum()), str(error))
@@ -137,7 +153,7 @@ class TableFile(ABC):
 
     def _changed(self, stored: pa.Array, batch: pa.RecordBatch) -> Array:
         """Which records fail their checksum. One whose checksum is null passes."""
-        expected, found = to_dense(CHECKSUM, stored), record_checksums(self.layout, batch)
+        expected, found = to_dense(CHECKSUM, stored), self.layout.checksums(batch)
         differs = expected != found
         if self._partition:  # Its columns count only if they were split off after the checksums.
             added = [each for each in self.layout.columns if each.name in self._partition]

@@ -1,8 +1,15 @@
-"""Time series as delimited text. Read only."""
+"""Time series and tables as delimited text. Read only."""
 
 from interop.formats.common.declaration import Form, Format, Match, Option, Verb, integers, unzipped
 
 _SUFFIXES = (".csv", ".tsv")
+_DIALECT = (
+    Option("dtype", str, None, "The values' type: float32 by default.", "TYPE"),
+    Option("separator", str, None, "If it is not recognised; or tab, or space.", "CHARACTER"),
+    Option("decimal", str, None, "The decimal mark, if it is ambiguous.", choices=(".", ",")),
+    Option("header", bool, None, "Whether a row names the columns."),
+    Option("skip_rows", int, 0, "Lines to pass over at the top of each file."),
+)
 _OPTIONS = (
     Option("num_labels", int, None, "The last N values of a row are labels."),
     Option("num_features", int, None, "The first N values of a row are features."),
@@ -23,22 +30,32 @@ _OPTIONS = (
     Option("ignore_columns", str, (), "Columns to leave out.", "A,B"),
     Option("window", integers, None, "Every sequence has these steps.", "FIRST,LAST"),
     Option("step", str, None, "What the window counts.", choices=("integer", "month", "day")),
-    Option("dtype", str, None, "The values' type: float32 by default.", "TYPE"),
-    Option("separator", str, None, "If it is not recognised; or tab, or space.", "CHARACTER"),
-    Option("decimal", str, None, "The decimal mark, if it is ambiguous.", choices=(".", ",")),
-    Option("header", bool, None, "Whether a row names the columns."),
-    Option("skip_rows", int, 0, "Lines to pass over at the top of each file."),
+    *_DIALECT,
     Option("filesystem", None, None, "A file system of `pyarrow.fs` that the paths lie in."),
 )
 
 FORMAT = Format(
     __name__,
-    "time series as delimited text",
+    "time series and tables as delimited text",
     Form(
         "sequences",
         Verb("sequences.read", _OPTIONS),
         suffixes=_SUFFIXES,
         recognise=lambda probe: unzipped(probe.name).endswith(_SUFFIXES) and Match.LIKELY,
         lists_files=True,
+        settled_by=(
+            "id_column",
+            "time_column",
+            "window",
+            "label_files",
+            "label_steps",
+            "alignment",
+        ),
+    ),
+    Form(
+        "examples",
+        Verb("examples.read", _DIALECT, needs=("wishes",)),
+        suffixes=_SUFFIXES,
+        recognise=lambda probe: unzipped(probe.name).endswith(_SUFFIXES) and Match.IF_NAMED,
     ),
 )

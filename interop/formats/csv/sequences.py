@@ -40,10 +40,9 @@ def read(
     skip_rows: int,
     filesystem: fs.FileSystem | None,
 ) -> Sequences:
-    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
-    if separator is not None and (len(separator.encode()) != 1 or separator in '\r\n"'):
-        raise InteropError(f"expected one character, tab or space as separator, not {separator!r}")
-    dialect = Dialect(separator, header, max(skip_rows, 0))
+    if not (classes is None or hasattr(classes, "__index__")):
+        raise InteropError(f"for sequences, {spelled('classes')} is a number, not {classes!r}")
+    dialect = dialect_of(separator, header, skip_rows)
     table = Table(find_files(paths, filesystem), dialect)
     id_at, time_at = (
         None if each is None else table.position(each) for each in (id_column, time_column)
@@ -90,6 +89,13 @@ def read(
     if built.missing_labels:
         sequences.counts["missing_labels"] = built.missing_labels
     return sequences
+
+
+def dialect_of(separator: str | None, header: bool | None, skip_rows: int) -> Dialect:
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
+    if separator is not None and (len(separator.encode()) != 1 or separator in '\r\n"'):
+        raise InteropError(f"expected one character, tab or space as separator, not {separator!r}")
+    return Dialect(separator, header, max(skip_rows, 0))
 
 
 def _several(columns: Sequence[ColumnName] | int) -> Sequence[ColumnName]:

@@ -11,6 +11,7 @@ from interop.formats.common.declaration import (
     Option,
     Shape,
     Verb,
+    example_export,
 )
 
 _ARRAY = rb"\0(?:\x10MIXED_DATA_TYPES|\nLONG_SHAPE|\x07JAVACPP|\x04HEAP|\x06DIRECT)"
@@ -31,6 +32,7 @@ FORMAT = Format(
         shape=Shape.FOLDER,
         is_export=True,
     ),
+    example_export(_MULTI),
     Form(
         "sequences",
         Verb("sequences.read"),

@@ -12,20 +12,28 @@ from interop.storage.staging import Target
 from interop.tensors.dtypes import Array
 
 
-def _codec(multi: bool = False) -> Codec:
+def codec(multi: bool = False) -> Codec:
     def save(tensors: Mapping[str, Array], stem: Path) -> list[Path]:
         datasets.save(tensors, path := stem.with_suffix(".bin"), multi)
         return [path]
 
-    return Codec("dl4j", frozenset(TYPES), save, lambda files: datasets.load(files[0]))
+    return Codec(
+        "dl4j",
+        frozenset(TYPES),
+        save,
+        lambda files: datasets.load(files[0]),
+        masks_lone_record=False,
+        goes_by_position=True,
+        wants_matrices=True,
+    )
 
 
 def read(paths: list[Path]) -> Sequences:
-    return read_batches(_codec(), paths, datasets.load)
+    return read_batches(codec(), paths, datasets.load)
 
 
 def write(sequences: Sequences, target: Target, *, batch_size: int | None, multi: bool) -> None:
     if target.is_folder:
-        write_folder(_codec(multi), sequences, target, batch_size)
+        write_folder(codec(multi), sequences, target, batch_size)
     else:
         datasets.save(whole(sequences, batch_size), target.path, multi)

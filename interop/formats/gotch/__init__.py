@@ -12,6 +12,7 @@ from interop.formats.common.declaration import (
     Option,
     Shape,
     Verb,
+    example_export,
 )
 from interop.formats.common.probe import Probe
 
@@ -38,6 +39,7 @@ FORMAT = Format(
         shape=Shape.FOLDER,
         is_export=True,
     ),
+    example_export(),
     Form(
         "sequences",
         Verb("sequences.read"),

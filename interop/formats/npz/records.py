@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import InteropError
+from interop.examples.layout import described_layout
 from interop.formats.common.ipc.file import ArrowFile
 from interop.formats.common.ipc.sinks import ArrowSink
 from interop.formats.common.masks import fold_masks, mask_name
@@ -27,10 +28,11 @@ from interop.formats.common.numpy.members import (
 from interop.records.conform import batch_of_arrays, copy_arrays, infer_layout
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
-from interop.records.encoding import RAW, Encoding
+from interop.records.encoding import RAW
 from interop.records.layout import (
     FORMAT_VERSION,
     Column,
+    FixedLayout,
     Layout,
     require_core,
     require_version,
@@ -41,7 +43,7 @@ from interop.storage.staging import Target
 from interop.storage.text import parse_json
 
 _COMPRESSIONS = {"deflate": zipfile.ZIP_DEFLATED, "none": zipfile.ZIP_STORED}
-_COMMENT = b"tensor-interop "
+_COMMENT, _MAX_COMMENT_BYTES = b"tensor-interop ", 65_400
 
 
 def read(paths: list[Place]) -> list[Records]:
@@ -52,7 +54,9 @@ def _open(path: Place) -> Records:
     with open_npz(path) as archive:
         require_core(list(archive.members))
         rows = row_count(archive.members)
-        layout = _declared_layout(archive.comment) or infer_layout(_columns(archive), RAW)
+        layout = declared_layout(archive.comment)
+        if not isinstance(layout, Layout):
+            layout = infer_layout(_columns(archive), RAW)
 
     def batches() -> Iterator[pa.RecordBatch]:
         with open_npz(path) as archive:
@@ -66,71 +70,82 @@ def _columns(archive: Archive) -> Iterator[dict[str, Array]]:
         yield arrays | copy_arrays({k: v for k, v in arrays.items() if v.dtype.kind in "SU"})
 
 
-def _declared_layout(comment: bytes) -> Layout | None:
+def declared_layout(comment: bytes) -> FixedLayout | None:
     if not comment.startswith(_COMMENT):
         return None
     match parse_json(comment.removeprefix(_COMMENT)):
-        case {"version": version, "encoding": encoding, "columns": list(columns)}:
+        case {"version": version, "columns": list()} as stated:
             require_version(version)
-            return Layout(tuple(map(Column.from_json, columns)), Encoding.from_json(encoding))
+            return described_layout(stated)
     raise ValueError("its comment lacks the layout")
 
 
 def write(
-    layout: Layout,
+    layout: FixedLayout,
     batches: Iterable[pa.RecordBatch],
     target: Target,
     *,
     compression: str,
 ) -> None:
     for column in layout.columns:
-        if not column.shape and mask_name(column.name) in layout.names:
+        is_a_targets = mask_name(column.name) in layout.roles.masks.values()
+        if not (column.shape or is_a_targets) and mask_name(column.name) in layout.names:
             raise InteropError(f"in npz, {mask_name(column.name)} would read as a mask; drop it")
+    if len(json.dumps([layout.meaning, *map(Column.to_json, layout.columns)])) > _MAX_COMMENT_BYTES:
+        raise InteropError(
+            "npz has no room for so many columns and classes; write Arrow or Parquet"
+        )
     # An archive holds one column after another, so the records are read once for each.
     spool = target.path.with_name(f"{target.path.name}.spool")
     with closing(ArrowSink(layout, Target(spool, False), "lz4", None)) as sink:
         for batch in batches:
             sink.add(batch)
         sink.finish()
-    records = ArrowFile(spool).records(skip_bad=False, checksums=False)
+    parts = ArrowFile(spool, None, lambda *_: layout).parts(skip_bad=False, checksums=False)
     with zipfile.ZipFile(target.path, "w", _COMPRESSIONS[compression], compresslevel=1) as archive:
         stated = {
             "version": FORMAT_VERSION,
-            "encoding": layout.encoding.to_json(),
+            **layout.meaning,
             "columns": [column.to_json() for column in layout.columns],
         }
         archive.comment = _COMMENT + json.dumps(stated).encode()
         for column in layout.columns:
-            _write_column(archive, records, column)
+            _write_column(archive, parts, column, layout.kind == "records")
     spool.unlink()
 
 
-def _write_column(archive: zipfile.ZipFile, records: Records, column: Column) -> None:
+def _write_column(
+    archive: zipfile.ZipFile, parts: list[Part], column: Column, of_records: bool
+) -> None:
+    rows, is_outcome = sum(part.rows for part in parts), of_records and column.name == "outcome"
+
     def pieces() -> Iterator[Array]:
-        return (to_dense(column.name, batch[column.name]) for batch in records.batches())
+        return (
+            to_dense(column.name, batch[column.name]) for part in parts for batch in part.batches()
+        )
 
     def save(name: str, dtype: np.dtype[Any], arrays: Iterable[Array]) -> None:
-        with create_member(archive, name, dtype.str, (len(records), *column.shape)) as member:
+        with create_member(archive, name, dtype.str, (rows, *column.shape)) as member:
             for array in arrays:
                 member.write(array.astype(dtype, copy=False).tobytes())
 
     if column.shape:
-        packed = column.name == "planes" and column.dtype == "bool"
+        packed = of_records and column.name == "planes" and column.dtype == "bool"
         save(column.name, np.dtype("uint8" if packed else column.dtype), pieces())
         return
-    filled = partial(_filled, column)
+    filled = partial(_filled, column, is_outcome)
     dtype = np.dtype({"string": "U1", "binary": "S1"}.get(column.dtype, column.dtype))
     has_nulls = False
     for piece in pieces():
         dtype = np.promote_types(dtype, filled(piece).dtype)
         has_nulls |= np.ma.is_masked(piece)
     save(column.name, dtype, map(filled, pieces()))
-    if has_nulls and column.name != "outcome":
+    if has_nulls and not is_outcome:
         save(mask_name(column.name), np.dtype(bool), (~np.ma.getmaskarray(p) for p in pieces()))
 
 
-def _filled(column: Column, values: Array) -> Array:
-    if column.name == "outcome":
+def _filled(column: Column, is_outcome: bool, values: Array) -> Array:
+    if is_outcome:
         return np.ma.filled(values, np.nan)
     if values.dtype != object:
         return np.ma.filled(values, 0)

@@ -12,7 +12,7 @@ from interop.formats.common.tables import TableFile, with_checksums
 from interop.formats.parquet.pages import Span, row_groups, rows_at_once
 from interop.records.conform import empty_batch
 from interop.records.dataset import Records
-from interop.records.layout import CHECKSUM, Layout
+from interop.records.layout import CHECKSUM, TableLayout
 from interop.records.rebatch import rebatch
 from interop.storage.places import Place, arrow_input
 from interop.storage.staging import Target
@@ -30,7 +30,7 @@ def read(
 
 
 def write(
-    layout: Layout, batches: Iterable[pa.RecordBatch], target: Target, *, compression: str
+    layout: TableLayout, batches: Iterable[pa.RecordBatch], target: Target, *, compression: str
 ) -> None:
     layout.require_writable()
     schema = with_checksums(layout, empty_batch(layout.schema)).schema

@@ -1,6 +1,6 @@
 """safetensors."""
 
-from interop.formats.common.declaration import Form, Format, Match, Verb
+from interop.formats.common.declaration import SUBSET, Form, Format, Match, Verb
 from interop.formats.common.probe import Probe
 
 
@@ -13,6 +13,13 @@ def _recognise(probe: Probe) -> Match | bool:
 FORMAT = Format(
     __name__,
     "named tensors after a JSON header",
+    Form(
+        "examples",
+        Verb("examples.read", (SUBSET,), needs=("wishes",)),
+        suffixes=(".safetensors",),
+        recognise=lambda probe: bool(_recognise(probe)) and Match.IF_NAMED,
+        is_local=True,
+    ),
     Form(
         "tensors",
         Verb("tensors.read"),

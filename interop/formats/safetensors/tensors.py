@@ -5,9 +5,9 @@ The library of that name sorts the tensors and copies each twice, so it serves o
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from interop.errors import InteropError, attributed_to
 from interop.formats.common.binary import (
@@ -51,27 +51,36 @@ class _Entry(NamedTuple):
 
 def read(path: Path) -> Tensors:
     with attributed_to(path, ValueError), path.open("rb") as file:
-        size = int.from_bytes(read_exactly(file, 8), "little")
-        if size > remaining(file):
-            raise ValueError(f"it declares a header of {size:,} bytes")
-        if size > _MAX_HEADER_BYTES:
-            raise InteropError(
-                f"its header has {size:,} bytes, over the limit of {_MAX_HEADER_BYTES:,}"
-            )
-        header = parse_json(file.read(size), object_pairs_hook=_unique)
-        if not isinstance(header, dict):
-            raise ValueError("its header is no JSON object")
-        entries = [_entry(name, stated) for name, stated in header.items() if name != _METADATA]
-        tensors, position = {}, 0
-        for start, end, name, dtype, shape in sorted(entries, key=lambda entry: entry[:2]):
-            with attributed_to(label(name)):
-                require_fit(dtype, shape, 1 << 62)
-                expected = [position, position + math.prod(shape) * dtype.itemsize]
-                if [start, end] != expected:
-                    raise InteropError(f"expected it at bytes {expected}, found {[start, end]}")
-                tensors[name], position = read_values(file, dtype, shape), end
+        tensors = {}
+        for entry in entries_of(file):
+            with attributed_to(label(entry.name)):
+                tensors[entry.name] = read_values(file, entry.dtype, entry.shape)
         require_end(file, "the tensors of its header")
         return tensors
+
+
+def entries_of(file: BinaryIO) -> Iterator[_Entry]:
+    """Reads the header. The tensors follow it in this order, without gaps."""
+    size = int.from_bytes(read_exactly(file, 8), "little")
+    if size > remaining(file):
+        raise ValueError(f"it declares a header of {size:,} bytes")
+    if size > _MAX_HEADER_BYTES:
+        raise InteropError(
+            f"its header has {size:,} bytes, over the limit of {_MAX_HEADER_BYTES:,}"
+        )
+    header = parse_json(file.read(size), object_pairs_hook=_unique)
+    if not isinstance(header, dict):
+        raise ValueError("its header is no JSON object")
+    entries = [_entry(name, stated) for name, stated in header.items() if name != _METADATA]
+    position = 0
+    for entry in sorted(entries, key=lambda entry: entry[:2]):
+        with attributed_to(label(entry.name)):
+            require_fit(entry.dtype, entry.shape, 1 << 62)
+            expected = [position, position + math.prod(entry.shape) * entry.dtype.itemsize]
+            if (found := [entry.start, entry.end]) != expected:
+                raise InteropError(f"expected it at bytes {expected}, found {found}")
+        yield entry
+        position = entry.end
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from interop.formats.common.declaration import (
     Option,
     Shape,
     Verb,
+    example_export,
 )
 from interop.formats.common.onnx.signatures import starts_like_a_model
 from interop.formats.common.probe import Probe
@@ -36,6 +37,7 @@ FORMAT = Format(
         shape=Shape.FOLDER,
         is_export=True,
     ),
+    example_export(),
     Form(
         "tensors",
         Verb("tensors.read"),

@@ -8,9 +8,10 @@ from interop.formats.common.exports.reader import read_export
 from interop.formats.common.exports.writer import write_export
 from interop.formats.syft.tensors import read_tensor, write_tensor
 
-_CODEC = replace(
+CODEC = replace(
     file_per_tensor("syft", ".tensor", {"float32"}, read_tensor, write_tensor),
     plane_dtypes=("float32",),
+    wants_matrices=True,
 )
-read = partial(read_export, _CODEC)
-write = partial(write_export, _CODEC)
+read = partial(read_export, CODEC)
+write = partial(write_export, CODEC)

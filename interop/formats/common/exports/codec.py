@@ -29,6 +29,10 @@ class Codec:
     finish: Callable[[Path, list[Batch]], None] = lambda folder, batches: None
     """Last changes to the folder, once every batch is written."""
     plane_dtypes: tuple[str, ...] = ("uint8", "float32")
+    goes_by_position: bool = False
+    """Whether its tensors are `features_0`, `labels_0` and so on, and have no other names."""
+    wants_matrices: bool = False
+    """Whether its trainer takes a scalar as `[n, 1]`, and a class as a one-hot row."""
 
 
 def file_per_tensor(

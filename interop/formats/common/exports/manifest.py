@@ -2,15 +2,15 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from interop.errors import InteropError, attributed_to
+from interop.examples.layout import described_layout
 from interop.records.digest import Digest
-from interop.records.encoding import Encoding
-from interop.records.layout import CORE, FORMAT_VERSION, Column, Layout, require_version
+from interop.records.layout import FORMAT_VERSION, Column, FixedLayout, require_version
 from interop.storage.places import Place
 from interop.storage.staging import MANIFEST, beside
 from interop.storage.text import parse_json
@@ -26,22 +26,29 @@ class Batch(NamedTuple):
 @dataclass(frozen=True)
 class Manifest:
     format: str
-    layout: Layout
-    side_columns: list[str]
+    layout: FixedLayout
+    tensors: Mapping[str, str]
+    """For each column that is no side column, its name in a batch."""
     batches: list[Batch]
     digest: Digest
+
+    @property
+    def side_columns(self) -> list[str]:
+        return [name for name in self.layout.names if name not in self.tensors]
 
     def write(self, folder: Path) -> None:
         columns = [
             column.to_json()
-            | {"side": column.name in self.side_columns, "sha256": self.digest.columns[column.name]}
+            | {"side": column.name not in self.tensors, "sha256": self.digest.columns[column.name]}
             for column in self.layout.columns
         ]
+        for column in columns if self.layout.kind == "examples" else ():
+            column |= {} if column["side"] else {"tensor": self.tensors[column["name"]]}
         content = {
-            "kind": "records",
+            "kind": self.layout.kind,
             "version": FORMAT_VERSION,
             "format": self.format,
-            "encoding": self.layout.encoding.to_json(),
+            **self.layout.meaning,
             "records": self.digest.records,
             "columns": columns,
             "batches": [batch._asdict() for batch in self.batches],
@@ -58,21 +65,25 @@ class Manifest:
     def _from_json(cls, content: Any) -> Self:
         match content:
             case {
-                "kind": "records",
+                "kind": "records" | "examples" as kind,
                 "format": str(format),
-                "encoding": encoding,
                 "records": int(records),
                 "columns": list(columns),
                 "batches": list(listed),
-            }:
-                layout = Layout(tuple(map(_column, columns)), Encoding.from_json(encoding))
-                side = [column["name"] for column in columns[len(CORE) :] if column["side"]]
+            } if ("roles" in content) == (kind == "examples"):
+                stated = list(map(_tensor, columns))
+                layout = described_layout(content)
+                tensors = {
+                    name: tensor
+                    for name, (tensor, is_side) in zip(layout.names, stated, strict=True)
+                    if not is_side or name in layout.roles.columns
+                }
                 digest = Digest(records, {column["name"]: column["sha256"] for column in columns})
                 batches = list(map(_batch, listed))
                 if (total := sum(batch.records for batch in batches)) != records:
                     raise InteropError(f"it states {records} records, but its batches hold {total}")
                 _require_possible(layout, max((batch.records for batch in batches), default=0))
-                return cls(format, layout, side, batches, digest)
+                return cls(format, layout, tensors, batches, digest)
         raise malformed("the manifest of an export", content)
 
 
@@ -104,18 +115,20 @@ def require_only(folder: Path, names: Iterable[str]) -> None:
             )
 
 
-def _require_possible(layout: Layout, records: int) -> None:
-    if records * max(column.cell_bytes for column in layout.columns[:3]) > 2**31:
+def _require_possible(layout: FixedLayout, records: int) -> None:
+    widest = max(layout.trained or layout.columns, key=lambda column: column.cell_bytes)
+    if records * widest.cell_bytes > 2**31:
         raise InteropError(
-            f"it declares a batch of {records:,} records of {layout.planes.signature}, "
+            f"it declares a batch of {records:,} records of {widest.signature}, "
             "over the limit of 2 GiB a tensor; export again"
         )
 
 
-def _column(entry: Any) -> Column:
+def _tensor(entry: Any) -> tuple[str, bool]:
+    """A column's name in a batch, and whether it is a side column."""
     match entry:
-        case {"side": bool(), "sha256": str()}:
-            return Column.from_json(entry)
+        case {"side": bool(is_side), "sha256": str()}:
+            return str(entry.get("tensor", Column.from_json(entry).name)), is_side
     raise malformed("a column", entry)
 
 

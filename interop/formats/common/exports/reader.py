@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, attributed_to
+from interop.examples.dataset import Examples
+from interop.examples.foreign import layout_of_arrays
+from interop.examples.layout import ExampleLayout
 from interop.formats.common.exports.codec import Codec
 from interop.formats.common.exports.manifest import Batch, Manifest, require_only
+from interop.formats.common.exports.packing import ExamplePacking
 from interop.formats.common.exports.side import SideFile
 from interop.formats.common.masks import POLICY_MASK, fold_masks, fold_policy_mask
 from interop.records.cells import batch_cells, crc_table
@@ -18,7 +23,7 @@ from interop.records.conform import batch_of_arrays, infer_layout, plane_dtype
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 from interop.records.encoding import RAW
-from interop.records.layout import widest
+from interop.records.layout import Layout, widest
 from interop.records.parts import Part
 from interop.records.training import POLICY_WEIGHT, Training
 from interop.storage.inflation import MAX_RATIO
@@ -28,9 +33,18 @@ from interop.storage.staging import MANIFEST, TRACE, beside
 
 def read_export(codec: Codec, paths: list[Path], *, checksums: bool) -> list[Records]:
     return [
-        Export(path).records(codec, checksums)
+        Export(path).table(codec, checksums)
         if beside(path, MANIFEST).exists()
         else _read_unlisted(codec, path)
+        for path in paths
+    ]
+
+
+def read_examples(codec: Codec, paths: list[Path], *, checksums: bool) -> list[Examples]:
+    return [
+        Export(path).table(codec, checksums)
+        if beside(path, MANIFEST).exists()
+        else _unlisted_examples(codec, path)
         for path in paths
     ]
 
@@ -44,11 +58,12 @@ class Export:
         with attributed_to(folder):
             self.manifest = Manifest.read(folder)
         require_only(folder, (name for batch in self.manifest.batches for name in batch.files))
-        self.derivation = Training.behind(self.manifest.layout)
+        layout = self.manifest.layout
+        self.derivation = Training.behind(layout) if isinstance(layout, Layout) else None
         """How the files' records came from those that were exported, if they differ."""
 
-    def records(self, codec: Codec, checksums: bool) -> Records:
-        """Those that were exported, with what was withheld from the trainer put back."""
+    def table(self, codec: Codec, checksums: bool) -> Any:
+        """The records or examples that were exported, with whatever was withheld put back."""
         batches = self.manifest.batches
         firsts = accumulate((batch.records for batch in batches), initial=0)
         verified = checksums and self.trace.exists()
@@ -62,11 +77,12 @@ class Export:
         ]
         if training := self.derivation:
             return Records(training.layout, [part.mapped(training.restore) for part in parts])
-        return Records(self.manifest.layout, parts)
+        face: Any = Records if isinstance(self.manifest.layout, Layout) else Examples
+        return face(self.manifest.layout, parts)
 
     def _count(self, batch: Batch) -> int:
         """Others size their arrays by it before any file is read, so the files must have room."""
-        least = batch.records * sum(each.cell_bytes for each in self.manifest.layout.columns[:2])
+        least = batch.records * sum(each.cell_bytes for each in self.manifest.layout.trained[:2])
         with attributed_to(self.folder):
             stored = sum((self.folder / name).stat().st_size for name in batch.files)
             if least > stored * MAX_RATIO:
@@ -81,6 +97,14 @@ class Export:
     ) -> Iterator[pa.RecordBatch]:
         layout, listed = self.manifest.layout, self.manifest.batches[number]
         files = [self.folder / name for name in listed.files]
+        if isinstance(layout, ExampleLayout):
+            tensors, side = codec.load(files), self._side_columns(number)
+            with attributed_to(files[0]):
+                arrays = ExamplePacking(codec, layout).arrays(tensors, self.manifest.tensors)
+                batch = layout.batch(arrays | side)
+            yield self._verified(batch, number, first if verified else None)
+            return
+        assert isinstance(layout, Layout)
         arrays = _load(codec, files)
         # The first release let a column have the mask's name.
         is_column = POLICY_MASK in set(layout.names) - set(self.manifest.side_columns)
@@ -88,16 +112,27 @@ class Export:
         arrays |= self._side_columns(number)
         with attributed_to(files[0]):
             batch = batch_of_arrays(layout, arrays, keep_nan=True)
-            if batch.num_rows != listed.records:
-                raise InteropError(f"expected {listed.records} records, found {batch.num_rows}")
-        if verified:
-            self._verify(batch, number, first, files[0])
-        self._require_policy_mask(policy_mask, batch, files[0])
+        self._verified(batch, number, first if verified else None)
+        self._require_policy_mask(Training(layout), policy_mask, batch, files[0])
         yield batch
 
-    def _require_policy_mask(self, mask: Array | None, batch: pa.RecordBatch, file: Path) -> None:
+    def _verified(self, batch: pa.RecordBatch, number: int, first: int | None) -> pa.RecordBatch:
+        """Its count, and given the number of its `first` row, its checksums."""
+        count, (name, *_) = self.manifest.batches[number]
+        if batch.num_rows != count:
+            raise InteropError(
+                f"{self.folder / name}: expected {count} {self.manifest.layout.kind}, "
+                f"found {batch.num_rows}"
+            )
+        if first is not None:
+            self._verify(batch, number, first, self.folder / name)
+        return batch
+
+    def _require_policy_mask(
+        self, training: Training, mask: Array | None, batch: pa.RecordBatch, file: Path
+    ) -> None:
         """It has no checksum, but it follows from the weights."""
-        training, ones = Training(self.manifest.layout), np.ones(len(batch), bool)
+        ones = np.ones(len(batch), bool)
         expected = training.policy_mask(batch) if training.is_derived else ones
         if not np.array_equal(ones if mask is None else mask.reshape(-1), expected):
             raise InteropError(
@@ -126,14 +161,33 @@ class Export:
                 f"{file.name.split('.')[0]}). Export again, or to accept the change, delete "
                 f"{self.trace.name}",
                 number,
+                layout.noun,
             )
 
 
-def _read_unlisted(codec: Codec, path: Path) -> Records:
+def _groups(codec: Codec, path: Path) -> list[list[Path]]:
     with attributed_to(path):
-        groups = codec.group(data_within(path) if path.is_dir() else [path])
-        if not groups:
-            raise InteropError(f"found no {codec.format} files in it")
+        if groups := codec.group(data_within(path) if path.is_dir() else [path]):
+            return groups
+        raise InteropError(f"found no {codec.format} files in it")
+
+
+def _unlisted_examples(codec: Codec, path: Path) -> Examples:
+    groups = _groups(codec, path)
+    first = codec.load(groups[0])
+    with attributed_to(groups[0][0]):
+        layout = layout_of_arrays(first)
+
+    def read(files: list[Path]) -> Iterator[pa.RecordBatch]:
+        tensors = codec.load(files)
+        with attributed_to(files[0]):
+            yield layout.batch(tensors)
+
+    return Examples(layout, [Part(files[0], partial(read, files)) for files in groups])
+
+
+def _read_unlisted(codec: Codec, path: Path) -> Records:
+    groups = _groups(codec, path)
 
     def load(files: list[Path]) -> dict[str, Array]:
         arrays = _load(codec, files)

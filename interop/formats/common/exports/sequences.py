@@ -19,6 +19,7 @@ from interop.formats.common.exports.manifest import malformed, read_json, requir
 from interop.formats.common.exports.side import SideFile
 from interop.formats.common.ipc.sinks import write_options
 from interop.records.layout import FORMAT_VERSION
+from interop.records.parts import Part
 from interop.records.rebatch import rebatch
 from interop.sequences.dataset import Sequences
 from interop.sequences.inference import infer
@@ -134,7 +135,7 @@ class Export:
         with self._side.blamed():
             stated = base64.b64decode(self._side.schema.metadata[_SCHEMA])
             layout = Layout.of(pa.ipc.read_schema(pa.py_buffer(stated)))
-        return Sequences(layout, lambda: self._read(codec, layout))
+        return Sequences(layout, [Part(self.folder, lambda: self._read(codec, layout))])
 
     def _read(self, codec: Codec, layout: Layout) -> Iterator[pa.RecordBatch]:
         for number, listed in enumerate(self.batches):

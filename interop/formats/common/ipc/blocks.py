@@ -20,7 +20,7 @@ _BUFFER = struct.Struct("<qq")
 
 # The numbers of the fields in Arrow's FlatBuffers tables.
 _DICTIONARIES, BATCHES = 2, 3  # Footer
-_HEADER_TYPE, _HEADER = 1, 2  # Message
+_HEADER_TYPE, _HEADER, _BODY_LENGTH = 1, 2, 3  # Message
 _DATA = 1  # DictionaryBatch
 _LENGTH, _BUFFERS, _COMPRESSION = 0, 2, 3  # RecordBatch
 _DICTIONARY_BATCH, _RECORD_BATCH = 2, 3
@@ -90,6 +90,21 @@ def rows_of(file: pa.NativeFile, block: Block, row_bits: int = 1) -> int:
     ratio = _MOST_INFLATION if header.position(_COMPRESSION) else 1
     if not 0 <= rows * row_bits <= 8 * ratio * block.body:
         raise pa.ArrowInvalid(f"a batch of {block.body:,} bytes declares {rows:,} rows")
+    return rows
+
+
+def rows_of_stream(file: pa.NativeFile) -> int:
+    """It also finds every batch and dictionary of a stream to be within the limit."""
+    rows = position = 0
+    while position < file.size() and (size := _number("<i", _read(file, position + 4, 4), 0)):
+        message = Table.root(_read(file, position + 8, size))
+        block = Block(position, 8 + size, message.number(_BODY_LENGTH, "<q"))
+        if block.body < 0 or (position := sum(block)) > file.size():
+            raise pa.ArrowInvalid("a batch lies outside it")
+        kind = message.number(_HEADER_TYPE, "<B")
+        if kind in (_DICTIONARY_BATCH, _RECORD_BATCH):
+            _require_bounded(_inflated_size(file, block))
+            rows += rows_of(file, block) if kind == _RECORD_BATCH else 0
     return rows
 
 

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from interop.errors import InteropError
+from interop.errors import InteropError, attributed_to
 from interop.formats.common.ipc import blocks
 from interop.formats.common.tables import TableFile
-from interop.records.layout import declared_layout
-from interop.storage.places import arrow_input
+from interop.storage.places import Place, arrow_input
 
 _REQUESTS_AT_ONCE = 16
 
@@ -26,7 +25,6 @@ class ArrowFile(TableFile):
                     f"expected an Arrow IPC file, which starts with ARROW1, found {head!r}"
                 )
             schema, self._blocks = blocks.describe(file)
-            self.is_canonical = declared_layout(schema) is not None
             return schema, len(self._blocks)
 
     def _may_be_partitioned(self) -> bool:
@@ -39,9 +37,7 @@ class ArrowFile(TableFile):
     @cached_property
     def _counts(self) -> list[int]:
         # Others size their arrays by these counts before any batch is decoded.
-        rows_of = partial(
-            blocks.rows_of, row_bits=sum(each.size for each in self.layout.columns[:2])
-        )
+        rows_of = partial(blocks.rows_of, row_bits=self.layout.least_row_bits)
         if isinstance(self.path, Path):
             with arrow_input(self.path) as file:
                 return [rows_of(file, block) for block in self._blocks]
@@ -52,3 +48,27 @@ class ArrowFile(TableFile):
         with arrow_input(self.path) as file:
             batch = blocks.read_batch(file, self._blocks, group)
         yield batch
+
+
+class ArrowStreamFile(TableFile):
+    """A stream has no index, so all of it is one group."""
+
+    group_noun = "stream"
+
+    def _describe(self) -> tuple[pa.Schema, int]:
+        with arrow_input(self.path) as file:
+            self._rows_in_all = blocks.rows_of_stream(file)
+            file.seek(0)
+            return pa.ipc.open_stream(file).schema, 1
+
+    def _count(self, group: int) -> int:
+        return self._rows_in_all
+
+    def _stored(self, group: int) -> Iterator[pa.RecordBatch]:
+        with self.path.open("rb") as file:  # A map's pages would stay in memory to its end.
+            yield from pa.ipc.open_stream(file)
+
+
+def is_stream(path: Place) -> bool:
+    with attributed_to(path), path.open("rb") as file:
+        return file.read(4) == b"\xff" * 4

@@ -8,7 +8,7 @@ import pyarrow as pa
 from interop.errors import InteropError, require_choice, require_positive
 from interop.formats.common.ipc.framing import IpcFile, encode_batch
 from interop.formats.common.tables import with_checksums
-from interop.records.layout import CHECKSUM, Layout
+from interop.records.layout import CHECKSUM, TableLayout
 from interop.records.rebatch import Pieces, Rebatcher, joined
 from interop.storage.staging import Target, numbered
 from interop.threads import InOrder
@@ -26,7 +26,7 @@ def write_options(compression: str) -> pa.ipc.IpcWriteOptions:
 class FileSink:
     """Evens out the batches and adds checksums. Any number of workers gives the same bytes."""
 
-    def __init__(self, layout: Layout, file: BinaryIO, compression: str, workers: int) -> None:
+    def __init__(self, layout: TableLayout, file: BinaryIO, compression: str, workers: int) -> None:
         layout.require_writable()
         self._layout, self._options = layout, write_options(compression)
         self._file = IpcFile(file, layout.schema.append(pa.field(CHECKSUM, pa.uint32())))
@@ -59,7 +59,7 @@ class ArrowSink:
 
     def __init__(
         self,
-        layout: Layout,
+        layout: TableLayout,
         target: Target,
         compression: str,
         shard_size: int | None,

@@ -75,6 +75,8 @@ def require_characters(name: str, texts: Array) -> None:
 class Archive(NamedTuple):
     members: dict[str, Member]
     comment: bytes
+    names: list[str]
+    """Those of all its arrays, opened or not."""
 
 
 @contextmanager
@@ -96,7 +98,7 @@ def npz_in(file: BinaryIO, only: Collection[str] | None = None) -> Iterator[Arch
             name: Member(files.enter_context(open_member(archive, entries[name])), entries[name])
             for name in wanted
         }
-        yield Archive(members, archive.comment)
+        yield Archive(members, archive.comment, list(entries))
 
 
 def row_count(members: Mapping[str, Member]) -> int:

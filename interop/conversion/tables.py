@@ -1,4 +1,4 @@
-"""Converting to records: to one output or the parts of a split, as files or as shards."""
+"""Converting to records, examples or sequences: one output or a split, as files or as shards."""
 
 import os
 import sys
@@ -8,15 +8,16 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from interop.api.destinations import part_name, require_apart, stale_parts
-from interop.api.records import read_found, write_shares
 from interop.api.selection import Selection
-from interop.api.sequences import read_sequences
+from interop.api.sequences import notes_on, read_sequences
 from interop.api.sources import Found, find
+from interop.api.tables import open_table, read_found, write_shares
 from interop.conversion.request import Converted, Output, Request, wrote
 from interop.errors import InteropError
 from interop.formats.common.declaration import Shape
-from interop.records.dataset import Records
 from interop.records.encoding import as_encoding
+from interop.records.table import Table
+from interop.sequences.dataset import Sequences
 from interop.shards.conversion import Conversion, convert_found, growing, prepare
 from interop.shards.executors import executor_of
 from interop.shards.recipe import Recipe
@@ -26,15 +27,16 @@ from interop.uris import without_keys
 from interop.wording import counted
 
 
-def convert_to_records(request: Request) -> Converted:
+def convert_to_table(request: Request) -> Converted:
     started, selection = time.perf_counter(), _selection(request.writing)
     paths = [part_name(request.output, n) for n in range(len(selection.split))] or [request.output]
     is_sharded = request.destination.is_folder and request.destination.form.shape is Shape.SHARDS
     if request.writing.get("executor", "local") == "local":
         request.writing.setdefault("workers", min(4, os.cpu_count() or 1))
-    convert = _into_shards if is_sharded and request.kind == "records" else _into_files
+    kind = request.destination.form.kind
+    convert = _into_shards if is_sharded and request.kind == kind else _into_files
     done = convert(request, selection, paths)
-    done.facts["records"] = sum(output.count for output in done.outputs)
+    done.facts[kind] = sum(output.count for output in done.outputs)
     done.facts["seconds"] = round(time.perf_counter() - started, 2)
     return done
 
@@ -72,34 +74,46 @@ def _into_files(request: Request, selection: Selection, paths: list[str]) -> Con
         )
     for path in paths:
         require_free(place_of(path), request.destination.is_folder, request.overwrite)
-    found, records, sources = _records_of(request)
+    found, source = _read(request)
+    sources = [place for part in source.origins[:1] for place in part.opened_with]
+    table = _as_asked(request, source)
     options |= {"obsolete": _obsolete(request, paths, sources), "progress": request.progress}
-    shares, to = selection.shares(records), request.to
+    shares, to, layout = selection.shares(table), request.to, table.narrowest_layout
     counts = write_shares(shares, paths, to, overwrite=request.overwrite, **options)
     pairs = zip(counts, map(without_keys, paths), strict=True)
-    outputs = [wrote(count, "record", path, to) for count, path in pairs]
-    facts = {"outputs": [{"output": each.path, "records": each.count} for each in outputs]}
-    return Converted(
-        "records", to, outputs, facts | found.omitted(records), found.notes_on(records)
-    )
+    outputs = [wrote(count, layout.noun, path, to) for count, path in pairs]
+    facts: dict[str, Any] = {"outputs": [{"output": x.path, layout.kind: x.count} for x in outputs]}
+    if layout.kind == "sequences":
+        facts |= {"output": outputs[0].path} | getattr(source, "counts", {})
+    else:
+        facts |= found.omitted(source)
+    notes = notes_on(source) if isinstance(source, Sequences) else found.notes_on(source)
+    return Converted(layout.kind, to, outputs, facts, [*getattr(source, "notes", ()), *notes])
 
 
-def _records_of(request: Request) -> tuple[Found, Records, Sequence[Place]]:
-    if request.kind == "records":
-        found = find(request.sources, request.format)
-        records = read_found(found, request.reading.pop("encoding", None), request.reading)
-        return found, records, found.places
-    games = read_sequences(request.sources, request.format, **request.reading)
-    records = games.to_records()
-    encoding = request.writing.pop("encoding", records.encoding)
-    return Found(), records.with_encoding(encoding), games.places
+def _read(request: Request) -> tuple[Found, Any]:
+    if request.kind == "sequences":
+        return Found(), read_sequences(request.sources, request.format, **request.reading)
+    return open_table(request.kind, request.sources, request.format, **request.reading)
+
+
+def _as_asked(request: Request, source: Any) -> Table[Any]:
+    """In the kind to be written. It takes the options for that out of the request."""
+    kinds, options = (request.kind, request.destination.form.kind), request.writing
+    if kinds == ("sequences", "records"):
+        records = source.to_records()
+        return records.with_encoding(options.pop("encoding", records.encoding))
+    table = Sequences.from_records(source) if kinds == ("records", "sequences") else source
+    if alignment := options.pop("alignment", None):
+        table = table.with_alignment(alignment)
+    return table if (cast := options.pop("cast", None)) is None else table.cast(cast)
 
 
 def _into_shards(request: Request, selection: Selection, paths: list[str]) -> Converted:
     folders, options, overwrite = list(map(place_of, paths)), request.writing, request.overwrite
     for folder in folders:
         prepare(folder, overwrite)
-    found = find(request.sources, request.format, growing(folders, overwrite))
+    found = find(request.sources, request.format, growing(folders, overwrite), request.kind)
     obsolete = _obsolete(request, paths, found.places)
     running = options.pop("executor", "local"), options.pop("address", None)
     workers, encoding = options.pop("workers", None), request.reading.pop("encoding", None)
@@ -110,10 +124,10 @@ def _into_shards(request: Request, selection: Selection, paths: list[str]) -> Co
     # Ray reports a lost worker on standard output.
     with redirect_stdout(sys.stderr), executor_of(*running, workers, request.progress) as executor:
         conversions = convert_found(found, folders, recipes, executor, overwrite, obsolete)
-    result = Converted("records", request.to, [], {"outputs": []})
+    result = Converted(request.kind, request.to, [], {"outputs": []})
     for path, done in zip(map(without_keys, paths), conversions, strict=True):
         result.outputs.append(_output(path, done))
-        counts = {"records": done.manifest.records, "added": done.added, "written": done.written}
+        counts = {request.kind: done.manifest.records, "added": done.added, "written": done.written}
         result.facts["outputs"].append(
             {"output": path, "shards": len(done.manifest.shards)} | counts
         )
@@ -122,6 +136,8 @@ def _into_shards(request: Request, selection: Selection, paths: list[str]) -> Co
             result.notes.append(f"{path} holds {held} already, under another name")
         if done.resumed:
             result.notes.append(f"kept {counted(done.resumed, 'shard')} of an interrupted run")
+    if request.kind == "examples" and any(done.written for done in conversions):
+        result.notes += read_found(found, None, request.reading).notes
     result.facts |= found.omitted(done.manifest)
     result.notes += found.notes_on(done.manifest)
     return result
@@ -129,12 +145,13 @@ def _into_shards(request: Request, selection: Selection, paths: list[str]) -> Co
 
 def _output(path: str, done: Conversion) -> Output:
     records, shards = done.manifest.records, len(done.manifest.shards)
+    noun = done.manifest.layout.noun
     if done.written + done.resumed == shards and done.added == records:
-        return wrote(records, "record", path, SHARDS)
-    whole = f"{counted(records, 'record')} in {counted(shards, 'shard')}"
+        return wrote(records, noun, path, SHARDS)
+    whole = f"{counted(records, noun)} in {counted(shards, 'shard')}"
     sentence = f"{path} is up to date, with {whole}."
     if done.added:
-        sentence = f"Added {counted(done.added, 'record')} to {path}, which now holds {whole}."
+        sentence = f"Added {counted(done.added, noun)} to {path}, which now holds {whole}."
     elif done.written:
         sentence = f"Rebuilt {counted(done.written, 'shard')} of {path}, which holds {whole}."
     return Output(path, records, sentence)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from interop.errors import InteropError
 
@@ -59,3 +60,21 @@ class Roles:
 
 def _are_names(names: Any) -> bool:
     return isinstance(names, list) and all(isinstance(name, str) for name in names)
+
+
+def by_position(roles: Roles) -> dict[str, str]:
+    """DL4J's name for each column: `features_0`, `labels_masks_1` and so on."""
+    names = {}
+    for group, columns in (("features", roles.inputs), ("labels", roles.targets)):
+        for number, column in enumerate(columns):
+            names[column] = f"{group}_{number}"
+            if column in roles.masks:
+                names[roles.masks[column]] = f"{group}_masks_{number}"
+    return names
+
+
+def as_matrix(values: NDArray[Any], classes: int = 0) -> NDArray[Any]:
+    """For a trainer that takes no `[n]`: as `[n, 1]`, or one-hot if there are `classes`."""
+    if classes:
+        return (values[:, None] == np.arange(classes)).astype(np.float32)
+    return values[:, None] if values.ndim == 1 else values

@@ -1,0 +1,25 @@
+"""Our examples, or any other table."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from interop.examples.dataset import Examples
+from interop.examples.foreign import layout_of_table
+from interop.examples.wishes import Wishes
+from interop.formats.common.partitions import Partition
+from interop.formats.parquet.records import ParquetFile
+from interop.formats.parquet.records import write as write
+from interop.storage.places import Place
+
+
+def read(
+    paths: list[Place],
+    *,
+    wishes: Wishes,
+    partitions: Mapping[Place, Partition],
+    skip_bad: bool,
+    checksums: bool,
+) -> list[Examples]:
+    layout_of = partial(layout_of_table, ignored=wishes.ignored)
+    files = (ParquetFile(path, partitions.get(path), layout_of) for path in paths)
+    return [Examples(file.layout, file.parts(skip_bad, checksums)) for file in files]
