@@ -7,8 +7,10 @@ The public surface is the names in `__all__` and the modules `bridges`, `pytorch
 from typing import TYPE_CHECKING
 
 from interop.lazy import lazily
+from interop.version import __version__  # noqa: F401
 
 if TYPE_CHECKING:
+    from interop.api.buffers import tidy_buffer
     from interop.api.examples import read_examples, write_examples
     from interop.api.models import read_model, write_model
     from interop.api.record_writer import RecordWriter
@@ -28,16 +30,15 @@ if TYPE_CHECKING:
     from interop.examples.dataset import Examples
     from interop.loader.batch import Batch, ExampleBatch
     from interop.loader.loader import Loader
-    from interop.loader.symmetries import SYMMETRIES
     from interop.models.graph import Model
     from interop.records.dataset import Records
     from interop.records.digest import Digest
     from interop.records.encoding import Encoding
+    from interop.records.symmetries import SYMMETRIES
     from interop.sequences.dataset import Sequences
     from interop.shards.conversion import convert_to_shards
     from interop.tensors.iterables import Scalars, from_iterable
 
-__version__ = "0.1.0"
 __all__ = [
     "SYMMETRIES",
     "BadRecordError",
@@ -66,6 +67,7 @@ __all__ = [
     "read_records",
     "read_sequences",
     "read_tensors",
+    "tidy_buffer",
     "write_examples",
     "write_model",
     "write_records",
@@ -86,6 +88,7 @@ _HOMES = {
     "conversion.convert": ["convert"],
     "api.examples": ["read_examples", "write_examples"],
     "examples.dataset": ["Examples"],
+    "api.buffers": ["tidy_buffer"],
     "api.records": ["read_records", "write_records"],
     "api.record_writer": ["RecordWriter"],
     "api.models": ["read_model", "write_model"],
@@ -94,7 +97,7 @@ _HOMES = {
     "api.tensors": ["read_tensors", "write_tensors"],
     "loader.batch": ["Batch", "ExampleBatch"],
     "loader.loader": ["Loader"],
-    "loader.symmetries": ["SYMMETRIES"],
+    "records.symmetries": ["SYMMETRIES"],
     "models.graph": ["Model"],
     "records.dataset": ["Records"],
     "records.digest": ["Digest"],

@@ -10,8 +10,9 @@ from interop.formats import forms
 from interop.formats.common.declaration import Form, require_readable
 from interop.records.table import ArrowStream
 from interop.sequences.dataset import Sequences
+from interop.storage.download import local
 from interop.storage.listing import Paths, as_list, data_within, expand
-from interop.storage.places import Place, StrPath, local
+from interop.storage.places import Place, StrPath
 from interop.tensors.cast import Cast
 from interop.wording import counted
 

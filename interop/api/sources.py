@@ -15,6 +15,9 @@ from interop.formats.common.exports.reader import Export
 from interop.formats.common.partitions import Partition, partitions_of
 from interop.formats.common.shard_manifest import ShardManifest, lists_shards
 from interop.records.table import Table
+from interop.storage.download import local
+from interop.storage.journals import is_buffer
+from interop.storage.leftovers import UNFINISHED
 from interop.storage.listing import (
     Paths,
     as_list,
@@ -24,15 +27,8 @@ from interop.storage.listing import (
     names_below,
     names_of,
 )
-from interop.storage.places import Place, local
-from interop.storage.staging import (
-    MANIFEST,
-    SHARDS,
-    UNFINISHED,
-    beside,
-    has_manifest,
-    require_finished,
-)
+from interop.storage.places import Place
+from interop.storage.staging import MANIFEST, SHARDS, beside, has_manifest, require_finished
 from interop.wording import counted, first_and_others
 
 
@@ -137,6 +133,11 @@ def find(
 def _add_folder(
     found: Found, folder: Place, format: str | None, without: Collection[Place], kind: str
 ) -> None:
+    if is_buffer(folder):
+        if format not in (None, SHARDS):
+            raise InteropError(f"it is a replay buffer, which holds Arrow, not {format}")
+        found.add(form_of(SHARDS, "records"), folder)
+        return
     require_finished(folder)
     is_listed = has_manifest(folder)
     match content := is_listed and read_json(folder):

@@ -1,8 +1,8 @@
 """Reading and writing that records, examples and sequences share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, nullcontext
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from interop.api.destinations import require_apart
@@ -16,7 +16,7 @@ from interop.formats.common.declaration import require_known, require_readable
 from interop.records.dataset import Records
 from interop.records.encoding import Encoding, as_encoding
 from interop.records.table import Progress, Table
-from interop.storage.listing import Paths
+from interop.storage.listing import Paths, times_written
 from interop.storage.places import Place, StrPath, place_of
 from interop.storage.staging import Target, staged_together
 
@@ -40,24 +40,40 @@ def read_found(
     """Each format takes the options that it has. If `strict`, one that none has is an error."""
     if strict:
         require_options(found, options)
+    reopen = partial(read_found, found, encoding, options, strict=False)
     if found.kind == "examples":
         joined: Table[Any] = _examples(found, options)
+        joined.reopen = reopen
     else:
-        joined = _records(found, as_encoding(encoding) if encoding else None, options)
+        joined = _records(found, as_encoding(encoding) if encoding else None, options, reopen)
     places = found.places
+    times = cache(lambda: {str(file): ns for file, ns in times_written(places).items()})
     for part in joined.parts:
         part.opened_with = places
-    joined.reopen = partial(read_found, found, encoding, options, strict=False)
+        part.written_ns = part.written_ns or partial(_time_of, times, part.source)
     return joined
 
 
-def _records(found: Found, wanted: Encoding | None, options: Mapping[str, Any]) -> Records:
+def _time_of(times: Callable[[], Mapping[str, int]], source: str) -> int:
+    """A part that is made of several files is as new as the last of them all."""
+    return times().get(source) or max(times().values())
+
+
+def _records(
+    found: Found, wanted: Encoding | None, options: Mapping[str, Any], reopen: Callable[[], Records]
+) -> Records:
     options = {**options, "encoding": wanted} if wanted else options
-    datasets = []
+    datasets, is_live = [], False
     for source in found.sources:
         for records in source.form.read(source.paths, partitions=source.partitions, **options):
+            is_live |= bool(records.reopen)
             datasets.append(records.with_encoding(wanted) if wanted else records)
-    return Records.concat(datasets)
+    joined = Records.concat(datasets)
+    if not is_live:
+        joined.reopen = reopen
+    elif len(datasets) == 1:  # A source that grows knows best how to find the same records again.
+        joined.reopen = datasets[0].reopen
+    return joined
 
 
 def _examples(found: Found, options: Mapping[str, Any]) -> Examples:

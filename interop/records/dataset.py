@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from interop.errors import InteropError, attributed_to
+from interop.errors import InteropError, attributed_to, require_positive
 from interop.records.conform import (
     batch_of_arrays,
     conform,
-    copy_arrays,
-    infer_layout,
     layout_of_arrow,
 )
 from interop.records.dense import Array
 from interop.records.encoding import BUILT_IN, RAW, Encoding, as_encoding
 from interop.records.layout import Layout
+from interop.records.making import layout_made_of, made_arrays
 from interop.records.parts import Part
+from interop.records.recency import newest
 from interop.records.recode import recode, recoded_layout
 from interop.records.selection import Chooser
 from interop.records.splitting import by_game
@@ -55,11 +55,11 @@ class Records(FixedTable[Layout]):
         """Copy planes [n,C,H,W], policy [n,A], outcome [n] and extra columns of n rows.
 
         An unknown outcome is NaN or None; other nulls are None or masked. Planes that are all
-        0 or 1 are packed to bits. A value that float32 would round is refused.
+        0 or 1 are packed to bits. Their float64 values, and those of the policy and the outcome,
+        become the nearest float32.
         """
-        arrays = copy_arrays({"planes": planes, "policy": policy, "outcome": outcome, **extras})
-        layout = infer_layout([arrays], as_encoding(encoding))
-        layout.require_writable()
+        arrays = made_arrays({"planes": planes, "policy": policy, "outcome": outcome, **extras})
+        layout = layout_made_of(arrays, as_encoding(encoding))
         return cls._holding(layout, [batch_of_arrays(layout, arrays)])
 
     @classmethod
@@ -110,15 +110,30 @@ class Records(FixedTable[Layout]):
     def encoding(self) -> Encoding:
         return self._layout.encoding
 
+    def newest(self, records: int) -> Self:
+        """The last that were written, oldest first; or all, if there are fewer.
+
+        A replay buffer knows when each write was made. Other files go by their time of change.
+
+            window = interop.read_records("replay").newest(500_000)
+        """
+        require_positive("the number of records", records)
+        return type(self)(self._layout, newest(self.parts, records), self._may_widen)
+
     def with_encoding(self, encoding: Encoding | str) -> Self:
         """State the encoding of `raw` records, or convert between `leela` and `minigo-agz`.
 
-        An encoding of your own is corrected by giving another of the same name.
+        An encoding of your own is corrected by giving another of the same name. The same name
+        with nothing but `columns` adds those roles, to a built-in encoding too.
         """
         encoding, layout = as_encoding(encoding), self._layout
         same_name = encoding.name == self.encoding.name
-        if same_name and (encoding.name in BUILT_IN or encoding == Encoding(encoding.name)):
-            return self
+        is_bare = encoding == Encoding(encoding.name, columns=encoding.columns)
+        if same_name and (encoding.name in BUILT_IN or is_bare):
+            if not encoding.columns:
+                return self
+            roles = {**(self.encoding.columns or {}), **encoding.columns}
+            encoding = replace(self.encoding, columns=roles)
         if same_name or RAW in (self.encoding, encoding):
             stated = replace(layout, encoding=encoding)
             stated.require_writable()

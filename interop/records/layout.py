@@ -13,12 +13,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from interop.errors import InteropError
+from interop.limits import MAX_RANK
 from interop.records.encoding import RAW, Encoding
 from interop.records.trainer import Roles
 from interop.storage.text import parse_json
-from interop.tensors.dtypes import MAX_RANK
 
 FORMAT_VERSION = 1
+NEWEST_VERSION = 2
+"""It is written only for an encoding that needs it."""
 CORE = ("planes", "policy", "outcome")
 CHECKSUM = "crc32c"
 PLANE_DTYPES = ("bool", "uint8", "float32")
@@ -201,6 +203,11 @@ class FixedLayout(TableLayout):
         return max(1, sum(column.size for column in self.trained if column.shape))
 
     @property
+    def version(self) -> int:
+        """That of the format, as files state it."""
+        return FORMAT_VERSION
+
+    @property
     @abstractmethod
     def meaning(self) -> dict[str, Any]:
         """What a manifest says beside the columns."""
@@ -253,7 +260,7 @@ class Layout(FixedLayout):
 
     def require_writable(self) -> None:
         """Any stored encoding is read, but only a sound one is written."""
-        self.encoding.require_fit(self.planes.shape, self.columns[1].size)
+        self.encoding.require_fit(self.columns)
 
     @property
     def planes(self) -> Column:
@@ -264,6 +271,10 @@ class Layout(FixedLayout):
         """Empty unless the encoding has one for each plane, which a stored one may not."""
         names = self.encoding.planes or ()
         return names if len(names) == self.planes.shape[0] else ()
+
+    @property
+    def version(self) -> int:
+        return self.encoding.version
 
     @property
     def meaning(self) -> dict[str, Any]:
@@ -331,16 +342,16 @@ def require_core(names: list[str]) -> None:
 
 
 def require_version(version: object) -> None:
-    if str(version) != str(FORMAT_VERSION):
+    if str(version) not in (str(FORMAT_VERSION), str(NEWEST_VERSION)):
         raise InteropError(
-            f"its format version is {version}, and this release reads {FORMAT_VERSION}; "
+            f"its format version is {version}, and this release reads up to {NEWEST_VERSION}; "
             "upgrade tensor-interop"
         )
 
 
 def kind_metadata(kind: str, encoding: Encoding | None = None) -> dict[bytes, str]:
     """What the schema of every canonical file starts with."""
-    metadata = {_KIND: kind, _VERSION: str(FORMAT_VERSION)}
+    metadata = {_KIND: kind, _VERSION: str(encoding.version if encoding else FORMAT_VERSION)}
     return metadata | ({_ENCODING: json.dumps(encoding.to_json())} if encoding else {})
 
 

@@ -28,8 +28,7 @@ from interop.records.training import Training
 from interop.runtimes.languages import RUNTIMES
 from interop.runtimes.process import ProgramError
 from interop.runtimes.runtime import Runtime
-from interop.runtimes.verdict import Verdict as Verdict
-from interop.runtimes.verdict import obstacle_to
+from interop.runtimes.verdict import Verdict, obstacle_to
 from interop.runtimes.verify_tasks import Trial, judge, loader_trial
 from interop.storage.places import files_within, in_natural_order
 from interop.threads import read_ahead
@@ -147,7 +146,7 @@ class _Dataset:
     def _canonical(self) -> Path:
         """The user's own file or folder if the adapters can open it, and otherwise a copy."""
         source, *others = self._found.sources
-        files = [path for path in source.paths if isinstance(path, Path)]
+        files = [path for path in source.paths if isinstance(path, Path) and path.is_file()]
         if (
             source.form.shape is Shape.SHARDS
             and files == source.paths

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar, get_type_hints
 
 from interop.errors import InteropError, attributed_to
 from interop.examples.layout import described_layout
-from interop.records.layout import FORMAT_VERSION, FixedLayout
+from interop.records.layout import FixedLayout
 from interop.storage.places import Place, files_within
 from interop.storage.staging import MANIFEST, OUR_FILE, SHARDS
 
@@ -60,7 +60,7 @@ class ShardManifest:
     def to_json(self) -> dict[str, Any]:
         return {
             "kind": self.layout.kind,
-            "version": FORMAT_VERSION,
+            "version": self.layout.version,
             "format": SHARDS,
             **self.layout.meaning,
             "records": self.records,

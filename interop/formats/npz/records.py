@@ -4,7 +4,6 @@ The encoding and the canonical types go into the archive's comment, which NumPy 
 """
 
 import json
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
@@ -18,19 +17,13 @@ from interop.examples.layout import described_layout
 from interop.formats.common.ipc.file import ArrowFile
 from interop.formats.common.ipc.sinks import ArrowSink
 from interop.formats.common.masks import fold_masks, mask_name
-from interop.formats.common.numpy.members import (
-    Archive,
-    create_member,
-    in_batches,
-    open_npz,
-    row_count,
-)
+from interop.formats.common.numpy.header import add_array
+from interop.formats.common.numpy.members import Archive, in_batches, open_npz, row_count
 from interop.records.conform import batch_of_arrays, copy_arrays, infer_layout
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
 from interop.records.encoding import RAW
 from interop.records.layout import (
-    FORMAT_VERSION,
     Column,
     FixedLayout,
     Layout,
@@ -38,11 +31,11 @@ from interop.records.layout import (
     require_version,
 )
 from interop.records.parts import Part
+from interop.storage import zips
 from interop.storage.places import Place
 from interop.storage.staging import Target
 from interop.storage.text import parse_json
 
-_COMPRESSIONS = {"deflate": zipfile.ZIP_DEFLATED, "none": zipfile.ZIP_STORED}
 _COMMENT, _MAX_COMMENT_BYTES = b"tensor-interop ", 65_400
 
 
@@ -102,20 +95,20 @@ def write(
             sink.add(batch)
         sink.finish()
     parts = ArrowFile(spool, None, lambda *_: layout).parts(skip_bad=False, checksums=False)
-    with zipfile.ZipFile(target.path, "w", _COMPRESSIONS[compression], compresslevel=1) as archive:
-        stated = {
-            "version": FORMAT_VERSION,
-            **layout.meaning,
-            "columns": [column.to_json() for column in layout.columns],
-        }
-        archive.comment = _COMMENT + json.dumps(stated).encode()
+    stated = {
+        "version": layout.version,
+        **layout.meaning,
+        "columns": [column.to_json() for column in layout.columns],
+    }
+    level = 1 if compression == "deflate" else 0
+    with zips.created(target.path, level, _COMMENT + json.dumps(stated).encode()) as archive:
         for column in layout.columns:
             _write_column(archive, parts, column, layout.kind == "records")
     spool.unlink()
 
 
 def _write_column(
-    archive: zipfile.ZipFile, parts: list[Part], column: Column, of_records: bool
+    archive: zips.Writer, parts: list[Part], column: Column, of_records: bool
 ) -> None:
     rows, is_outcome = sum(part.rows for part in parts), of_records and column.name == "outcome"
 
@@ -125,9 +118,7 @@ def _write_column(
         )
 
     def save(name: str, dtype: np.dtype[Any], arrays: Iterable[Array]) -> None:
-        with create_member(archive, name, dtype.str, (rows, *column.shape)) as member:
-            for array in arrays:
-                member.write(array.astype(dtype, copy=False).tobytes())
+        add_array(archive, name, dtype.str, (rows, *column.shape), arrays)
 
     if column.shape:
         packed = of_records and column.name == "planes" and column.dtype == "bool"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from interop.errors import InteropError, attributed_to
 from interop.examples.layout import described_layout
 from interop.records.digest import Digest
-from interop.records.layout import FORMAT_VERSION, Column, FixedLayout, require_version
+from interop.records.layout import Column, FixedLayout, require_version
 from interop.storage.places import Place
 from interop.storage.staging import MANIFEST, beside
 from interop.storage.text import parse_json
@@ -46,7 +46,7 @@ class Manifest:
             column |= {} if column["side"] else {"tensor": self.tensors[column["name"]]}
         content = {
             "kind": self.layout.kind,
-            "version": FORMAT_VERSION,
+            "version": self.layout.version,
             "format": self.format,
             **self.layout.meaning,
             "records": self.digest.records,

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from interop.errors import InteropError
+from interop.limits import ZSTD
 
 BLOCK = struct.Struct("<qi4xq")
 MAX_INFLATED_BYTES = 1 << 32
-_MOST_INFLATION = 1 << 15  # zstd's best: a block of 128 KiB in four bytes.
 _ON_THIS_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 _UNREADABLE = (pa.ArrowException, OSError, EOFError)
 _BUFFER = struct.Struct("<qq")
@@ -87,7 +87,7 @@ def rows_of(file: pa.NativeFile, block: Block, row_bits: int = 1) -> int:
     """`row_bits` is the least that a row can take."""
     header = _header(_read(file, block.position, block.metadata))
     rows = header.number(_LENGTH, "<q")
-    ratio = _MOST_INFLATION if header.position(_COMPRESSION) else 1
+    ratio = ZSTD.ratio if header.position(_COMPRESSION) else 1
     if not 0 <= rows * row_bits <= 8 * ratio * block.body:
         raise pa.ArrowInvalid(f"a batch of {block.body:,} bytes declares {rows:,} rows")
     return rows
@@ -130,6 +130,18 @@ def read_batch(file: pa.NativeFile, blocks: list[Block], number: int) -> pa.Reco
     return pa.ipc.open_file(file, options=_ON_THIS_THREAD).get_batch(number)
 
 
+def read_message(message: pa.Buffer, schema: pa.Schema) -> pa.RecordBatch:
+    """A batch of a stream, which is not yet validated."""
+    view = memoryview(message)
+    metadata = 8 + _number("<i", view, 4)
+    if not 8 < metadata <= len(view):
+        raise pa.ArrowInvalid("a batch's metadata lies outside it")
+    if _header(bytes(view[:metadata])).position(_COMPRESSION):
+        block = Block(0, metadata, len(view) - metadata)
+        _require_bounded(_inflated_size(pa.BufferReader(message), block))
+    return pa.ipc.read_record_batch(message, schema)
+
+
 def _require_body_to_agree(file: pa.NativeFile, schema: pa.Schema, blocks: list[Block]) -> None:
     """No checksum covers the footer, but the body of the file repeats what it says."""
     try:
@@ -162,7 +174,7 @@ def _inflated_size(file: pa.NativeFile, block: Block) -> int:
         return 0
     sizes = [(_number("<q", body, at), stored) for at, stored in buffers if stored]
     for size, stored in sizes:
-        if not -1 <= size <= _MOST_INFLATION * stored:
+        if not -1 <= size <= ZSTD.ratio * stored:
             raise pa.ArrowInvalid(f"a buffer of {stored:,} bytes declares {size:,}")
     return sum(size for size, _ in sizes)
 
