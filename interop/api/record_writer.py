@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from interop.api.records import write_shares
+from interop.api.tables import write_shares
 from interop.errors import InteropError, OutputExistsError, require_choice, require_positive
 from interop.formats.common.buffer.appender import Appender
 from interop.formats.common.buffer.reader import records_of

@@ -166,7 +166,7 @@ class Form:
     is_onnx_file: bool = False
     """Models: whether onnxruntime opens the file as it is."""
     passes_over: Callable[[list[str]], bool] = lambda names: False
-    """Records and examples: says by the names on the way to a file of a folder that it is no data."""
+    """Tables: says by the names on the way to a file of a folder that it is no data."""
     read_apart: Verb | None = None
     """Records: for shards, if `read` gives no dataset or part for each path."""
     siblings: Verb | None = None
