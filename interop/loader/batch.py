@@ -60,7 +60,7 @@ class Batch(_Movable):
     index: Any
     """Each record's position in the dataset."""
     symmetry: Any
-    """The position in `interop.SYMMETRIES` of the one applied to each record."""
+    """The number of the one applied to each record: in `interop.SYMMETRIES`, or of its table."""
     extras: dict[str, Any]
 
     def __len__(self) -> int:

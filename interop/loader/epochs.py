@@ -37,6 +37,9 @@ class Epochs:
             raise InteropError(f"rank must be from 0 to {world_size - 1}, not {rank}")
         return replace(self, order=replace(self.order, rank=rank, world_size=world_size))
 
+    def with_window(self, blocks: int) -> Self:
+        return replace(self, order=replace(self.order, window_blocks=blocks))
+
     def length(self, progress: Progress) -> int:
         """The batches of the running loop or else the next, from the start of its current epoch."""
         if self.repeats is None:
@@ -53,8 +56,9 @@ class Epochs:
         order["world_size"] = progress.world_size or self.order.world_size
         return {"epoch": progress.epoch, "batch": progress.batch, "order": order}
 
-    def require_order(self, state: Mapping[str, Any]) -> None:
-        for name, value in ({"bucket": None} | self.state(Progress())["order"]).items():
+    def require_order(self, state: Mapping[str, Any], own: Mapping[str, Any] | None = None) -> None:
+        own = own or self.state(Progress())["order"]
+        for name, value in {"follow": None, "bucket": None, **own}.items():
             if (saved := state["order"].get(name)) != value:
                 raise InteropError(
                     f"the state was saved with {name} {saved}, but this loader has {value}, "

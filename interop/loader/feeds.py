@@ -16,7 +16,7 @@ from interop.formats import FORMATS
 from interop.loader.assemble import Assembler, Picks
 from interop.loader.examples import ExampleFeed
 from interop.loader.sequences import SequenceFeed
-from interop.loader.symmetries import allowed_symmetries
+from interop.loader.symmetries import Columns, Turning, Wanted
 from interop.loader.window import WindowReader
 from interop.records.dataset import Records
 from interop.records.dense import Array
@@ -63,19 +63,20 @@ def as_table(source: Table[Any] | Paths) -> Table[Any]:
 
 def feed_of(
     data: Table[Any],
-    symmetries: bool | Sequence[str] | None,
+    symmetries: Wanted,
     dtype: DTypeLike,
     axes: str | None,
     policy: str,
-    columns: Sequence[str],
+    columns: Columns,
     threads: int,
 ) -> Feed:
     require_choice("policy", policy, ("distribution", "argmax"))
     argmax, axes = policy == "argmax", axes and axes.lower()
     if isinstance(data, Records):
         reader = WindowReader(data, columns, argmax, threads)
-        allowed = allowed_symmetries(data.layout, symmetries)
-        return Feed(reader, Assembler(data.layout, dtype, axes or "nchw", argmax, threads), allowed)
+        turning = Turning.of(data.layout, symmetries, columns)
+        assembler = Assembler(data.layout, turning, dtype, axes or "nchw", argmax, threads)
+        return Feed(reader, assembler, turning.allowed)
     unfit = {
         "symmetries": symmetries,
         "policy": argmax,
@@ -84,8 +85,8 @@ def feed_of(
     for name in filter(unfit.get, unfit):
         raise InteropError(f"{name}= is no argument for {data.layout.kind}; leave it out")
     if isinstance(data, Sequences):
-        feed: SequenceFeed | ExampleFeed = SequenceFeed(data, columns, dtype, axes or "nct")
+        feed: SequenceFeed | ExampleFeed = SequenceFeed(data, list(columns), dtype, axes or "nct")
     else:
         assert isinstance(data, Examples)
-        feed = ExampleFeed(data, columns, dtype, threads)
+        feed = ExampleFeed(data, list(columns), dtype, threads)
     return Feed(feed, feed, np.zeros(1, np.uint8))

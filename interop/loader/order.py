@@ -12,6 +12,8 @@ from interop.records.draws import Purpose, draws, unit
 
 BLOCK = 4096
 WINDOW_BYTES = 1 << 28
+SEQUENCE_WINDOW = 65_536
+"""The default for sequences, whose sizes are not known before they are read."""
 
 
 def default_window(row_bytes: int) -> int:

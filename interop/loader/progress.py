@@ -31,13 +31,18 @@ class Progress(NamedTuple):
     """The batches taken since the start of `epoch`, or None if nobody here could count them."""
     world_size: int | None = None
     """That of a loaded state."""
+    window_blocks: int | None = None
+    """Likewise."""
+    view: Mapping[str, Any] | None = None
+    """Which of a replay buffer's records the epoch has."""
 
     @classmethod
     def of_state(cls, state: Mapping[str, Any]) -> "Progress":
         epoch, world_size = _count("epoch", state["epoch"]), state["order"].get("world_size")
         if state["batch"] is None:
             return cls(Stage.LEFT, epoch, None)
-        return cls(Stage.LOADED, epoch, _count("batch", state["batch"]), world_size)
+        batch, blocks = _count("batch", state["batch"]), state["order"].get("window_blocks")
+        return cls(Stage.LOADED, epoch, batch, world_size, blocks, state.get("view"))
 
     def at_epoch(self, epoch: int) -> "Progress":
         """After `set_epoch`, which leaves alone a state that is to resume within that epoch."""

@@ -1,61 +1,98 @@
-"""The eight symmetries of a square board, under Minigo's names and in its order."""
+"""The symmetries that a loader draws from, and what they do to the columns that it hands out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from interop.errors import InteropError, require_choice
 from interop.records.dense import Array
+from interop.records.encoding import Encoding, geometry_of
 from interop.records.layout import Layout
-from interop.records.symmetries import SYMMETRIES
+from interop.records.symmetries import GROUPS, SYMMETRIES, Geometry, Sources
+from interop.records.turning import ROLES, Turn, require_role, role_of
+
+Wanted: TypeAlias = bool | str | Sequence[str | int] | None
+Columns: TypeAlias = Sequence[str] | Mapping[str, str | None]
+"""The names of extra columns, perhaps with their roles."""
 
 
-def allowed_symmetries(layout: Layout, wanted: bool | Sequence[str] | None) -> Array:
-    """The numbers of those to draw from. None asks for all, if the encoding says that they hold."""
-    stated = layout.encoding.symmetries
+class Turning(NamedTuple):
+    allowed: Array
+    """The numbers of the symmetries to draw from."""
+    sources: Sources
+    is_rigid: bool
+    """Whether all are turns and reflections, which keep a row's points in a line."""
+    columns: dict[str, Turn]
+
+    @classmethod
+    def of(cls, layout: Layout, wanted: Wanted, columns: Columns) -> Self:
+        """None asks for all that the encoding states."""
+        encoding, geometry = (
+            layout.encoding,
+            geometry_of(layout.planes.shape, layout.columns[1].size),
+        )
+        if isinstance(wanted, str) and wanted in GROUPS and encoding.symmetries is None:
+            encoding = replace(encoding, symmetries=wanted)
+        allowed = _allowed(encoding, wanted)
+        if allowed == [0]:
+            return cls(np.zeros(1, np.uint8), Sources.of(geometry, "none"), True, {})
+        if misfit := encoding.misfit(geometry):
+            raise InteropError(f"{misfit}; state others in the encoding, or pass symmetries=False")
+        sources = Sources.of(geometry, encoding.tables or encoding.group)
+        turns = _turns(layout, encoding, geometry, sources, columns)
+        return cls(np.array(allowed, np.uint8), sources, not encoding.tables, turns)
+
+
+def _allowed(encoding: Encoding, wanted: Wanted) -> list[int]:
+    holding = GROUPS.get(encoding.group, range(len(encoding.tables) + 1))
     if wanted is None:
-        if stated not in ("dihedral", "none", None):
+        if not encoding.tables and encoding.symmetries not in (None, *GROUPS):
             raise InteropError(
-                f"the {layout.encoding} encoding's symmetries is {stated!r}; expected dihedral or "
-                "none. Say whether the board may be turned: pass symmetries=True or False"
+                f"the {encoding} encoding's symmetries is {encoding.symmetries!r}; expected one of "
+                f"{', '.join(GROUPS)}. Say whether the board may be turned: pass symmetries=True "
+                "or False"
             )
-        wanted = stated == "dihedral"
+        return list(holding) if encoding.symmetries else [0]
     if isinstance(wanted, bool):
-        wanted = SYMMETRIES if wanted else SYMMETRIES[:1]
-    names = [wanted] if isinstance(wanted, str) else list(wanted) or ["identity"]
-    for name in names:
-        require_choice("symmetry", name, SYMMETRIES)
-    if set(names) != {"identity"}:
-        if stated == "none":
+        if wanted and len(holding) == 1:
             raise InteropError(
-                f"symmetries do not hold in the {layout.encoding} encoding; pass symmetries=False"
+                f"symmetries do not hold in the {encoding} encoding; pass symmetries=False"
             )
-        if not is_square(layout):
+        return list(holding) if wanted else [0]
+    chosen = GROUPS.get(wanted, [wanted]) if isinstance(wanted, str) else wanted
+    for each in chosen:
+        if isinstance(each, str):
+            require_choice("symmetry", each, SYMMETRIES)
+        is_misnamed = bool(encoding.tables) and isinstance(each, str) and each != "identity"
+        if is_misnamed or _number(each) not in holding:
+            names = [str(n) if encoding.tables else SYMMETRIES[n] for n in holding]
             raise InteropError(
-                f"symmetries need planes [C,N,N] and a policy [N*N+1], found {layout}; "
-                "pass symmetries=False"
+                f"these symmetries do not hold in the {encoding} encoding; choose among "
+                f"{', '.join(names):.200}, or pass symmetries=False"
             )
-    return np.array(sorted(map(SYMMETRIES.index, set(names))), np.uint8)
+    return sorted(set(map(_number, chosen))) or [0]
 
 
-def is_square(layout: Layout) -> bool:
-    _, height, width = layout.planes.shape
-    return height == width and layout.columns[1].size == width**2 + 1
+def _number(symmetry: str | int) -> int:
+    return SYMMETRIES.index(symmetry) if isinstance(symmetry, str) else symmetry
 
 
-def point_sources(layout: Layout) -> Array:
-    """[symmetries, H, W]: where each point comes from. Other shapes have only the identity."""
-    _, height, width = layout.planes.shape
-    grid = np.arange(height * width, dtype=np.uint32).reshape(height, width)
-    if not is_square(layout):
-        return grid[None]
-    return np.array([np.rot90(start, turns) for start in (grid, grid.T) for turns in range(4)])
-
-
-def move_sources(layout: Layout) -> Array:
-    """[symmetries, A]: the move that each one comes from. Pass stays where it is."""
-    points = point_sources(layout)
-    moves = np.tile(np.arange(layout.columns[1].size, dtype=np.uint32), (len(points), 1))
-    if len(points) > 1:
-        moves[:, :-1] = points.reshape(len(points), -1)
-    return moves
+def _turns(
+    layout: Layout, encoding: Encoding, geometry: Geometry, sources: Sources, columns: Columns
+) -> dict[str, Turn]:
+    turns = {}
+    for column in (column for column in layout.extras if column.name in columns):
+        given = columns[column.name] if isinstance(columns, Mapping) else None
+        if not (role := given or role_of(column, encoding, geometry)):
+            raise InteropError(
+                f"column {column.name!r} is {column.signature}, which could be a board or a move, "
+                f"and nothing says how it turns. Give it one of the roles {', '.join(ROLES)}, "
+                f'as in columns={{"{column.name}": "fixed"}} here or in the Encoding; '
+                "or pass symmetries=False"
+            )
+        require_role(role, column, geometry)
+        if role != "fixed":
+            turns[column.name] = Turn.of(role, column, geometry, sources)
+    return turns

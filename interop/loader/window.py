@@ -1,6 +1,6 @@
 """The records being shuffled, held packed in memory with their training values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from itertools import accumulate
 from typing import NamedTuple
@@ -21,6 +21,8 @@ class Window(NamedTuple):
     plane_bytes: Array
     """Each record's cell, so bits for bool planes; and then some slack."""
     cell_bytes: int
+    dtype: str
+    """That of the planes, as they are stored."""
     policy: Array
     """The distributions, or the number of each one's best move."""
     policy_mask: Array
@@ -36,7 +38,7 @@ class Window(NamedTuple):
 
 class WindowReader:
     def __init__(
-        self, records: Records, columns: Sequence[str], argmax: bool, threads: int
+        self, records: Records, columns: Collection[str], argmax: bool, threads: int
     ) -> None:
         self._records, self._training = records, Training(records.layout)
         stored = tuple(column.name for column in records.layout.extras)
@@ -63,6 +65,7 @@ class WindowReader:
         window = Window(
             self._pools[0].take((count, planes.cell_bytes), np.uint8)[1],
             planes.cell_bytes,
+            planes.dtype,
             self._pools[1].take(*form)[0],
             np.empty(count, np.float32),
             np.empty(count, np.float32),

@@ -8,9 +8,10 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from interop.errors import InteropError
 from interop.loader.assemble import Assembler
-from interop.loader.epochs import Epochs
+from interop.loader.epochs import Assemble, Epochs
+from interop.loader.following import Following
 from interop.loader.loader import Loader
-from interop.loader.progress import Progress
+from interop.loader.progress import Progress, Stage
 from interop.pytorch.device import Expander
 from interop.pytorch.shared import owner
 from interop.pytorch.tracker import Tracker
@@ -44,6 +45,8 @@ class BatchDataset(IterableDataset[Any]):
         self._tracker = Tracker(self._loader.epochs.repeats)
         given = {"rank": rank, "world_size": world_size}
         self._given = {name: value for name, value in given.items() if value is not None}
+        self._latest: Progress | None = None
+        """After the last batch that this process gave, if it follows a replay buffer."""
         self._groups: dict[int, dict[str, int]] = {}
         if world_size is not None:
             self._epochs()  # A mistake shows at once.
@@ -56,7 +59,7 @@ class BatchDataset(IterableDataset[Any]):
         epochs = self._epochs()
         # Ranks must agree on it, so there it cannot depend on how far their workers are.
         is_alone = epochs.order.world_size == 1
-        return epochs.length(self._tracker.progress if is_alone else self._tracker.known)
+        return epochs.length(self._progress if is_alone else self._tracker.known)
 
     def set_epoch(self, epoch: int) -> None:
         """Have the next loop start this epoch, unless it is to resume within it."""
@@ -64,15 +67,17 @@ class BatchDataset(IterableDataset[Any]):
 
     def state_dict(self) -> dict[str, Any]:
         """The loop's first epoch and the batches taken since: None, if workers gave them."""
-        return self._epochs().state(self._tracker.progress)
+        return self._epochs().state(self._progress)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Have the next loop go on from there. Any rank's state serves every rank."""
         progress = Progress.of_state(state)
+        epochs = self._loader.epochs_for(state["order"].get("window_blocks"))
         if self._group() or "world_size" in self._given:
-            self._epochs().require_order(state)
+            epochs.for_rank(**self._place()).require_order(state)
         else:  # A process group may be yet to come, so the loop checks its size.
-            self._loader.epochs.for_rank(0, state["order"]["world_size"]).require_order(state)
+            epochs.for_rank(0, state["order"]["world_size"]).require_order(state)
+        self._loader.epochs, self._latest = epochs, None
         self._tracker.move(progress)
 
     def __iter__(self) -> Iterator[Any]:
@@ -81,21 +86,35 @@ class BatchDataset(IterableDataset[Any]):
         return self._tracker.loop(self._batches)
 
     def _batches(self, start: Progress) -> Iterator[Any]:
-        worker, epochs, assembler = get_worker_info(), self._epochs(), self._loader.assembler
+        self._loader.epochs = self._loader.epochs_for(start.window_blocks)  # In a lasting worker.
+        epochs, assembler, self._latest = self._epochs(), self._loader.assembler, None
         epochs.require_order(epochs.state(start))
-        turn = (worker.id, worker.num_workers) if worker else (0, 1)
         if self._device is None:
-            batches = epochs.batches(start, assembler.expanded, *turn)
-            return (each.as_tensors() for _, each in batches)
+            return (each.as_tensors() for each in self._made(epochs, start, assembler.expanded))
         if not isinstance(assembler, Assembler):
-            batches = epochs.batches(start, assembler.expanded, *turn)
-            return (each.to(self._device) for _, each in batches)
-        expand = Expander(assembler, self._loader.data.layout.planes.dtype, self._device)
-        return (expand(each) for _, each in epochs.batches(start, assembler.packed, *turn))
+            return (each.to(self._device) for each in self._made(epochs, start, assembler.expanded))
+        return map(Expander(assembler, self._device), self._made(epochs, start, assembler.packed))
 
-    def _epochs(self) -> Epochs:
-        place = {"rank": 0, "world_size": 1} | self._group() | self._given
-        return self._loader.epochs.for_rank(**place)
+    def _made(self, epochs: Epochs | Following, start: Progress, make: Assemble) -> Iterator[Any]:
+        worker, workers = (info.id, info.num_workers) if (info := get_worker_info()) else (0, 1)
+        for progress, batch in epochs.batches(start, make, worker, workers):
+            if progress.view:  # A worker counts whole rounds.
+                self._latest = progress._replace(batch=(progress.batch or 0) - 1 - worker + workers)
+            yield batch
+
+    @property
+    def _progress(self) -> Progress:
+        """The tracker counts through a loop's epochs, but a buffer's epochs change in length."""
+        counted = self._tracker.progress
+        if self._latest and counted.stage in (Stage.RUNNING, Stage.LEFT) and counted.batch:
+            return self._latest._replace(stage=counted.stage)
+        return counted
+
+    def _epochs(self) -> Epochs | Following:
+        return self._loader.epochs.for_rank(**self._place())
+
+    def _place(self) -> dict[str, int]:
+        return {"rank": 0, "world_size": 1} | self._group() | self._given
 
     def _group(self) -> dict[str, int]:
         group = torch.distributed

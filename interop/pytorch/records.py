@@ -1,6 +1,7 @@
 """`RecordDataset`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,12 +11,13 @@ from interop.api.records import read_records
 from interop.errors import InteropError, require_choice
 from interop.loader.assemble import Assembler, Picks
 from interop.loader.seekable import seekable
+from interop.loader.symmetries import Turning
 from interop.loader.window import WindowReader
 from interop.records.dataset import Records
 from interop.records.training import LEGAL, Training
 from interop.storage.listing import Paths
 
-Item = tuple[torch.Tensor, ...]
+Item = tuple[Any, ...]
 
 
 def as_records(source: Records | Paths) -> Records:
@@ -27,7 +29,7 @@ class RecordDataset(Dataset[Item]):
 
     With `policy="argmax"` the policy is the best move. An unknown outcome is NaN; with `mask=True`
     it is 0, and a fourth tensor is 1 or 0 as it is known or not. `policy_mask=True` and then
-    `legal=True` each add that tensor at the end.
+    `legal=True` each add that tensor at the end, and after them come the extra `columns`.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class RecordDataset(Dataset[Item]):
         mask: bool = False,
         policy_mask: bool = False,
         legal: bool = False,
+        columns: Sequence[str] = (),
     ) -> None:
         require_choice("policy", policy, ("distribution", "argmax"))
         records = seekable(as_records(source), 1)
@@ -49,8 +52,13 @@ class RecordDataset(Dataset[Item]):
                 "leave out legal=True"
             )
         self._mask, self._policy_mask, self._legal = mask, policy_mask, legal
-        self._assembler = Assembler(records.layout, dtype, layout.lower(), policy == "argmax", 1)
-        self._window = WindowReader(records, [], policy == "argmax", 1).read([range(len(records))])
+        self._columns, argmax = (
+            [columns] if isinstance(columns, str) else columns,
+            policy == "argmax",
+        )
+        turning = Turning.of(records.layout, False, ())
+        self._assembler = Assembler(records.layout, turning, dtype, layout.lower(), argmax, 1)
+        self._window = WindowReader(records, self._columns, argmax, 1).read([range(len(records))])
 
     def __len__(self) -> int:
         return len(self._window.outcome)
@@ -72,4 +80,6 @@ class RecordDataset(Dataset[Item]):
             arrays.append(batch.policy_mask)
         if self._legal:
             arrays.append(batch.extras[LEGAL])
-        return list(zip(*map(torch.from_numpy, arrays), strict=True))
+        extras = batch.as_tensors().extras if self._columns else {}
+        chosen = (extras[name] for name in self._columns)
+        return list(zip(*map(torch.from_numpy, arrays), *chosen, strict=True))

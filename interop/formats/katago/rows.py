@@ -87,7 +87,7 @@ def layout_of(forms: Mapping[str, Any]) -> Layout:
         *[Column("reply_counts", counts, (moves,)), Column("reply_policy", "float32", (moves,))]
         * (policies - 1),
         Column("global_targets", "float32", (max(targets, _MOST_TARGETS),)),
-        Column("target_count", "int32"),
+        Column("target_count", "float32"),
         Column("has_q_values", "bool"),
     ]
     others = {_Q_VALUES: Form(np.dtype("i2"), (0, 3, moves)), **forms}
@@ -149,7 +149,7 @@ def batch_of(layout: Layout, arrays: Mapping[str, Array]) -> pa.RecordBatch:
         **{name: targets[:, at] for name, at in _NAMED_TARGETS.items()},
         "policy_counts": counts[:, 0],
         "global_targets": np.pad(targets, [(0, 0), (0, max(_MOST_TARGETS - width, 0))]),
-        "target_count": np.full(rows, width, np.int32),
+        "target_count": np.full(rows, width, np.float32),
         "has_q_values": np.full(rows, _Q_VALUES in arrays),
         "q_values": np.zeros((rows, 3, counts.shape[2]), np.int16),
     }

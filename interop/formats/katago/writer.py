@@ -62,11 +62,12 @@ def _pieces(layout: Layout, own: Layout, batches: Iterable[pa.RecordBatch]) -> I
     """Each has rows that came from files with the same arrays."""
     first = 0
     for batch in batches:
-        kinds = np.column_stack(list(_columns(batch.select(rows.NEEDED[-2:])).values()))
+        described = _columns(batch.select(["target_count", "has_q_values"]))
+        kinds = np.nan_to_num(np.column_stack(list(described.values())))
         changes = np.flatnonzero((kinds[1:] != kinds[:-1]).any(axis=1)) + 1
         for start, stop in pairwise([0, *changes.tolist(), len(batch)]):
             piece, (targets, has_q_values) = batch[start:stop], kinds[start].tolist()
-            arrays = rows.arrays_of(_columns(piece), targets, bool(has_q_values))
+            arrays = rows.arrays_of(_columns(piece), int(targets), bool(has_q_values))
             rows.layout_of(arrays)
             require_same(_WHAT, layout, piece, first + start, partial(rows.batch_of, own, arrays))
             yield arrays

@@ -44,12 +44,12 @@ def records_of(writes: Writes, skip_bad: bool = False, checksums: bool = True) -
         last = writes.entries[np.searchsorted(writes.starts, stop) - 1]
         part.has_checksums, part.written_ns = True, partial(int, int(last["time"]) * 1000)
     records = Records(writes.layout, parts)
-    records.reopen = _Reopen(writes, skip_bad, checksums)
+    records.reopen = Opened(writes, skip_bad, checksums)
     return records
 
 
-class _Reopen(NamedTuple):
-    """Another process gets the same records, however the buffer has grown."""
+class Opened(NamedTuple):
+    """Calling it gives the same records in any process, however the buffer has grown."""
 
     writes: Writes
     skip_bad: bool
