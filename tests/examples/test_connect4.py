@@ -31,7 +31,7 @@ def test_a_short_run_beats_its_first_net(example, tmp_path):
     torch = pytest.importorskip("torch")
     threads = torch.get_num_threads()
     try:
-        results = example("train").train(tmp_path / "run", 2, 40, ["python", "python"])
+        results = example("loop").train(tmp_path / "run", 2, 40, ["python", "python"])
     finally:
         torch.set_num_threads(threads)
     assert results.count(1) > results.count(-1)

@@ -1,6 +1,6 @@
 """Learn Connect Four by self-play, with workers that share one replay buffer.
 
-python examples/connect4/train.py FOLDER [--rounds N] [--games N] [--workers python,python]
+python examples/connect4/loop.py FOLDER [--rounds N] [--games N] [--workers python,python]
 """
 
 import argparse
