@@ -9,6 +9,7 @@ from interop.cli.convert import convert
 from interop.cli.demo import demo
 from interop.cli.examine import check, diff, info
 from interop.cli.flags import add_command
+from interop.cli.new import new
 from interop.cli.runtimes import doctor, verify
 from interop.cli.syft import serve_syft
 from interop.cli.view import view
@@ -27,7 +28,7 @@ add_command(app, check, writes=False, without=("encoding", "skip_bad"))
 add_command(app, diff, writes=False)
 add_command(app, verify, writes=False, without=("encoding",))
 add_command(app, view, writes=False)
-for command in (buffer, doctor, demo, serve_syft):
+for command in (new, buffer, doctor, demo, serve_syft):
     app.command()(command)
 
 
