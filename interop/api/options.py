@@ -71,12 +71,10 @@ class Group(NamedTuple):
 
 
 def groups(writing: bool = True) -> list[Group]:
-    """One for what tables share, one for each kind, and then one for each format."""
-    shared = [("", o) for o in _SELECTION] + [("not sequences", o) for o in _SPREADING]
-    found = [Group("For records, sequences and examples", shared)] if writing else []
+    """One for each kind, and then one for each format."""
+    found = []
     for kind in KINDS:
-        written = (o for o in WRITING[kind] if writing and o not in (*_SELECTION, *_SPREADING))
-        options = (*READING[kind], *written)
+        options = (*READING[kind], *(WRITING[kind] if writing else ()))
         found.append(
             Group(f"For {'models' if kind == 'model' else kind}", [("", o) for o in options])
         )

@@ -1,6 +1,7 @@
 """`read_sequences` and `write_sequences`."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from interop.api.identify import identify
@@ -46,8 +47,9 @@ def read_sequences(
     for part in sequences.parts:
         part.opened_with = places
     sequences = sequences.with_alignment(alignment) if alignment else sequences
-    if places:
-        sequences.reopen = partial(read_sequences, places, format, alignment=alignment, **options)
+    files = [place for place in places if isinstance(place, Path)]
+    if files and files == places:
+        sequences.reopen = partial(read_sequences, files, format, alignment=alignment, **options)
     return sequences
 
 

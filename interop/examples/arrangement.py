@@ -48,6 +48,11 @@ class Arrangement:
         for name, survey in self._surveys.items():
             if self._is_text(name) and name not in self._classes:
                 self._classes[name] = _in_order(name, survey.names)
+                if (found := len(survey.names)) != (said := choice.counts.get(name, found)):
+                    raise InteropError(
+                        f"{name} holds {found:,} classes, not {said:,}; list them all in order "
+                        "with --classes A,B,... (classes=), or leave that out"
+                    )
         self.layout = self._layout()
 
     @property

@@ -17,7 +17,8 @@ HELD_BYTES = 1 << 24
 
 def kept(batches: Iterable[pa.RecordBatch]) -> list[Part]:
     """The first are held in memory, and any more in a temporary file that goes when they do."""
-    parts, size, remaining = [], 0, iter(batches)
+    parts: list[Part] = []
+    size, remaining = 0, iter(batches)
     for batch in remaining:
         if (size := size + batch.nbytes) > HELD_BYTES:
             return parts + _Spool().filled(batch.schema, chain([batch], remaining))

@@ -46,6 +46,8 @@ class Choice(NamedTuple):
     masks: dict[str, str]
     classes: dict[str, tuple[str, ...]]
     """Those that were stated. The classes of text are otherwise found by reading it."""
+    counts: dict[str, int]
+    """For text, how many classes it was said to have."""
 
 
 def listed(named: Named | None) -> list[tuple[str | None, list[str]]]:
@@ -94,7 +96,7 @@ def choose(layout: ExampleLayout, wishes: Wishes) -> Choice | None:
         raise InteropError(f"{min(both)} is both an input and a target; make it one of them")
     if layout.header:
         inputs = _with_scalars_joined(layout, inputs)
-    return Choice(inputs, targets, masks, _classes(layout, inputs, targets, wishes.classes))
+    return Choice(inputs, targets, masks, *_classes(layout, inputs, targets, wishes.classes))
 
 
 def _groups(layout: ExampleLayout, named: Named | None) -> Groups:
@@ -143,8 +145,8 @@ def _with_scalars_joined(layout: ExampleLayout, inputs: Groups) -> Groups:
 
 def _classes(
     layout: ExampleLayout, inputs: Groups, targets: Groups, given: Classes | None
-) -> dict[str, tuple[str, ...]]:
-    groups, stored = inputs | targets, layout.roles.classes
+) -> tuple[dict[str, tuple[str, ...]], dict[str, int]]:
+    groups, stored, counts = inputs | targets, layout.roles.classes, {}
     classes = {name: stored[of[0]] for name, of in groups.items() if of[0] in stored}
     if given is not None and not isinstance(given, Mapping):
         if len(targets) != 1:
@@ -158,12 +160,14 @@ def _classes(
         first = layout.named[groups[name][0]]
         if hasattr(stated, "__index__"):
             stated = _numbered(name, stated)
-            if first.dtype in TEXT_DTYPES or len(classes.get(name, ())) == len(stated):
+            if first.dtype in TEXT_DTYPES:
+                counts[name] = len(stated)
+            if name in counts or len(classes.get(name, ())) == len(stated):
                 continue  # Their own names are better.
             if first.size == len(stated) > 1:
                 continue  # It is one-hot already.
         classes[name] = tuple(map(str, stated))
-    return classes
+    return classes, counts
 
 
 def _numbered(name: str, count: Any) -> list[str]:

@@ -39,7 +39,7 @@ class Table(ABC, Generic[L]):
     def __init__(self, layout: L, parts: Sequence[Part]) -> None:
         self._layout, self.parts = layout, parts
         self._cursor = Cursor(parts)
-        self.reopen: Callable[[], Table[Any]] | None = None
+        self.reopen: Callable[[], Any] | None = None
         """Opens the same files again, which spares pickling their values."""
         self.is_share = False
         """Whether this is one share of a split, whose other shares read the same files."""

@@ -161,7 +161,7 @@ def table_batches(
     path: Path, is_dl4j: bool, count: int | None = _LOADER_BATCHES, epoch: int = 0, **given: Any
 ) -> Trial:
     """The first batches of a seeded epoch over canonical examples or sequences."""
-    settings = _LOADER_DEFAULTS | _LOADER_SETTINGS | given
+    settings: dict[str, Any] = _LOADER_DEFAULTS | _LOADER_SETTINGS | given
     loader = Loader(path, **settings)
     loader.set_epoch(epoch)
     layout = loader.data.layout

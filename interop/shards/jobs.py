@@ -91,6 +91,7 @@ class Job:
     def _write_shard(
         self, number: int, batches: Iterator[pa.RecordBatch], workers: int
     ) -> ShardEntry:
+        self.layout.require_writable()  # Before a file is opened.
         path = self.ledger.new_file(numbered("shard", number), ".arrow")
         file = _Hashed(path.open("wb"))
         sink = FileSink(self.layout, cast(BinaryIO, file), self.recipe.compression, workers)

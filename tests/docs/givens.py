@@ -102,6 +102,25 @@ def csv_table(path):
     path.write_text("id,date,a,b,y\n" + "".join(rows))
 
 
+def flowers(path):
+    """Made-up measurements, in the layout of the well-known table."""
+    sizes = np.random.default_rng(0).random((150, 4)) + np.arange(150)[:, None] // 50
+    names = np.repeat(["setosa", "versicolor", "virginica"], 50)
+    rows = (
+        ",".join([*map("{:.1f}".format, row), name]) for row, name in zip(sizes, names, strict=True)
+    )
+    path.write_text("\n".join(["sepal_length,sepal_width,petal_length,petal_width,species", *rows]))
+
+
+def digits(path):
+    """Noise, under the names in Keras's file of MNIST."""
+    x, y = (
+        np.random.default_rng(0).integers(0, 256, (120, 28, 28), "u1"),
+        np.arange(120, dtype="u1") % 10,
+    )
+    np.savez(path, x_train=x[:100], y_train=y[:100], x_test=x[100:], y_test=y[100:])
+
+
 def sequences(path):
     features = [np.float32(steps[:, :2]) for steps in series()]
     labels = [np.eye(3, dtype=np.float32)[steps[:, 2].astype(int)] for steps in series()]
@@ -124,6 +143,8 @@ FILES = {
     "copy.arrow": changed_games,
     "series": csv_files,
     "visits.csv": csv_table,
+    "iris.csv": flowers,
+    "mnist.npz": digits,
     "visits.arrow": sequences,
     **dict.fromkeys(["weights.pt", "weights.dat", "state.pt", "trained.dat"], weights),
     **dict.fromkeys(["a.npy", "b.npy"], lambda path: np.save(path, np.arange(6).reshape(2, 3))),

@@ -14,6 +14,7 @@ def test_public_names():
     released += " Sequences read_sequences write_sequences Model read_model write_model"
     released += " convert_to_shards convert DamagedFileError OutputExistsError RefusedError"
     released += " UnknownFormatError UnreachableError tidy_buffer"
+    released += " Examples ExampleBatch read_examples write_examples"
     assert set(interop.__all__) == set(released.split())
     assert all(getattr(interop, name) for name in interop.__all__)
 

@@ -138,10 +138,7 @@ class TableFile(ABC):
                     batch = self.layout.conform(stored)
                     if verified and (changed := self._changed(stored[CHECKSUM], batch)).any():
                         record = self._firsts[group] + passed + int(changed.argmax())
-                        cause = f"in {self.group_noun} {group}, {_CHANGED}"
-                        error = BadRecordError(
-                            str(self.path), record, cause, group, self.layout.noun
-                        )
+                        error = self._mismatch(record, group)
                         if not skip_bad:
                             raise error
                         yield Skipped(int(changed.sum()), str(error))
@@ -150,6 +147,15 @@ class TableFile(ABC):
                     if verified and sound and passed == self._rows(group):
                         self._sound.add(group)
                     yield batch
+
+    def _mismatch(self, row: int, group: int) -> InteropError:
+        if self.layout.kind == "sequences":  # They cannot be skipped.
+            return InteropError(
+                f"sequence {row} (counting from 0) does not match its checksum; "
+                f"restore the file, or if you edited it, remove its {CHECKSUM} column"
+            )
+        cause = f"in {self.group_noun} {group}, {_CHANGED}"
+        return BadRecordError(str(self.path), row, cause, group, self.layout.noun)
 
     def _changed(self, stored: pa.Array, batch: pa.RecordBatch) -> Array:
         """Which records fail their checksum. One whose checksum is null passes."""

@@ -5,6 +5,8 @@ from functools import partial
 from interop.formats.common.declaration import SUBSET, Form, Format, Match, Verb, compression
 from interop.formats.common.probe import Probe, kind_of_columns
 
+_READ_EXAMPLES = Verb("examples.read", (SUBSET,), needs=("wishes",))
+
 
 def _holds(kind: str, probe: Probe) -> Match | bool:
     if probe.arrays is None:
@@ -18,7 +20,7 @@ def _holds(kind: str, probe: Probe) -> Match | bool:
 
 def _form(kind: str, *compressions: str) -> Form:
     write = Verb(f"{kind}.write", (compression(*compressions),))
-    read = Verb(f"{kind}.read", (SUBSET,) if kind == "examples" else (), needs=("wishes",))
+    read = _READ_EXAMPLES if kind == "examples" else Verb(f"{kind}.read")
     return Form(kind, read, write, (".npz",), partial(_holds, kind))
 
 

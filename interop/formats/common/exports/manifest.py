@@ -37,7 +37,7 @@ class Manifest:
         return [name for name in self.layout.names if name not in self.tensors]
 
     def write(self, folder: Path) -> None:
-        columns = [
+        columns: list[dict[str, Any]] = [
             column.to_json()
             | {"side": column.name not in self.tensors, "sha256": self.digest.columns[column.name]}
             for column in self.layout.columns
