@@ -10,7 +10,7 @@ from interop.errors import InteropError, require_choice
 from interop.loader import kernel
 from interop.loader.batch import NO_MOVE, Batch
 from interop.loader.pool import Pool
-from interop.loader.symmetries import is_square, move_sources, point_sources
+from interop.loader.symmetries import Turning
 from interop.records.dense import Array
 from interop.records.layout import Layout
 
@@ -27,25 +27,28 @@ class Picks(NamedTuple):
 
 class Assembler:
     def __init__(
-        self, layout: Layout, dtype: DTypeLike, axes: str, argmax: bool, threads: int
+        self,
+        layout: Layout,
+        turning: Turning,
+        dtype: DTypeLike,
+        axes: str,
+        argmax: bool,
+        threads: int,
     ) -> None:
         require_choice("layout", axes, ("nchw", "nhwc"))
         require_choice("dtype", np.dtype(dtype).name, ("float32", "float16", "uint8"))
-        self._stored, self._argmax = layout.planes, argmax
+        self._stored, self._argmax, self._turns = layout.planes, argmax, turning.columns
         self.dtype = np.dtype(np.dtype(dtype).name)
-        if (self._stored.dtype, self.dtype.name) == ("float32", "uint8"):
-            raise InteropError("these planes are float32, which uint8 cannot hold")
-        count, _, side = self._stored.shape
-        self._points, self.move_sources = point_sources(layout), move_sources(layout)
-        sources = (
-            self._points[:, None]
-            + np.arange(count, dtype="u4")[:, None, None] * self._points[0].size
-        )
+        self._require_room(layout.planes.dtype)
+        _, height, width = layout.planes.shape
+        planes, points, self.move_sources = turning.sources
+        boards = points.reshape(-1, height, width)
+        sources = planes[:, :, None, None] * np.uint32(height * width) + boards[:, None]
         sources = sources.transpose(0, 2, 3, 1) if axes == "nhwc" else sources
         self.shape = sources.shape[1:]
         self.plane_sources = np.ascontiguousarray(sources).reshape(len(sources), -1)
-        by_words = axes == "nchw" and is_square(layout) and side <= kernel.WORD_BITS
-        self._plans = _plans(self._points) if by_words else None
+        by_words = axes == "nchw" and turning.is_rigid and height == width <= kernel.WORD_BITS
+        self._plans = _plans(boards) if by_words else None
         self._move_targets = np.argsort(self.move_sources, axis=1)
         self._pools = Pool(2 * threads + 2), Pool(2 * threads + 2)
 
@@ -60,16 +63,22 @@ class Assembler:
 
     def packed(self, parts: Sequence[Picks]) -> Batch:
         """The planes as they are stored and the distributions unturned, for a device to finish."""
+        self._require_room(parts[0].window.dtype)
         planes = np.concatenate([picks.window.planes[picks.rows] for picks in parts])
         if self._argmax:
             return self._batch(parts, planes, self._policy(parts, len(planes)))
         return self._batch(parts, planes, np.concatenate([p.window.policy[p.rows] for p in parts]))
 
+    def _require_room(self, stored: str) -> None:
+        if (stored, self.dtype) == ("float32", np.uint8):
+            raise InteropError("these planes are float32, which uint8 cannot hold")
+
     def _fill_planes(self, picks: Picks, memory: Array) -> None:
         window, rows, _, symmetries = picks
         values = memory[: len(rows) * self._stored.size * self.dtype.itemsize].view(self.dtype)
-        if self._stored.dtype != "bool":
-            stored = window.planes.view(self._stored.dtype)
+        if window.dtype != "bool":
+            self._require_room(window.dtype)  # A replay buffer's planes can grow wider.
+            stored = window.planes.view(window.dtype)
             # numba has no float16, so that takes a second step.
             out = np.empty(values.shape, stored.dtype) if self.dtype == np.float16 else values
             kernel.gather(stored, rows, symmetries, self.plane_sources, out.reshape(len(rows), -1))
@@ -108,7 +117,7 @@ class Assembler:
         extras = {}
         for name in parts[0].window.extras:
             values = joined([picks.window.extras[name][picks.rows] for picks in parts])
-            extras[name] = self._turned(values, symmetry)
+            extras[name] = turn(values, symmetry) if (turn := self._turns.get(name)) else values
         return Batch(
             planes,
             policy,
@@ -119,15 +128,6 @@ class Assembler:
             symmetry,
             extras,
         )
-
-    def _turned(self, values: Array, symmetry: Array) -> Array:
-        """An extra column that ends in the policy's shape or the board's turns with them."""
-        for sources in (self.move_sources, self._points):
-            if symmetry.any() and values.shape[1:][1 - sources.ndim :] == sources.shape[1:]:
-                flat = values.reshape(len(values), -1, sources[0].size)
-                chosen = sources[symmetry].reshape(len(values), 1, -1)
-                return np.take_along_axis(flat, chosen, axis=2).reshape(values.shape)
-        return values
 
 
 def _policy_mask(parts: Sequence[Picks]) -> Array:

@@ -13,7 +13,7 @@ WORD_BITS = 32
 
 _LINE_BYTES = 64
 _VALUES_AHEAD = 800
-_ROWS_AHEAD = 2
+_ROWS_AHEAD, _RUN = 4, 64
 
 
 @helper
@@ -91,9 +91,18 @@ def gather(values: Array, rows: Array, symmetries: Array, sources: Array, out: A
 
 @kernel
 def widen(values: Array, rows: Array, out: Array) -> None:
-    """`out[i] = values[rows[i]]`, in the type of `out`."""
+    """Those rows end to end, in the type of `out`. A later row is fetched meanwhile."""
+    size = values.shape[1]
+    whole = size - size % _RUN
     for index in range(len(rows)):
-        _prefetch_next(values, rows, min(index + _ROWS_AHEAD, len(rows) - 1))
-        record, target = values[rows[index]], out[index]
-        for at in range(len(record)):
+        record, target = values[rows[index]], out[index * size :]
+        later = values[rows[min(index + _ROWS_AHEAD, len(rows) - 1)]]
+        for first in range(0, whole, _RUN):
+            for line in range(0, _RUN, _LINE_BYTES // values.itemsize):
+                prefetch(later, first + line)
+            for at in range(_RUN):  # A fixed count, so that it is unrolled.
+                target[numba.uint64(first + at)] = record[numba.uint64(first + at)]
+        prefetch(later, whole)
+        prefetch(later, size - 1)
+        for at in range(whole, size):
             target[numba.uint64(at)] = record[numba.uint64(at)]

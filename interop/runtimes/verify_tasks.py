@@ -8,6 +8,8 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+import numpy as np
+
 from interop.api.examples import write_examples
 from interop.api.records import read_records
 from interop.api.sequences import write_sequences
@@ -21,7 +23,7 @@ from interop.formats.dl4j.datasets import grouped
 from interop.loader.batch import ExampleBatch
 from interop.loader.buckets import POOL_BATCHES
 from interop.loader.loader import Loader
-from interop.loader.symmetries import is_square
+from interop.loader.symmetries import Turning
 from interop.records.rebatch import rebatch
 from interop.records.trainer import Roles, as_matrix, by_position
 from interop.runtimes.languages import RUNTIMES
@@ -192,16 +194,22 @@ def loader_trial(
 ) -> Trial:
     """The first batches of a seeded epoch over canonical records."""
     records, settings = read_records(path), _LOADER_SETTINGS | given
-    turns = records.encoding.symmetries == "dihedral" and is_square(records.layout)
-    loader = Loader(records, symmetries=turns, **settings)
+    try:
+        turns = Turning.of(records.layout, None, ()).allowed.tolist()
+    except InteropError:  # Its encoding is unsound, which does not keep it from being loaded.
+        turns = [0]
+    loader = Loader(records, symmetries=turns, **_LOADER_DEFAULTS | settings)
     loader.set_epoch(epoch)
     names = ("planes", "policy", "policy_mask", "outcome", "outcome_mask")
     expected = [
-        describe({**{name: getattr(batch, name) for name in names}, **batch.extras})
+        describe(
+            {name: getattr(batch, name) for name in names}
+            | {name: np.ma.filled(values, 0) for name, values in batch.extras.items()}
+        )
         for batch in islice(loader, count)
     ]
     task = {"task": "batches", "route": "arrow", "path": path, "count": count, "epoch": epoch}
-    task |= _LOADER_DEFAULTS | settings | {"symmetries": list(range(8 if turns else 1))}
+    task |= _LOADER_DEFAULTS | settings | {"symmetries": turns}
     return Trial("batches", task, expected, sum(batch[0]["shape"][0] for batch in expected))
 
 

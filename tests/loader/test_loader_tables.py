@@ -13,6 +13,7 @@ import interop
 from interop import Examples, InteropError, Loader, Sequences
 from interop.loader.buckets import Buckets
 from interop.loader.order import BLOCK, Order
+from interop.records.draws import ascending
 
 RAGGED = VECTORS / "examples/ragged.arrow"
 
@@ -32,7 +33,7 @@ def numbered(count):
     "settings", [{}, {"sample": 0.5, "rank": 1, "world_size": 2, "threads": 2}]
 )
 def test_examples_come_in_the_order_of_records(settings):
-    x = np.random.default_rng(0).integers(0, 256, (9000, 2, 3), np.uint8)
+    x = np.random.default_rng(0).integers(0, 256, (9000, 10, 15), np.uint8)
     data = Examples.from_arrays({"x": x, "tokens": x.astype("i4")}, {"y": x[:, 0, 0]})
     batches = list(Loader(data, 1000, seed=3, window=4096, **settings))
     assert indices(batches) == indices(Loader(records(9000), 1000, seed=3, window=4096, **settings))
@@ -123,3 +124,9 @@ def test_torch_gets_the_same_batches(name):
         for group in ("inputs", "targets", "masks"):
             for key, values in getattr(ours, group).items():
                 assert torch.equal(getattr(batch, group)[key], torch.from_numpy(values))
+
+
+def test_draws_that_differ_only_in_their_lowest_bits_are_still_sorted():
+    drawn = np.uint64([2**63 + 1, 2**63, 5, 2**40])
+    assert ascending(drawn).tolist() == [2, 3, 1, 0]
+    assert ascending(drawn[1:]).tolist() == [1, 2, 0] and not len(ascending(drawn[:0]))

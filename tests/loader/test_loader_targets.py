@@ -83,7 +83,7 @@ def test_unknown_symmetries_are_refused_unless_the_caller_chooses(batches, tmp_p
     table = pa.table(Records.from_arrays(**go_arrays(99, side=3), encoding="leela"))
     stated = {k: v.replace(b"dihedral", b"d4") for k, v in table.schema.metadata.items()}
     dataset = read_records(write_table(table.replace_schema_metadata(stated), tmp_path / "b.arrow"))
-    with pytest.raises(InteropError, match="symmetries is 'd4'; expected dihedral or none"):
+    with pytest.raises(InteropError, match="symmetries is 'd4'; expected one of dihedral"):
         batches(dataset, 99)
     for wanted, count in ((True, 8), (False, 1)):
         [batch] = batches(dataset, 99, symmetries=wanted)
