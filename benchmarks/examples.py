@@ -49,17 +49,17 @@ def speed(report: Report, x: Any, y: Any, path: Path) -> None:
 
 
 def memory(report: Report, path: Path) -> None:
-    """The smaller set is several windows already."""
+    """The loader's smaller set is two whole windows already."""
     commands = {
-        "an epoch": lambda copies: [_EPOCH, *[str(path)] * copies],
-        "from_iterable": lambda copies: [_SPOOL, str(copies * IMAGES // 1000)],
+        ("an epoch", 12): lambda copies: [_EPOCH, *[str(path)] * copies],
+        ("from_iterable", 1): lambda copies: [_SPOOL, str(copies * IMAGES // 1000)],
     }
-    for name, command in commands.items():
+    for (name, few), command in commands.items():
         report.section(f"Examples, peak memory of a process that runs {name}")
-        peaks = {n: peak_megabytes([sys.executable, "-c", *command(n)]) for n in (12, 120)}
+        peaks = {n: peak_megabytes([sys.executable, "-c", *command(n)]) for n in (few, 10 * few)}
         for copies, peak in peaks.items():
             report.figure(f"{copies * IMAGES:,} examples", f"{peak:.0f} MB")
-        report.at_most("at ten times the examples", peaks[120] / peaks[12], 1.1)
+        report.at_most("at ten times the examples", peaks[10 * few] / peaks[few], 1.1)
 
 
 def padding(report: Report) -> None:

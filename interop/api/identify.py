@@ -72,7 +72,7 @@ def identify_for(
     if not kind and not _OF_EXAMPLES.isdisjoint(options):
         kind = "examples"
     form = identify(source, format, kind)
-    if not kind and form.kind == "tensors" and not _OF_TABLES.isdisjoint(options):
+    if not (kind or form.is_lone) and form.kind == "tensors" and not _OF_TABLES.isdisjoint(options):
         return FORMATS[form.format].forms.get("examples", form)
     return form
 

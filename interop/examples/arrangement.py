@@ -1,5 +1,6 @@
 """Making inputs, targets and masks of a table's columns: joined, numbered and masked."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -198,9 +199,12 @@ def _numbers_of(name: str, texts: pa.Array, classes: tuple[str, ...]) -> Array:
 
 def _in_order(name: str, classes: set[str]) -> tuple[str, ...]:
     """Sorted, so that their numbers do not depend on the order of the rows."""
+    if not classes:
+        raise InteropError(f"{name} holds no value at all; name another column")
     seen: dict[str, str] = {}
     for each in sorted(classes):
-        if (twin := seen.setdefault(each.strip().casefold(), each)) != each:
+        plain = unicodedata.normalize("NFKC", each).strip().casefold().removesuffix(".")
+        if (twin := seen.setdefault(plain, each)) != each:
             raise InteropError(
                 f"{name} holds both {twin!r} and {each!r}; spell them alike, or if they are two "
                 "classes, list all with --classes A,B,... (classes=)"

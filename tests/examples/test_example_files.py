@@ -31,7 +31,7 @@ def test_what_is_written_reads_back_whole(name, tmp_path, cli):
     assert_same(read_examples(tmp_path / name), read_examples(source))
     assert cli("diff", source, tmp_path / name).out == "equal: 10 examples\n"
     assert cli("check", tmp_path / name, "--json").json["examples"] == 10
-    assert "image" in cli("info", tmp_path / name, "--json").json["inputs"] or name != "syft"
+    assert cli("info", tmp_path / name, "--json").json["classes"] == read_examples(source).classes
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,8 @@ def test_class_names_are_numbered_in_sorted_order_and_a_missing_target_is_masked
         (Y, {"classes": 2}, "class from 0 to 1, found 2"),
         (Y / 2, {"classes": 3}, "int64 cannot hold exactly"),
         (["a", "A"] * 5, {}, "both 'A' and 'a'"),
+        ([">50K", ">50K."] * 5, {}, "spell them alike"),
+        (["\u00e9", "e\u0301"] * 5, {}, "spell them alike"),
         (list("abcabcabca"), {"classes": ["a", "b"]}, "holds 'c'"),
         (list("abcabcabca"), {"classes": 4}, "3 classes, not 4"),
         (Y, {"masks": {"x": Y}}, "no target"),
