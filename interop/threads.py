@@ -88,6 +88,9 @@ class InOrder(Generic[T, R]):
             yield self._pending.popleft().result()
 
     def map(self, items: Iterable[T]) -> Iterator[R]:
+        if not self._pool:
+            yield from map(self._function, items)
+            return
         for item in items:
             yield from self.add(item)
         yield from self.flush()

@@ -37,6 +37,11 @@ def trained_dtype(layout: TableLayout, column: Column, dtype: DTypeLike) -> np.d
     return np.dtype(wanted)
 
 
+def _bits(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """numba has no float16, so that is never widened there, and is copied as its bits."""
+    return np.dtype(np.uint16) if dtype == np.float16 else dtype
+
+
 class ExampleFeed:
     """A window holds tensors in their stored type if that is narrower, and a batch widens them."""
 
@@ -48,10 +53,22 @@ class ExampleFeed:
         for name in columns:
             require_choice("extra column", name, tuple(layout.extra_names))
         self._examples, self._extras, self._threads = examples, list(columns), threads
-        self._roles = layout.roles
         self._dtypes = {each.name: trained_dtype(layout, each, dtype) for each in layout.trained}
-        self._shapes = {each.name: each.shape for each in layout.trained}
-        self._pools = {name: (Pool(1), Pool(2 * threads + 2)) for name in self._dtypes}
+        self._pools = {name: Pool(1) for name in self._dtypes}
+        roles = layout.roles
+        groups = [{name: name for name in each} for each in (roles.inputs, roles.targets)]
+        self._plan = [
+            (
+                group,
+                key,
+                name,
+                layout.named[name].shape,
+                _bits(self._dtypes[name]),
+                Pool(2 * threads + 2),
+            )
+            for group, names in enumerate([*groups, dict(roles.masks)])
+            for key, name in names.items()
+        ]
         self._whole: Window | None = None
 
     def read(self, blocks: Sequence[range]) -> Window:
@@ -76,40 +93,44 @@ class ExampleFeed:
             filled = pool.map(zip(blocks, accumulate(map(len, blocks), initial=0), strict=False))
             batches = [batch for each in filled for batch in each]
         extras = {n: to_dense(n, pa.concat_arrays([b[n] for b in batches])) for n in self._extras}
-        window = Window(values, extras)
+        tensors = {name: x.view(_bits(x.dtype)) for name, x in values.items() if x.ndim > 1}
+        window = Window(values | tensors, extras)
         self._whole = window if count == len(self._examples) else None
         return window
 
     def _room(self, column: Column, count: int) -> Array:
         trained = self._dtypes[column.name]
         stored = np.dtype("uint8" if column.dtype == "bool" else column.dtype)
-        # numba has no float16.
         is_narrower = stored.itemsize < trained.itemsize and np.float16 not in (stored, trained)
         if not column.shape:
             return np.empty(count, trained)
         shape = (count, column.size)
-        return self._pools[column.name][0].take(shape, stored if is_narrower else trained)[0]
+        return self._pools[column.name].take(shape, stored if is_narrower else trained)[0]
 
     def expanded(self, parts: Sequence[Picks]) -> ExampleBatch:
-        roles, gathered = self._roles, self._gathered
-        return ExampleBatch(
-            {name: gathered(name, parts) for name in roles.inputs},
-            {name: gathered(name, parts) for name in roles.targets},
-            {name: gathered(mask, parts) for name, mask in roles.masks.items()},
-            np.concatenate([picks.indices for picks in parts]),
-            {n: joined([p.window.extras[n][p.rows] for p in parts]) for n in self._extras},
-        )
+        """Each step here costs as much as widening a few images, so there are few."""
+        (window, rows, index, _), *others = parts
+        if others:
+            window, rows = _copied(parts), np.arange(sum(len(picks.rows) for picks in parts))
+            index = np.concatenate([picks.indices for picks in parts])
+        batch, count = ExampleBatch({}, {}, {}, index, {}), len(rows)
+        groups = batch.inputs, batch.targets, batch.masks
+        for group, key, name, shape, dtype, pool in self._plan:
+            if shape:
+                out = pool.flat(count * window.values[name].shape[1], dtype)
+                kernel.widen(window.values[name], rows, out)
+                groups[group][key] = np.ndarray((count, *shape), self._dtypes[name], out)
+            else:
+                groups[group][key] = window.values[name][rows]
+        for name in self._extras:
+            batch.extras[name] = joined([window.extras[name][rows]])
+        return batch
 
-    def _gathered(self, name: str, parts: Sequence[Picks]) -> Array:
-        if not (shape := self._shapes[name]):
-            pieces = [picks.window.values[name].take(picks.rows) for picks in parts]
-            return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-        count = sum([len(picks.rows) for picks in parts])
-        out, at = self._pools[name][1].take((count, *shape), self._dtypes[name])[0], 0
-        flat = out.reshape(count, -1)
-        for window, rows, _, _ in parts:
-            values, target = window.values[name], flat[at : (at := at + len(rows))]
-            if out.dtype.char == "e":
-                values, target = values.view(np.uint16), target.view(np.uint16)
-            kernel.widen(values, rows, target)
-        return out
+
+def _copied(parts: Sequence[Picks]) -> Window:
+    """A small window of just these examples, for a batch that straddles two."""
+    first = parts[0].window
+    return Window(
+        {n: np.concatenate([p.window.values[n][p.rows] for p in parts]) for n in first.values},
+        {n: joined([p.window.extras[n][p.rows] for p in parts]) for n in first.extras},
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from interop.loader.buckets import Buckets
 from interop.records.dense import Array
-from interop.records.draws import Purpose, draws, unit
+from interop.records.draws import Purpose, ascending, draws, unit
 
 BLOCK = 4096
 WINDOW_BYTES = 1 << 28
@@ -59,7 +59,9 @@ class Order:
                 indices = _indices(blocks)
                 rows = self._sampled(epoch, indices)
                 if self.shuffle:
-                    rows = rows[np.argsort(draws(self.seed, epoch, Purpose.SHUFFLE, indices[rows]))]
+                    kept_indices = indices if self.sample == 1 else indices[rows]
+                    order = ascending(draws(self.seed, epoch, Purpose.SHUFFLE, kept_indices))
+                    rows = order if self.sample == 1 else rows[order]
                 if buckets:  # They are made of all that the window gives, whatever is skipped.
                     own = rows[max(start - skip, 0) : stop]
                     first = max(skip - start, 0)

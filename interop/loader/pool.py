@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections import deque
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,16 @@ from interop.records.dense import Array
 
 SLACK = 64
 """Bytes after every array that a kernel may read or overwrite."""
+_BYTE = np.dtype(np.uint8)
+
+Loans = dict[int, tuple[weakref.ref[Array], memoryview]]
 
 
 class Pool:
     def __init__(self, spare: int) -> None:
-        self._free: deque[Array] = deque(maxlen=spare)
+        self._free: deque[memoryview] = deque(maxlen=spare)
+        self._loans: Loans = {}
+        self._give_back = partial(_give_back, self._loans, self._free)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Pool, (self._free.maxlen,)
@@ -24,13 +30,30 @@ class Pool:
     def take(self, shape: tuple[int, ...], dtype: DTypeLike) -> tuple[Array, Array]:
         """An uninitialised array; and the same memory as flat bytes, with the slack."""
         size = math.prod(shape) * np.dtype(dtype).itemsize
+        lent = self.flat(size + SLACK, _BYTE)
+        return lent[:size].view(dtype).reshape(shape), lent
+
+    def flat(self, count: int, dtype: np.dtype[Any]) -> Array:
+        """So many uninitialised values, without the slack."""
+        size = count * dtype.itemsize
         try:
             memory = self._free.pop()
         except IndexError:
-            memory = np.empty(0, np.uint8)
-        if len(memory) < size + SLACK:
-            memory = np.empty(size + SLACK, np.uint8)
-        # Views name `lent` as their base and not `memory`, since a memoryview lies between.
-        lent = np.frombuffer(memory.data, np.uint8, size + SLACK)
-        weakref.finalize(lent, self._free.append, memory)
-        return lent[:size].view(dtype).reshape(shape), lent
+            memory = _fresh(size)
+        if len(memory) < size:
+            memory = _fresh(size)
+        # Views name `lent` as their base and not the memory, since a memoryview lies between.
+        lent = np.frombuffer(memory, dtype, count)
+        loan = weakref.ref(lent, self._give_back)
+        self._loans[id(loan)] = loan, memory
+        return lent
+
+
+def _give_back(loans: Loans, free: deque[memoryview], loan: weakref.ref[Array]) -> None:
+    free.append(loans.pop(id(loan))[1])
+
+
+def _fresh(size: int) -> memoryview:
+    """It starts on a cache line, so that no vector is stored across two."""
+    memory = np.empty(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].data
