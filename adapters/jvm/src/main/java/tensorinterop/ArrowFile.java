@@ -5,11 +5,9 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorLoader;
@@ -19,25 +17,21 @@ import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
-/** An open Arrow IPC file, with the memory of its current batch. */
+/** An open Arrow IPC file or stream, with the memory of its current batch. */
 final class ArrowFile implements Closeable {
   private final Path path;
-  private final Predicate<String> wanted;
-  private final UninterruptibleFile channel;
+  private final SeekableFile channel;
   private final ArrowMessages messages;
-  private final BufferAllocator allocator = new RootAllocator();
+  private final BufferAllocator allocator = ArrowMemory.allocator();
   private final Set<String> withNulls = new HashSet<>();
+  private Predicate<String> wanted = column -> true;
   private VectorSchemaRoot batch;
-  private int loaded = -1;
+
+  /** The number of a file's current batch, or the position of a stream's. */
+  private long loaded = -1;
 
   ArrowFile(Path path) throws IOException {
-    this(path, column -> true);
-  }
-
-  /** Only the columns whose names are wanted will be in its batches. */
-  ArrowFile(Path path, Predicate<String> wanted) throws IOException {
     this.path = path;
-    this.wanted = wanted;
     channel = new UninterruptibleFile(path);
     try {
       messages = new ArrowMessages(channel);
@@ -45,6 +39,23 @@ final class ArrowFile implements Closeable {
       close();
       throw new IOException(path + ": not a readable Arrow file: " + reason(e), e);
     }
+  }
+
+  /** The stream that starts at this byte. Its batches are loaded by position. */
+  ArrowFile(Path path, SeekableFile channel, long start) throws IOException {
+    this.path = path;
+    this.channel = channel;
+    try {
+      messages = new ArrowMessages(channel, start);
+    } catch (IOException | RuntimeException e) {
+      allocator.close();
+      throw new IOException(path + ": not a readable Arrow stream: " + reason(e), e);
+    }
+  }
+
+  /** Only the columns whose names are wanted will be in its batches. Call it before any load. */
+  void restrictTo(Predicate<String> wanted) {
+    this.wanted = wanted;
   }
 
   Schema schema() {
@@ -55,14 +66,18 @@ final class ArrowFile implements Closeable {
     return path;
   }
 
-  /** Refuses a file whose metadata does not say that it holds version 1 of this kind. */
-  void requireKind(String kind) throws IOException {
-    Map<String, String> metadata = schema().getCustomMetadata();
-    String found = metadata.get("interop.kind") + " version " + metadata.get("interop.version");
-    if (!found.equals(kind + " version 1")) {
+  /** What its metadata says that it holds, or null. */
+  String kind() {
+    return schema().getCustomMetadata().get("interop.kind");
+  }
+
+  /** Refuses a file whose metadata does not say that it holds one of these versions of a kind. */
+  void requireKind(String kind, String... versions) throws IOException {
+    String version = String.valueOf(schema().getCustomMetadata().get("interop.version"));
+    if (!kind.equals(kind()) || !List.of(versions).contains(version)) {
       throw new IOException(
-          "%s: expected %s version 1, found %s; `interop convert` writes such files"
-              .formatted(path, kind, found));
+          "%s: expected %s version %s, found %s version %s; `interop convert` writes such files"
+              .formatted(path, kind, String.join(" or ", versions), kind(), version));
     }
   }
 
@@ -76,7 +91,7 @@ final class ArrowFile implements Closeable {
     try {
       rows = (int) messages.header(messages.blocks().get(index)).length();
     } catch (IOException | RuntimeException e) {
-      throw damaged(index, e);
+      throw damaged("batch " + index, e);
     }
     if (rows == 0) {
       load(index); // A damaged header can read as empty, and nothing else would look at it again.
@@ -93,27 +108,39 @@ final class ArrowFile implements Closeable {
     if (loaded + 1 == batches()) {
       return false;
     }
-    load(loaded + 1);
+    load((int) loaded + 1);
     return true;
   }
 
   void load(int index) throws IOException {
-    if (index == loaded) {
-      return;
-    }
-    loaded = -1;
     try {
-      if (batch == null) {
-        List<Field> fields =
-            schema().getFields().stream().filter(field -> wanted.test(field.getName())).toList();
-        batch = VectorSchemaRoot.create(new Schema(fields), allocator);
+      if (index != loaded) {
+        read(messages.blocks().get(index));
+        loaded = index;
       }
-      batch.clear();
-      read(messages.blocks().get(index));
     } catch (IOException | RuntimeException e) {
-      throw damaged(index, e);
+      throw damaged("batch " + index, e);
     }
-    loaded = index;
+  }
+
+  /** Loads the batch of a stream whose message has this position and size. */
+  void loadAt(long position, long size) throws IOException {
+    try {
+      if (position != loaded) {
+        read(messages.blockAt(position, size));
+        loaded = position;
+      }
+    } catch (IOException | RuntimeException e) {
+      throw damaged("the batch at byte " + position, e);
+    }
+  }
+
+  /** Frees the memory of the current batch. */
+  void unload() {
+    loaded = -1;
+    if (batch != null) {
+      batch.clear();
+    }
   }
 
   /** Whether a column of the current batch has nulls at any depth. */
@@ -122,6 +149,12 @@ final class ArrowFile implements Closeable {
   }
 
   private void read(ArrowBlock block) throws IOException {
+    unload();
+    if (batch == null) {
+      List<Field> fields =
+          schema().getFields().stream().filter(field -> wanted.test(field.getName())).toList();
+      batch = VectorSchemaRoot.create(new Schema(fields), allocator);
+    }
     org.apache.arrow.flatbuf.RecordBatch header = messages.header(block);
     try (var buffers = new Buffers(header, allocator)) {
       buffers.read(channel, block);
@@ -145,10 +178,10 @@ final class ArrowFile implements Closeable {
     }
   }
 
-  private IOException damaged(int index, Exception cause) {
+  private IOException damaged(String which, Exception cause) {
     return new IOException(
-        "%s: batch %d is damaged or too large (%s); copy or write the file again"
-            .formatted(path, index, reason(cause)),
+        "%s: %s is damaged or too large (%s); copy or write the file again"
+            .formatted(path, which, reason(cause)),
         cause);
   }
 

@@ -26,11 +26,22 @@ final class ArrowMessages {
 
   private static final String MAGIC = "ARROW1";
 
-  private final UninterruptibleFile channel;
+  private final SeekableFile channel;
   private final Schema schema;
   private final List<ArrowBlock> blocks = new ArrayList<>();
 
-  ArrowMessages(UninterruptibleFile channel) throws IOException {
+  /** Those of a stream that starts at this byte. It lists no batches: see {@link #blockAt}. */
+  ArrowMessages(SeekableFile channel, long start) throws IOException {
+    this.channel = channel;
+    Message first = messageAt(start);
+    if (first.headerType() != MessageHeader.Schema) {
+      throw new IOException("it does not start with a schema");
+    }
+    var stored = new org.apache.arrow.flatbuf.Schema();
+    schema = ArrowSchemas.convert(first.header(stored) == null ? null : stored);
+  }
+
+  ArrowMessages(SeekableFile channel) throws IOException {
     this.channel = channel;
     long end = channel.size() - Integer.BYTES - MAGIC.length();
     ByteBuffer tail = read(end, Integer.BYTES + MAGIC.length());
@@ -54,6 +65,21 @@ final class ArrowMessages {
 
   List<ArrowBlock> blocks() {
     return blocks;
+  }
+
+  /** The message that is said to lie here, and to have this size. */
+  ArrowBlock blockAt(long position, long size) throws IOException {
+    Message message = messageAt(position);
+    int header = PREFIX + message.getByteBuffer().capacity();
+    if (message.bodyLength() != size - header || size < header) {
+      throw new IOException("it does not have the " + size + " bytes that its index states");
+    }
+    return new ArrowBlock(position, header, size - header);
+  }
+
+  private Message messageAt(long position) throws IOException {
+    return Message.getRootAsMessage(
+        headerAt(position).orElseThrow(() -> new IOException("no header at byte " + position)));
   }
 
   /** That of a batch, whose first column must share its length. */

@@ -2,12 +2,11 @@ package tensorinterop;
 
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.Iterator;
 import java.util.List;
 
 /**
- * Reads the stored records in order from an Arrow file or a folder of shards, and compares their
- * checksums. It does not need ND4J. To train, use a {@link Loader}.
+ * Reads the stored records in order from an Arrow file, a folder of shards or a replay buffer, and
+ * compares their checksums. It does not need ND4J. To train, use a {@link Loader}.
  *
  * <p>Arrow requires the JVM flag {@code --add-opens=java.base/java.nio=ALL-UNNAMED}.
  */
@@ -17,23 +16,32 @@ public final class ArrowRecords implements RecordReader {
   /** Records with very large planes come in smaller batches. */
   private static final int BATCH_VALUES = 1 << 22;
 
-  private final Iterator<Path> shards;
+  private final Store store;
   private final Layout layout;
   private final Unpacker unpacker;
   private final PackedRecords packed;
-  private RecordFiles shard;
   private long next;
 
-  private ArrowRecords(List<Path> shards) throws IOException {
-    this.shards = shards.iterator();
-    shard = new RecordFiles(List.of(this.shards.next()), null);
-    layout = shard.layout();
-    unpacker = new Unpacker(layout, List.of(Symmetry.IDENTITY));
+  private ArrowRecords(Store store, Path path) throws IOException {
+    if (!(store.layout() instanceof Layout records)) {
+      throw new IOException(
+          path + ": expected records, found " + store.layout().kind() + "; a Loader reads those");
+    }
+    this.store = store;
+    layout = records;
+    unpacker = new Unpacker(Turning.none(layout));
     packed = new PackedRecords(layout);
   }
 
   public static ArrowRecords open(Path path) throws IOException {
-    return new ArrowRecords(RecordFiles.shards(path));
+    return new ArrowRecords(Store.open(List.of(path)), path);
+  }
+
+  /** The last records that were written to a replay buffer, or all if it has fewer. */
+  public static ArrowRecords newest(Path buffer, long records) throws IOException {
+    var store = new Store();
+    ReplayBuffer.newest(buffer, records, store);
+    return new ArrowRecords(store, buffer);
   }
 
   @Override
@@ -48,7 +56,12 @@ public final class ArrowRecords implements RecordReader {
 
   @Override
   public RecordBatch read() throws IOException {
-    int rows = advance();
+    return read(batchRows());
+  }
+
+  /** Up to so many records, from one stored batch. */
+  RecordBatch read(int most) throws IOException {
+    int rows = advance(most);
     if (rows == 0) {
       return null;
     }
@@ -61,16 +74,18 @@ public final class ArrowRecords implements RecordReader {
 
   /** Reads the next batch, and tells its length, which is 0 after the last. */
   int advance() throws IOException {
-    while (next == shard.count()) {
-      if (!shards.hasNext()) {
-        return 0;
-      }
-      shard.close();
-      shard = new RecordFiles(List.of(shards.next()), layout);
-      next = 0;
+    return advance(batchRows());
+  }
+
+  private int batchRows() {
+    return Math.max(1, Math.min(BATCH_ROWS, BATCH_VALUES / layout.planes().size()));
+  }
+
+  private int advance(int rows) throws IOException {
+    if (next == store.count()) {
+      return 0;
     }
-    int rows = Math.max(1, Math.min(BATCH_ROWS, BATCH_VALUES / layout.planes().size()));
-    shard.read(next, next + rows, layout.extras(), true, packed);
+    packed.fill(store.read(next, next + rows), layout.extras(), true);
     next += packed.rows();
     return packed.rows();
   }
@@ -78,13 +93,13 @@ public final class ArrowRecords implements RecordReader {
   /** Puts that batch's planes in the sink, and gives the rest, valid until the next batch. */
   RecordBatch unpack(FloatSink planes) {
     for (int row = 0; row < packed.rows(); row++) {
-      unpacker.planes(packed, row, Symmetry.IDENTITY, planes);
+      unpacker.planes(packed, row, 0, planes);
     }
     return packed.withoutPlanes();
   }
 
   @Override
   public void close() throws IOException {
-    shard.close();
+    store.close();
   }
 }

@@ -13,7 +13,8 @@ import java.util.Optional;
  * @param outcomeMask 1 where the outcome is known, and otherwise 0
  * @param extras the columns that the loader was asked for, and then for Lc0 {@code legal}
  * @param index each record's position in the dataset
- * @param symmetry how each record was turned
+ * @param symmetry how each record was turned; empty if the encoding has tables, which have no names
+ * @param symmetryNumber the same by number: a {@link Symmetry}'s ordinal, or a table's from 1
  */
 public record Batch(
     float[] planes,
@@ -23,7 +24,12 @@ public record Batch(
     float[] outcomeMask,
     List<ExtraColumn> extras,
     long[] index,
-    List<Symmetry> symmetry) {
+    List<Symmetry> symmetry,
+    int[] symmetryNumber) {
+  Batch with(float[] planes, float[] policy) {
+    return new Batch(
+        planes, policy, policyMask, outcome, outcomeMask, extras, index, symmetry, symmetryNumber);
+  }
 
   /** The number of records. */
   public int size() {

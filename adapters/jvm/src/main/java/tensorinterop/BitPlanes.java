@@ -23,10 +23,10 @@ final class BitPlanes {
   }
 
   /** Appends to {@code out} the planes that begin at bit {@code start}. */
-  void unpack(byte[] bits, int start, int[] targets, FloatSink out) {
+  void unpack(byte[] bits, int start, Geometry.Permutation turn, FloatSink out) {
     for (int first = 0; first < planes; first += Integer.SIZE) {
       int count = Math.min(Integer.SIZE, planes - first);
-      stack(bits, start + first * stacks.length, count, targets);
+      stack(bits, start, first, count, turn);
       for (int index = 0; index < count; index++) {
         widen(stacks, Integer.SIZE - 1 - index, plane);
         out.putBits(plane);
@@ -34,12 +34,14 @@ final class BitPlanes {
     }
   }
 
-  private void stack(byte[] bits, int start, int count, int[] targets) {
+  private void stack(byte[] bits, int start, int first, int count, Geometry.Permutation turn) {
+    int[] targets = turn.pointTargets();
+    int[] sources = turn.planeSources();
     int points = stacks.length;
     for (int point = 0; point < points; point += Bits.WORD) {
       int run = Math.min(Bits.WORD, points - point);
       for (int index = 0; index < count; index++) {
-        matrix[index] = Bits.word(bits, start + index * points + point, run);
+        matrix[index] = Bits.word(bits, start + sources[first + index] * points + point, run);
       }
       transpose(matrix);
       for (int i = 0; i < run; i++) {

@@ -50,7 +50,7 @@ final class Buffers implements AutoCloseable {
   }
 
   /** Reads the batch's body, and checks every size that it declares. */
-  void read(UninterruptibleFile file, ArrowBlock block) throws IOException {
+  void read(SeekableFile file, ArrowBlock block) throws IOException {
     long length = block.getBodyLength();
     ArrowBuf body = allocate(length);
     var in = new ReadChannel(file.position(block.getOffset() + block.getMetadataLength()));

@@ -29,6 +29,27 @@ final class BuiltInEncodings {
     return ALL.stream().filter(encoding -> encoding.name().equals(name)).findAny();
   }
 
+  /** The role that an encoding's name brings for a column, or null. */
+  static ColumnRole role(String encoding, String column) {
+    return switch (encoding) {
+      case "minigo-agz", "minigo-mlperf07" ->
+          switch (column) {
+            case "c" -> ColumnRole.MOVE;
+            case "q", "n" -> ColumnRole.FIXED;
+            default -> null;
+          };
+      case "katago" ->
+          switch (column) {
+            case "ownership", "seki", "future_stones", "scoring" -> ColumnRole.BOARD;
+            case "policy_counts", "reply_policy", "reply_counts", "q_values" -> ColumnRole.POLICY;
+            case "global_input", "global_targets", "metadata_input" -> ColumnRole.FIXED;
+            case "win_loss_noresult", "score_distribution" -> ColumnRole.FIXED;
+            default -> null;
+          };
+      default -> null;
+    };
+  }
+
   private static Encoding minigo(String name, int depth, String... others) {
     List<String> planes =
         join(

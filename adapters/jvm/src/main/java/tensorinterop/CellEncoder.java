@@ -13,6 +13,7 @@ final class CellEncoder {
   private final Column planes;
   private final int planeValues;
   private final int moves;
+  private final ExtraCells extras = new ExtraCells();
   private ByteBuffer cell = ByteBuffer.allocate(0);
 
   /** The floats of one record's bool planes, with zeros up to a multiple of eight. */
@@ -32,7 +33,9 @@ final class CellEncoder {
       case 0 -> putPlanes(batch.planes(), row * planeValues, record);
       case 1 -> putFloats(batch.policy(), row * moves, moves);
       case 2 -> putOutcome(batch.outcome()[row], batch.outcomeMask()[row], record);
-      default -> putExtra(batch.extras().get(column - Column.CORE), row);
+      default -> {
+        return extras.encode(batch.extras().get(column - Column.CORE), row);
+      }
     }
     return cell.flip();
   }
@@ -112,21 +115,5 @@ final class CellEncoder {
     } else {
       throw new InexactValueException("outcome", record, value + " under a mask of " + mask);
     }
-  }
-
-  private void putExtra(ExtraColumn extra, int row) {
-    ByteBuffer value = extra.get(row).orElse(null);
-    if (value == null) {
-      start(1).put((byte) 0);
-      return;
-    }
-    start(1 + Integer.BYTES + value.remaining());
-    if (extra.column().isScalar()) {
-      cell.put((byte) 1);
-    }
-    if (extra.column().dtype().bits() == 0) {
-      cell.putInt(value.remaining());
-    }
-    cell.put(value);
   }
 }

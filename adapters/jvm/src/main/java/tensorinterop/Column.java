@@ -3,7 +3,9 @@ package tensorinterop;
 import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
@@ -60,6 +62,21 @@ public record Column(String name, DType dtype, List<Integer> shape) {
   @Override
   public String toString() {
     return dtype + shape.stream().map(String::valueOf).collect(joining(",", "[", "] ")) + name;
+  }
+
+  /** Refuses names that a file cannot have, and sizes past the limits. */
+  static void requireSound(List<Column> columns, Object source) throws IOException {
+    var names = new HashSet<>(Set.of("", Checksums.COLUMN));
+    for (Column column : columns) {
+      if (!names.add(column.name()) || column.name().contains("\0")) {
+        throw new IOException(source + ": a column cannot be named \"" + column.name() + "\" here");
+      }
+      try {
+        column.requireWithinLimits();
+      } catch (IOException e) {
+        throw new IOException(source + ": " + e.getMessage(), e);
+      }
+    }
   }
 
   static void requireCanonical(List<Column> columns, Object source) throws IOException {

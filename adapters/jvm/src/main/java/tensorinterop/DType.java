@@ -33,6 +33,32 @@ public enum DType {
     return bits;
   }
 
+  boolean isInteger() {
+    return isSigned() || this == UINT8 || this == UINT16 || this == UINT32 || this == UINT64;
+  }
+
+  /** Whether it is an integer with a sign. */
+  boolean isSigned() {
+    return this == INT8 || this == INT16 || this == INT32 || this == INT64;
+  }
+
+  /** The integer at an index of little-endian values. A uint64 keeps its bits. */
+  long integerAt(byte[] values, int index) {
+    int width = bits / Byte.SIZE;
+    long value = 0;
+    for (int k = 0; k < width; k++) {
+      value |= (values[index * width + k] & 0xFFL) << Byte.SIZE * k;
+    }
+    return isSigned() ? value << Long.SIZE - bits >> Long.SIZE - bits : value;
+  }
+
+  void putInteger(byte[] values, int index, long value) {
+    int width = bits / Byte.SIZE;
+    for (int k = 0; k < width; k++) {
+      values[index * width + k] = (byte) (value >> Byte.SIZE * k);
+    }
+  }
+
   static DType parse(String name) throws IOException {
     return Stream.of(values())
         .filter(dtype -> dtype.toString().equals(name))

@@ -27,9 +27,9 @@ public final class Digester {
 
   private final List<Column> columns;
   private final List<MessageDigest> hashes;
-  private final CellEncoder encoder;
   private final IntConsumer trace;
   private final CRC32C crc = new CRC32C();
+  private CellEncoder encoder;
   private long records;
 
   public Digester(List<Column> columns) {
@@ -40,7 +40,6 @@ public final class Digester {
   Digester(List<Column> columns, IntConsumer trace) {
     this.columns = List.copyOf(columns);
     this.hashes = columns.stream().map(column -> sha256(column + "\0")).toList();
-    this.encoder = new CellEncoder(columns);
     this.trace = trace;
   }
 
@@ -53,7 +52,20 @@ public final class Digester {
     add(RecordView.of(batch));
   }
 
+  /** Adds examples, given as a batch of each column. */
+  void add(List<ExtraColumn> batch) {
+    var cells = new ExtraCells();
+    for (int row = 0; row < batch.get(0).size(); row++, records++) {
+      for (int column = 0; column < columns.size(); column++) {
+        hashes.get(column).update(cells.encode(batch.get(column), row));
+      }
+    }
+  }
+
   void add(RecordView batch) {
+    if (encoder == null) {
+      encoder = new CellEncoder(columns);
+    }
     for (int row = 0; row < batch.size(); row++, records++) {
       for (int column = 0; column < columns.size(); column++) {
         ByteBuffer cell = encoder.encode(batch, row, column, records);

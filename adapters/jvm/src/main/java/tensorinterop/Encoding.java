@@ -1,11 +1,15 @@
 package tensorinterop;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -17,8 +21,12 @@ import java.util.stream.Stream;
  * @param planes the name of each plane
  * @param firstRow where row 0 lies: {@code top}, {@code bottom} or {@code mover}
  * @param outcome whose view it takes: {@code mover} or {@code black}
- * @param symmetries {@code dihedral} if all eight of a square board hold, or {@code none}
+ * @param symmetries which hold: {@code dihedral}, {@code mirror}, {@code half-turn}, {@code tables}
+ *     or {@code none}
  * @param variant tells apart versions of one program's planes that must not be mixed
+ * @param tables the symmetries besides the identity, if they are {@code tables}
+ * @param columns for extra columns, how they turn: {@code board}, {@code policy}, {@code move},
+ *     {@code point} or {@code fixed}
  */
 public record Encoding(
     String name,
@@ -26,7 +34,22 @@ public record Encoding(
     String firstRow,
     String outcome,
     String symmetries,
-    String variant) {
+    String variant,
+    List<Table> tables,
+    Map<String, String> columns) {
+  /**
+   * One symmetry, as where each point, move and plane comes from.
+   *
+   * @param planes null if they stay in their order
+   */
+  public record Table(List<Integer> points, List<Integer> moves, List<Integer> planes) {
+    public Table {
+      points = List.copyOf(points);
+      moves = List.copyOf(moves);
+      planes = planes == null ? null : List.copyOf(planes);
+    }
+  }
+
   /** States nothing. */
   public static final Encoding RAW = new Encoding("raw", null, null, null, null, null);
 
@@ -36,11 +59,35 @@ public record Encoding(
 
   private static final List<String> FIRST_ROWS = List.of("top", "bottom", "mover");
   private static final List<String> OUTCOMES = List.of("mover", "black");
-  private static final List<String> SYMMETRIES = List.of("dihedral", "none");
+  private static final List<String> SYMMETRIES =
+      List.of("dihedral", "mirror", "half-turn", "tables", "none");
 
   public Encoding {
     Objects.requireNonNull(name, "an encoding needs a name");
     planes = planes == null ? null : List.copyOf(planes);
+    tables = tables == null ? List.of() : List.copyOf(tables);
+    columns = columns == null ? Map.of() : Map.copyOf(columns);
+  }
+
+  /** Without tables or roles. */
+  public Encoding(
+      String name,
+      List<String> planes,
+      String firstRow,
+      String outcome,
+      String symmetries,
+      String variant) {
+    this(name, planes, firstRow, outcome, symmetries, variant, null, null);
+  }
+
+  /** With these as its symmetries. */
+  public Encoding withTables(List<Table> tables) {
+    return new Encoding(name, planes, firstRow, outcome, "tables", variant, tables, columns);
+  }
+
+  /** With these roles of extra columns. */
+  public Encoding withColumns(Map<String, String> roles) {
+    return new Encoding(name, planes, firstRow, outcome, symmetries, variant, tables, roles);
   }
 
   /** Only a name, such as {@code katago}. */
@@ -56,12 +103,33 @@ public record Encoding(
         .toList();
   }
 
-  boolean isDihedral() {
+  private boolean isDihedral() {
     return "dihedral".equals(symmetries);
   }
 
   boolean hasValidSymmetries() {
     return symmetries == null || SYMMETRIES.contains(symmetries);
+  }
+
+  /** The symmetries that a caller may choose among: those stated, or else the dihedral ones. */
+  String group() {
+    return symmetries != null && hasValidSymmetries() ? symmetries : "dihedral";
+  }
+
+  /** Their numbers, ascending. */
+  List<Integer> holding() {
+    return switch (group()) {
+      case "dihedral" -> IntStream.range(0, 8).boxed().toList();
+      case "mirror" -> List.of(0, 7);
+      case "half-turn" -> List.of(0, 2);
+      case "tables" -> IntStream.rangeClosed(0, tables.size()).boxed().toList();
+      default -> List.of(0);
+    };
+  }
+
+  /** That of the format: 2 if a reader of 1 would train without something that it states. */
+  String version() {
+    return columns.isEmpty() && List.of("dihedral", "none").contains(group()) ? "1" : "2";
   }
 
   /** Whether a policy value that is negative or NaN stands for an illegal move. */
@@ -82,7 +150,9 @@ public record Encoding(
         firstRow == null ? known.firstRow : firstRow,
         outcome == null ? known.outcome : outcome,
         symmetries != null ? symmetries : known.isDihedral() && !square ? "none" : known.symmetries,
-        variant);
+        variant,
+        tables,
+        columns);
   }
 
   /** Refuses what a writer must not store for records of this layout. */
@@ -101,10 +171,28 @@ public record Encoding(
     if (!hasVariant()) {
       requireCount(BuiltInEncodings.named(name).orElse(RAW).planes, layout.planes());
     }
-    if (isDihedral() && !layout.isSquare()) {
-      throw new IOException(
-          "the %s encoding does not fit %s and %s: its symmetries are dihedral, which needs planes [C,N,N] and a policy [N*N+1]; state none"
-              .formatted(this, layout.planes(), layout.policy()));
+    try {
+      requireTurnable(layout);
+    } catch (IllegalArgumentException e) {
+      throw new IOException("the " + this + " encoding does not fit: " + e.getMessage(), e);
+    }
+  }
+
+  private void requireTurnable(Layout layout) {
+    if (!tables.isEmpty() && !"tables".equals(symmetries)) {
+      throw new IllegalArgumentException("it has tables, so its symmetries must be \"tables\"");
+    }
+    if (symmetries != null) {
+      layout.geometry().requireFit(this);
+    }
+    columns.forEach((column, role) -> ColumnRole.parse(role, column));
+    for (Column column : layout.columns()) {
+      if (columns.containsKey(column.name())) {
+        if (!layout.extras().contains(column)) {
+          throw new IllegalArgumentException("only extra columns have roles, not " + column.name());
+        }
+        ColumnRole.stated(columns.get(column.name()), column, layout.geometry());
+      }
     }
   }
 
@@ -147,8 +235,48 @@ public record Encoding(
         planes.isArray() ? Json.items(planes).map(JsonNode::textValue).toList() : null,
         closestChoice(json.path("first_row").textValue(), FIRST_ROWS),
         closestChoice(json.path("outcome").textValue(), OUTCOMES),
-        closestChoice(json.path("symmetries").textValue(), SYMMETRIES),
-        json.path("variant").textValue());
+        closestChoice(json.path("symmetries").textValue(), List.of("dihedral", "none")),
+        json.path("variant").textValue(),
+        tables(json, source),
+        roles(json, source));
+  }
+
+  private static List<Table> tables(JsonNode json, Path source) throws IOException {
+    JsonNode tables = json.path("tables");
+    if (json.hasNonNull("tables")
+        && !(tables.isArray() && Json.items(tables).allMatch(Encoding::isTable))) {
+      throw new IOException(
+          "%s: expected tables with lists of points and moves, found %.80s"
+              .formatted(source, tables));
+    }
+    return Json.items(tables)
+        .map(it -> new Table(list(it, "points"), list(it, "moves"), list(it, "planes")))
+        .toList();
+  }
+
+  private static boolean isTable(JsonNode json) {
+    return list(json, "points") != null
+        && list(json, "moves") != null
+        && (!json.hasNonNull("planes") || list(json, "planes") != null);
+  }
+
+  /** Null for anything but a list of integers. */
+  private static List<Integer> list(JsonNode table, String key) {
+    JsonNode list = table.path(key);
+    return list.isArray() && Json.items(list).allMatch(JsonNode::isInt)
+        ? Json.items(list).map(JsonNode::intValue).toList()
+        : null;
+  }
+
+  private static Map<String, String> roles(JsonNode json, Path source) throws IOException {
+    JsonNode roles = json.path("columns");
+    if (json.hasNonNull("columns")
+        && !(roles.isObject() && Json.items(roles).allMatch(JsonNode::isTextual))) {
+      throw new IOException(
+          "%s: expected the roles of columns as strings, found %.80s".formatted(source, roles));
+    }
+    return roles.properties().stream()
+        .collect(Collectors.toMap(Map.Entry::getKey, role -> role.getValue().textValue()));
   }
 
   /** The choice that differs only in letter case and outer spaces, or else the text itself. */
@@ -158,14 +286,23 @@ public record Encoding(
   }
 
   JsonNode toJson() {
-    return Json.MAPPER
-        .createObjectNode()
-        .put("name", name)
-        .putPOJO("planes", planes)
-        .put("first_row", firstRow)
-        .put("outcome", outcome)
-        .put("symmetries", symmetries)
-        .put("variant", variant);
+    ObjectNode json =
+        Json.MAPPER
+            .createObjectNode()
+            .put("name", name)
+            .putPOJO("planes", planes)
+            .put("first_row", firstRow)
+            .put("outcome", outcome)
+            .put("symmetries", symmetries)
+            .put("variant", variant);
+    for (Table table : tables) {
+      ObjectNode entry = json.withArrayProperty("tables").addObject();
+      entry.putPOJO("points", table.points).putPOJO("moves", table.moves);
+      if (table.planes != null) {
+        entry.putPOJO("planes", table.planes);
+      }
+    }
+    return columns.isEmpty() ? json : json.putPOJO("columns", new TreeMap<>(columns));
   }
 
   @Override

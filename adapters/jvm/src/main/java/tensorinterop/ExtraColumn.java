@@ -88,6 +88,26 @@ public final class ExtraColumn {
         .map(bytes -> ByteBuffer.wrap(bytes).asReadOnlyBuffer().order(ByteOrder.LITTLE_ENDIAN));
   }
 
+  /** A copy of the numbers as [n, ...] in their own type, with 0 for a null. */
+  public Tensor toTensor() {
+    if (column.dtype().bits() == 0) {
+      throw new IllegalStateException("a tensor holds numbers, not " + column + "; use get");
+    }
+    Tensor tensor = Tensor.zeros(ElementType.of(column.dtype()), column.batchShape(rows.length));
+    ByteBuffer out = tensor.bytes();
+    int size = column.size();
+    for (int row = 0; row < rows.length; row++) {
+      if (rows[row] != null && column.dtype() != DType.BOOL) {
+        out.put(row * rows[row].length, rows[row]);
+      } else if (rows[row] != null) {
+        for (int i = 0; i < size; i++) {
+          out.put(row * size + i, (byte) Bits.get(rows[row], i));
+        }
+      }
+    }
+    return tensor;
+  }
+
   /** The values of a column of bool tensors, row after row. */
   boolean[] booleans() {
     int size = column.size();

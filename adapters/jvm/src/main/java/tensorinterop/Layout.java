@@ -3,32 +3,25 @@ package tensorinterop;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.HashSet;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** The columns and encoding of a dataset of records, and the Arrow schema for them. */
-record Layout(List<Column> columns, Encoding encoding) {
+record Layout(List<Column> columns, Encoding encoding) implements TableLayout {
+  private static final Roles ROLES =
+      new Roles(List.of("planes"), List.of("policy", "outcome"), Map.of(), Map.of());
+
   /** Refuses columns that {@code schemas/records.md} does not allow, and completes the encoding. */
   static Layout checked(List<Column> columns, Encoding encoding, Path source) throws IOException {
     Column.requireCanonical(columns, source);
-    var names = new HashSet<>(Set.of("", Checksums.COLUMN));
-    for (Column column : columns) {
-      if (!names.add(column.name()) || column.name().contains("\0")) {
-        throw new IOException(source + ": a column cannot be named \"" + column.name() + "\" here");
-      }
-      try {
-        column.requireWithinLimits();
-      } catch (IOException e) {
-        throw new IOException(source + ": " + e.getMessage(), e);
-      }
-    }
+    Column.requireSound(columns, source);
     var layout = new Layout(List.copyOf(columns), encoding);
-    int planeCount = layout.planes().shape().get(0);
-    return new Layout(layout.columns, encoding.completed(planeCount, layout.isSquare()));
+    Geometry shapes = layout.geometry();
+    return new Layout(
+        layout.columns, encoding.completed(shapes.planes(), shapes.isSquareWithPass()));
   }
 
   /** Also refuses an encoding that is misspelt or does not fit, which a reader takes. */
@@ -43,7 +36,12 @@ record Layout(List<Column> columns, Encoding encoding) {
   }
 
   static Layout of(ArrowFile file) throws IOException {
-    file.requireKind("records");
+    file.requireKind("records", "1", "2");
+    return statedIn(file);
+  }
+
+  /** Whatever the file's kind. */
+  static Layout statedIn(ArrowFile file) throws IOException {
     Checksums.requireUsable(file);
     Schema schema = file.schema();
     List<Column> columns;
@@ -64,12 +62,37 @@ record Layout(List<Column> columns, Encoding encoding) {
   }
 
   Schema schema() {
+    return schema(stored(), "records", encoding.version());
+  }
+
+  /** That of the file that marks a replay buffer. */
+  Schema bufferSchema() {
+    return schema(columns, "buffer", "2");
+  }
+
+  private Schema schema(List<Column> fields, String kind, String version) {
     return new Schema(
-        stored().stream().map(ArrowColumns::field).toList(),
+        fields.stream().map(ArrowColumns::field).toList(),
         Map.of(
-            "interop.kind", "records",
-            "interop.version", "1",
+            "interop.kind", kind,
+            "interop.version", version,
             "interop.encoding", encoding.toJson().toString()));
+  }
+
+  @Override
+  public String kind() {
+    return "records";
+  }
+
+  @Override
+  public Roles roles() {
+    return ROLES;
+  }
+
+  Layout withPlanes(DType dtype) {
+    var changed = new ArrayList<>(columns);
+    changed.set(0, new Column("planes", dtype, planes().shape()));
+    return new Layout(List.copyOf(changed), encoding);
   }
 
   Column planes() {
@@ -94,15 +117,9 @@ record Layout(List<Column> columns, Encoding encoding) {
                     "no extra column is named " + name + "; the records have " + extras()));
   }
 
-  /** The height and width of a plane. */
-  List<Integer> board() {
-    return planes().shape().subList(1, 3);
-  }
-
-  /** Whether the board is N x N and the policy has N * N + 1 moves. */
-  boolean isSquare() {
-    int side = board().get(0);
-    return board().get(1) == side && policy().size() == side * side + 1;
+  Geometry geometry() {
+    List<Integer> shape = planes().shape();
+    return new Geometry(shape.get(0), shape.get(1), shape.get(2), policy().size());
   }
 
   /** A block of the shuffle, or the whole fraction of one that stays within 32 MiB. */

@@ -42,8 +42,8 @@ record Manifest(Layout layout, Map<String, String> digests, List<BatchFile> batc
 
   private static void requireKind(JsonNode json) throws IOException {
     String kind = json.path("format").asText() + " version " + json.path("version");
-    if (!kind.equals("dl4j version 1")) {
-      throw new IOException("expected dl4j version 1, found " + kind);
+    if (!kind.matches("dl4j version [12]")) {
+      throw new IOException("expected dl4j version 1 or 2, found " + kind);
     }
     if (!json.path("kind").asText().equals("records")) {
       throw new IOException("expected an export of records, found " + json.path("kind"));

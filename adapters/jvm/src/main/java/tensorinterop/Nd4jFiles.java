@@ -76,16 +76,22 @@ final class Nd4jFiles {
               .sorted()
               .toList()) {
         var batch = parse(file, Nd4jFiles::anyDataSet);
-        var tensors = new LinkedHashMap<String, Tensor>();
-        name("features_", batch.getFeatures(), tensors);
-        name("labels_", batch.getLabels(), tensors);
-        name("features_masks_", batch.getFeaturesMaskArrays(), tensors);
-        name("labels_masks_", batch.getLabelsMaskArrays(), tensors);
+        Map<String, Tensor> tensors = tensors(batch);
         MultiDataSets.release(batch);
         results.add(use.apply(tensors));
       }
     }
     return results;
+  }
+
+  /** Under the names {@code features_0}, {@code labels_masks_1} and so on. */
+  static Map<String, Tensor> tensors(org.nd4j.linalg.dataset.api.MultiDataSet batch) {
+    var tensors = new LinkedHashMap<String, Tensor>();
+    name("features_", batch.getFeatures(), tensors);
+    name("labels_", batch.getLabels(), tensors);
+    name("features_masks_", batch.getFeaturesMaskArrays(), tensors);
+    name("labels_masks_", batch.getLabelsMaskArrays(), tensors);
+    return tensors;
   }
 
   private static <T> T parse(Path path, Parser<T> parser) throws IOException {

@@ -3,33 +3,51 @@ package tensorinterop;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.TreeMap;
+import java.util.function.LongToIntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /** Which records a rank gets in one epoch, and in what order: {@code schemas/order.md}. */
 final class Order {
   static final int BLOCK = 4096;
 
-  /** All that the order depends on but the epoch. {@code symmetries} are ascending. */
+  /**
+   * All that the batches depend on but the data and the epoch.
+   *
+   * @param symmetries their numbers, ascending
+   * @param bucket 0 for anything but sequences
+   */
   record Settings(
-      long records,
       long seed,
       boolean shuffle,
       double sample,
       long window,
-      List<Symmetry> symmetries,
+      List<Integer> symmetries,
       int rank,
-      int worldSize) {}
+      int worldSize,
+      int batchSize,
+      boolean dropLast,
+      int bucket) {
+    Settings withWindow(long rows) {
+      return new Settings(
+          seed, shuffle, sample, rows, symmetries, rank, worldSize, batchSize, dropLast, bucket);
+    }
+  }
 
-  /** Consecutive records of the epoch, all from the window of these ascending blocks. */
-  record WindowRecords(long[] blocks, long[] records) {}
+  /** What the window of these ascending blocks gives the share, from its position {@code start}. */
+  record WindowRecords(long[] blocks, long start, long[] records) {}
 
   private enum Purpose {
     BLOCKS,
     SAMPLE,
     SHUFFLE,
-    SYMMETRY
+    SYMMETRY,
+    SPLIT,
+    BUCKET
   }
 
+  private final long count;
   private final Settings settings;
   private final long key;
   private final List<long[]> windows = new ArrayList<>();
@@ -37,11 +55,11 @@ final class Order {
   /** Where each window starts among all the records that are kept, and where the last ends. */
   private final long[] starts;
 
-  Order(Settings settings, long epoch) {
+  Order(Settings settings, long count, long epoch) {
+    this.count = count;
     this.settings = settings;
     key = splitMix(settings.seed, epoch);
-    long[] blocks =
-        shuffled(LongStream.range(0, blocksOf(settings.records)).toArray(), Purpose.BLOCKS);
+    long[] blocks = shuffled(LongStream.range(0, blocksOf(count)).toArray(), Purpose.BLOCKS);
     // Without a shuffle the size of a window does not show, so it may as well be small.
     int each = settings.shuffle ? (int) Math.min(blocksOf(settings.window), blocks.length) : 1;
     for (int at = 0; at < blocks.length; at += each) {
@@ -59,8 +77,13 @@ final class Order {
     return starts[windows.size()] / settings.worldSize;
   }
 
-  /** The rank's share from {@code position} on, as far as that record's window goes. */
-  WindowRecords from(long position) {
+  /** How many of them are handed out. */
+  long end() {
+    return share() - (settings.dropLast ? share() % settings.batchSize : 0);
+  }
+
+  /** The part of the rank's share that has this position, before any bucketing. */
+  WindowRecords around(long position) {
     long first = settings.rank * share() + position;
     int window = Arrays.binarySearch(starts, first);
     window = window < 0 ? -window - 2 : window;
@@ -69,19 +92,56 @@ final class Order {
     }
     long[] blocks = windows.get(window);
     long[] records = shuffled(Arrays.stream(blocks).flatMap(this::kept).toArray(), Purpose.SHUFFLE);
-    long stop = Math.min((settings.rank + 1) * share(), starts[window + 1]);
+    long offset = settings.rank * share();
+    long start = Math.max(offset, starts[window]);
+    long stop = Math.min(offset + share(), starts[window + 1]);
     return new WindowRecords(
         blocks,
-        Arrays.copyOfRange(records, (int) (first - starts[window]), (int) (stop - starts[window])));
+        start - offset,
+        Arrays.copyOfRange(records, (int) (start - starts[window]), (int) (stop - starts[window])));
   }
 
-  Symmetry symmetry(long record) {
-    List<Symmetry> allowed = settings.symmetries;
+  /** Moves sequences within the part, so that those of like length share a batch. */
+  void bucket(WindowRecords part, LongToIntFunction length) {
+    if (!settings.shuffle || settings.bucket == 0) {
+      return;
+    }
+    long size = settings.batchSize;
+    long stop = part.start + part.records.length;
+    long end = (stop == share() && !settings.dropLast ? stop : stop / size * size) - part.start;
+    long pool = size * settings.bucket;
+    for (long at = Math.floorMod(-part.start, size); at < end; at += pool) {
+      bucketPool(part.records, (int) at, (int) Math.min(at + pool, end), length);
+    }
+  }
+
+  private void bucketPool(long[] records, int from, int to, LongToIntFunction length) {
+    long[] sorted =
+        IntStream.range(from, to)
+            .mapToLong(at -> (long) length.applyAsInt(records[at]) << Integer.SIZE | at)
+            .sorted()
+            .map(lengthAndPlace -> records[(int) lengthAndPlace])
+            .toArray();
+    System.arraycopy(sorted, 0, records, from, sorted.length);
+    int size = settings.batchSize;
+    var full = new TreeMap<Long, Integer>(Long::compareUnsigned);
+    for (int at = 0; at <= sorted.length - size; at += size) {
+      full.put(draw(Purpose.BUCKET, sorted[at]), at);
+    }
+    int place = from;
+    for (int at : full.values()) {
+      System.arraycopy(sorted, at, records, place, size);
+      place += size;
+    }
+  }
+
+  int symmetry(long record) {
+    List<Integer> allowed = settings.symmetries;
     return allowed.get((int) ((draw(Purpose.SYMMETRY, record) >>> 32) * allowed.size() >>> 32));
   }
 
   private LongStream kept(long block) {
-    var all = LongStream.range(block * BLOCK, Math.min((block + 1) * BLOCK, settings.records));
+    var all = LongStream.range(block * BLOCK, Math.min((block + 1) * BLOCK, count));
     return settings.sample == 1
         ? all
         : all.filter(record -> (draw(Purpose.SAMPLE, record) >>> 11) * 0x1p-53 < settings.sample);
@@ -107,7 +167,7 @@ final class Order {
     return splitMix(splitMix(key, purpose.ordinal()), index);
   }
 
-  private static long splitMix(long key, long index) {
+  static long splitMix(long key, long index) {
     long z = key + (index + 1) * 0x9E3779B97F4A7C15L;
     z = (z ^ z >>> 30) * 0xBF58476D1CE4E5B9L;
     z = (z ^ z >>> 27) * 0x94D049BB133111EBL;

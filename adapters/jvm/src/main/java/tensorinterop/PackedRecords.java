@@ -1,5 +1,6 @@
 package tensorinterop;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
 import java.util.List;
@@ -11,11 +12,15 @@ import org.apache.arrow.vector.VectorSchemaRoot;
 /** Consecutive records of one Arrow batch, as compact as they are stored. It can be refilled. */
 final class PackedRecords {
   private final Layout layout;
-  private final int planeBits;
   private final int moves;
+  private final int batchRows;
+  private int planeBits;
   private int rows;
   private int firstBit;
   private int prefetched; // Only keeps the JIT from dropping the reads of prefetch.
+
+  /** In a replay buffer it may be narrower than the layout's. */
+  DType planeType;
 
   byte[] planes = {};
   float[] policy = {};
@@ -26,7 +31,7 @@ final class PackedRecords {
 
   PackedRecords(Layout layout) {
     this.layout = layout;
-    planeBits = layout.planes().size() * layout.planes().dtype().bits();
+    batchRows = layout.batchRows();
     moves = layout.policy().size();
   }
 
@@ -60,13 +65,25 @@ final class PackedRecords {
     throw new IllegalStateException(column + " was not filled");
   }
 
-  /** Copies up to {@link Layout#batchRows} rows, with those extra columns that are asked for. */
-  void fill(VectorSchemaRoot batch, int first, int rows, List<Column> extras) {
-    this.rows = rows;
+  /** Copies up to {@link Layout#batchRows} of the rows, with the extra columns asked for. */
+  void fill(Store.Rows from, List<Column> wanted, boolean verify) throws IOException {
+    UInt4Vector stored = verify ? Checksums.storedIn(from.file()) : null;
+    rows = Math.min(from.count(), batchRows);
+    copy(from.file().batch(), from.first(), stored == null ? wanted : layout.extras());
+    OptionalInt changed = stored == null ? OptionalInt.empty() : firstChanged(stored, from.first());
+    if (changed.isPresent()) {
+      throw Checksums.mismatch(from.file().path(), "record", from.number() + changed.getAsInt());
+    }
+    extras = extras.stream().filter(extra -> wanted.contains(extra.column())).toList();
+  }
+
+  private void copy(VectorSchemaRoot batch, int first, List<Column> extras) throws IOException {
+    planeType = ArrowColumns.dtype(ArrowColumns.item(batch.getVector("planes").getField()));
+    planeBits = layout.planes().size() * planeType.bits();
     long start = (long) first * planeBits;
     firstBit = (int) (start % 8);
     int planeBytes = (planesAt(rows) + 7) / 8;
-    if (policy.length != rows * moves) {
+    if (policy.length != rows * moves || planes.length < planeBytes + Bits.SLACK) {
       planes = new byte[planeBytes + 1 + Bits.SLACK];
       policy = new float[rows * moves];
     }
@@ -106,11 +123,11 @@ final class PackedRecords {
    *
    * @param first where row 0 is in {@code stored}
    */
-  OptionalInt firstChanged(UInt4Vector stored, int first) {
+  private OptionalInt firstChanged(UInt4Vector stored, int first) {
     var rest = new RecordView(null, FloatBuffer.wrap(policy), outcome, outcomeMask, extras);
     var encoder = new CellEncoder(layout.columns());
     var checksums = new Checksums();
-    int cellBytes = layout.planes().byteSize();
+    int cellBytes = (planeBits + 7) / 8;
     var cell = new byte[cellBytes + Bits.SLACK];
     for (int row = 0; row < rows; row++) {
       Bits.copy(planes, planesAt(row), cell, 0, planeBits);

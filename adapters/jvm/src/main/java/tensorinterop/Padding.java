@@ -16,28 +16,20 @@ final class Padding {
 
   private final Alignment alignment;
   private final List<Map<String, SequenceColumn.Steps>> rows;
-  private final long first;
+  private final long[] numbers;
 
   /** Each row's greatest length in any timed stream. */
   private final int[] longest;
 
   /**
    * @param rows each sequence's values by column
-   * @param first the number of the first, for error messages
+   * @param numbers theirs, for error messages
    */
-  Padding(
-      Alignment alignment,
-      List<Map<String, SequenceColumn.Steps>> rows,
-      List<SequenceColumn> columns,
-      long first) {
-    this.alignment = alignment;
+  Padding(SequenceLayout layout, List<Map<String, SequenceColumn.Steps>> rows, long[] numbers) {
+    alignment = layout.alignment();
     this.rows = rows;
-    this.first = first;
-    List<SequenceColumn> timed = columns.stream().filter(SequenceColumn::timed).toList();
-    longest =
-        IntStream.range(0, rows.size())
-            .map(row -> timed.stream().mapToInt(column -> length(column, row)).max().orElse(0))
-            .toArray();
+    this.numbers = numbers;
+    longest = rows.stream().mapToInt(layout::length).toArray();
   }
 
   /** The values of a stream, or of its stored mask. */
@@ -89,6 +81,12 @@ final class Padding {
     if (IntStream.range(0, rows.size()).allMatch(row -> length(stream, row) == time)) {
       return null;
     }
+    return occupied(stream);
+  }
+
+  /** 1 on the steps of a timed stream, and 0 elsewhere. */
+  Tensor occupied(SequenceColumn stream) {
+    int time = time(stream);
     Tensor mask = Tensor.zeros(ElementType.FLOAT32, rows.size(), time);
     FloatBuffer out = mask.bytes().asFloatBuffer();
     for (int row = 0; row < rows.size(); row++) {
@@ -127,6 +125,6 @@ final class Padding {
 
   private IllegalArgumentException refusal(int row, String problem, Object... values) {
     return new IllegalArgumentException(
-        "sequence " + (first + row) + " (counting from 0): " + problem.formatted(values));
+        "sequence " + numbers[row] + " (counting from 0): " + problem.formatted(values));
   }
 }

@@ -1,5 +1,6 @@
 package tensorinterop;
 
+import java.io.IOException;
 import java.util.List;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -16,37 +17,20 @@ import org.nd4j.linalg.dataset.MultiDataSet;
  * <p>A batch stays valid while anything refers to it or to a view of its arrays.
  */
 @SuppressWarnings("serial")
-public final class RecordIterator extends BatchIterator {
+public final class RecordIterator extends LoaderIterator {
   /** A batch with a row for each record, and what DL4J's class has no room for. */
   record WithExtras(MultiDataSet data, List<ExtraColumn> extras) {}
 
-  private final Loader loader;
   private final boolean masksPolicy;
-  private Loader.Loop loop;
 
   /** The caller still closes the loader. */
   public RecordIterator(Loader loader) {
-    super(loader.batchSize());
-    this.loader = loader;
-    masksPolicy = TrainingValues.hasPolicyWeight(loader.columns());
-  }
-
-  private Loader.Loop loop() {
-    if (loop == null || loop.isOutdated()) {
-      loop = loader.loop();
+    super(loader);
+    loader.requireRecords();
+    if (!loader.roles().equals(loader.layout().roles())) {
+      throw new IllegalArgumentException("for some of the targets, use an ExampleIterator");
     }
-    return loop;
-  }
-
-  @Override
-  public boolean hasNext() {
-    return loop().hasNext();
-  }
-
-  /** Starts a new loop over the loader: the next epoch, unless no batch of this one was taken. */
-  @Override
-  public void reset() {
-    loop = null;
+    masksPolicy = TrainingValues.hasPolicyWeight(loader.columns());
   }
 
   @Override
@@ -55,11 +39,15 @@ public final class RecordIterator extends BatchIterator {
   }
 
   WithExtras readWithExtras(int size) {
-    int rows = loop().nextSize(size);
+    return loop().next(size, RecordFeed.class, this::make);
+  }
+
+  private WithExtras make(RecordFeed feed, Epoch epoch, long position, int rows)
+      throws IOException {
     INDArray planes = pool.take(DataType.FLOAT, loader.columns().get(0).batchShape(rows));
     INDArray policy = pool.take(DataType.FLOAT, loader.columns().get(1).batchShape(rows));
     var sink = new FloatSink(planes.data().asNio());
-    Epoch.Details details = loop.next(rows, sink, policy.data().asNioFloat());
+    Batch details = feed.into(sink, policy.data().asNioFloat(), epoch, position, rows);
     INDArray policyMask = masksPolicy ? column(details.policyMask()) : null;
     var data =
         new MultiDataSet(

@@ -1,19 +1,15 @@
 package tensorinterop;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
-
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.ipc.message.ArrowRecordBatch;
 
 /**
  * Writes canonical records, with checksums, to one Arrow file. It does not need ND4J.
@@ -26,7 +22,8 @@ import org.apache.arrow.memory.RootAllocator;
  * }</pre>
  *
  * <p>The file appears only on {@link #finish}. A value that its column cannot hold exactly is
- * refused, and the writer goes on without that record. A writer serves one thread.
+ * refused, and the writer goes on without that record. A writer serves one thread. For
+ * records that cannot be made again, use a {@link BufferWriter}.
  */
 public final class RecordWriter implements Closeable {
   public enum Option {
@@ -42,10 +39,11 @@ public final class RecordWriter implements Closeable {
   private final Path path;
   private final Layout layout;
   private final int batchRows;
-  private final CellEncoder encoder;
+  private final RecordCells cells;
   private final StagedFile file;
-  private final BufferAllocator allocator = new RootAllocator();
+  private final BufferAllocator allocator = ArrowMemory.allocator();
   private final CellWriter out;
+  private final CellBatches batches;
   private final List<byte[][]> pending = new ArrayList<>();
   private long pendingBytes;
   private long records;
@@ -55,9 +53,10 @@ public final class RecordWriter implements Closeable {
     this.path = path;
     this.layout = layout;
     batchRows = layout.batchRows();
-    encoder = new CellEncoder(layout.columns());
+    cells = new RecordCells(layout);
     file = new StagedFile(path, options.contains(Option.OVERWRITE));
-    out = new CellWriter(layout, !options.contains(Option.UNCOMPRESSED), allocator, file.channel());
+    out = new CellWriter(layout.schema(), allocator, file.channel());
+    batches = new CellBatches(layout.stored(), !options.contains(Option.UNCOMPRESSED), allocator);
   }
 
   /**
@@ -82,7 +81,7 @@ public final class RecordWriter implements Closeable {
   public void add(float[] planes, float[] policy, float outcome, Object... extras)
       throws IOException {
     Object[] values = extras == null ? new Object[1] : extras; // Java passes a lone null bare.
-    requireCount("extra values", layout.extras().size(), values.length);
+    RecordCells.requireCount("extra values", layout.extras().size(), values.length);
     add(
         new RecordBatch(
             planes,
@@ -100,21 +99,7 @@ public final class RecordWriter implements Closeable {
   /** Adds all the records of a batch, or none if one is refused. A NaN outcome is unknown. */
   public void add(RecordBatch batch) throws IOException {
     requireOpen();
-    int rows = batch.size();
-    requireCount("values of planes", (long) rows * layout.planes().size(), batch.planes().length);
-    requireCount("values of policy", (long) rows * layout.policy().size(), batch.policy().length);
-    requireCount("values of the outcome's mask", rows, batch.outcomeMask().length);
-    List<Column> extras = batch.extras().stream().map(ExtraColumn::column).toList();
-    if (!extras.equals(layout.extras())) {
-      throw new IllegalArgumentException(
-          "expected the extra columns " + layout.extras() + ", found " + extras);
-    }
-    batch
-        .extras()
-        .forEach(extra -> requireCount("values of " + extra.column().name(), rows, extra.size()));
-
-    RecordView view = withoutNanOutcomes(batch);
-    for (byte[][] record : IntStream.range(0, rows).mapToObj(row -> cells(view, row)).toList()) {
+    for (byte[][] record : cells.of(batch, records)) {
       pending.add(record);
       pendingBytes += Stream.of(record).mapToLong(cell -> cell.length).sum();
       records++;
@@ -124,40 +109,11 @@ public final class RecordWriter implements Closeable {
     }
   }
 
-  private static RecordView withoutNanOutcomes(RecordBatch batch) {
-    float[] outcome = batch.outcome().clone();
-    float[] mask = batch.outcomeMask().clone();
-    for (int row = 0; row < outcome.length; row++) {
-      if (Float.isNaN(outcome[row])) {
-        outcome[row] = 0;
-        mask[row] = 0;
-      }
-    }
-    return RecordView.of(
-        new RecordBatch(batch.planes(), batch.policy(), outcome, mask, batch.extras()));
-  }
-
-  private byte[][] cells(RecordView batch, int row) {
-    int last = layout.columns().size();
-    var cells = new byte[last + 1][];
-    var checksums = new Checksums();
-    for (int column = 0; column < last; column++) {
-      ByteBuffer cell = encoder.encode(batch, row, column, records + row);
-      cells[column] = Arrays.copyOf(cell.array(), cell.limit());
-      checksums.add(cell);
-    }
-    cells[last] =
-        ByteBuffer.allocate(1 + Integer.BYTES)
-            .order(LITTLE_ENDIAN)
-            .put((byte) 1)
-            .putInt(checksums.take())
-            .array();
-    return cells;
-  }
-
   private void flush() throws IOException {
     open = false; // If this fails, the file must never be finished.
-    out.write(pending);
+    try (ArrowRecordBatch batch = batches.of(pending)) {
+      out.write(batch);
+    }
     open = true;
     pending.clear();
     pendingBytes = 0;
@@ -199,13 +155,6 @@ public final class RecordWriter implements Closeable {
   private void requireOpen() {
     if (!open) {
       throw new IllegalStateException(path + ": the writer has finished, failed or been closed");
-    }
-  }
-
-  private static void requireCount(String what, long expected, long found) {
-    if (expected != found) {
-      throw new IllegalArgumentException(
-          "expected %d %s, found %d".formatted(expected, what, found));
     }
   }
 }

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.NoSuchElementException;
-import org.deeplearning4j.datasets.iterator.MultiDataSetWrapperIterator;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.MultiDataSet;
@@ -36,27 +35,7 @@ public final class SequenceIterator extends BatchIterator {
           "a DataSet has one input and one output, but these sequences have %d and %d; fit a ComputationGraph on this iterator"
               .formatted(inputs.size(), outputs.size()));
     }
-    return new MultiDataSetWrapperIterator(this) {
-      @Override
-      public int inputColumns() {
-        return inputs.get(0);
-      }
-
-      @Override
-      public int totalOutcomes() {
-        return outputs.get(0);
-      }
-
-      @Override
-      public int batch() {
-        return batchSize();
-      }
-
-      @Override
-      public List<String> getLabels() {
-        return null; // Evaluation then numbers the classes.
-      }
-    };
+    return new SingleStreamIterator(this, inputs.get(0), outputs.get(0), null);
   }
 
   @Override

@@ -48,6 +48,25 @@ final class StagedFile implements Closeable {
     }
   }
 
+  /** Syncs it, and gives it its name unless another file has taken that meanwhile. */
+  void commitIfAbsent() throws IOException {
+    channel.force(true);
+    channel.close();
+    try {
+      link();
+    } catch (FileAlreadyExistsException e) {
+      Files.delete(partial);
+    }
+  }
+
+  private void link() throws IOException {
+    try {
+      Files.createLink(target, partial);
+    } catch (UnsupportedOperationException | IOException e) {
+      Files.move(partial, target); // There are no hard links here, or the name is taken.
+    }
+  }
+
   /** Discards what was not committed. */
   @Override
   public void close() throws IOException {

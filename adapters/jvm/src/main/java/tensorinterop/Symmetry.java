@@ -1,6 +1,6 @@
 package tensorinterop;
 
-/** The eight symmetries of a square board. Their ordinals are those of {@code schemas/order.md}. */
+/** The eight named symmetries of a board. Their ordinals are those of {@code schemas/order.md}. */
 public enum Symmetry {
   IDENTITY,
   ROT90,
@@ -11,27 +11,26 @@ public enum Symmetry {
   FLIPROT180,
   FLIPROT270;
 
-  /** Where each point goes, row by row, and then pass. Only the identity takes any board. */
-  int[] targets(int height, int width) {
-    int m = width - 1;
-    var targets = new int[height * width + 1];
+  /** Where each point comes from, row by row. Those that transpose need a square board. */
+  int[] sources(int height, int width) {
+    int h = height - 1;
+    int w = width - 1;
+    var sources = new int[height * width];
     for (int r = 0; r < height; r++) {
       for (int c = 0; c < width; c++) {
-        int source =
+        sources[r * width + c] =
             switch (this) {
               case IDENTITY -> r * width + c;
-              case ROT90 -> c * width + m - r;
-              case ROT180 -> (m - r) * width + m - c;
-              case ROT270 -> (m - c) * width + r;
+              case ROT90 -> c * width + w - r;
+              case ROT180 -> (h - r) * width + w - c;
+              case ROT270 -> (h - c) * width + r;
               case FLIP -> c * width + r;
-              case FLIPROT90 -> (m - r) * width + c;
-              case FLIPROT180 -> (m - c) * width + m - r;
-              case FLIPROT270 -> r * width + m - c;
+              case FLIPROT90 -> (h - r) * width + c;
+              case FLIPROT180 -> (h - c) * width + w - r;
+              case FLIPROT270 -> r * width + w - c;
             };
-        targets[source] = r * width + c;
       }
     }
-    targets[height * width] = height * width;
-    return targets;
+    return sources;
   }
 }

@@ -1,17 +1,14 @@
 package tensorinterop;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
-import java.util.LinkedHashSet;
-import java.util.List;
+import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.StringJoiner;
 import org.nd4j.linalg.api.ndarray.INDArray;
 
 /**
  * Compares ND4J's arrays with a safetensors file that Python wrote. A difference is an {@link
- * AssertionError}, so that any test framework can use these.
+ * AssertionError}, so that any test framework can use these. {@link ArrayAssertions} takes Java's
+ * own arrays.
  *
  * <pre>{@code
  * assertMatches(Path.of("fixture.safetensors"), "logits", net.outputSingle(input));
@@ -43,32 +40,8 @@ public final class TensorAssertions {
 
   private static void compare(
       Path fixture, Map<String, INDArray> actual, boolean whole, Tolerance tolerance) {
-    var report =
-        new StringJoiner("\n  ", "the actual values against those in " + fixture + ":\n  ", "")
-            .setEmptyValue("");
-    try (var file = new Safetensors(fixture)) {
-      List<String> names = file.names();
-      var unmatched = new LinkedHashSet<>(names);
-      boolean matchUnnamed =
-          names.size() == 1 && actual.size() == 1 && (names.contains("") || actual.containsKey(""));
-      for (Map.Entry<String, INDArray> entry : actual.entrySet()) {
-        String name = matchUnnamed ? names.get(0) : entry.getKey();
-        String label = "tensor \"" + entry.getKey() + "\": ";
-        if (unmatched.remove(name)) {
-          Difference.between(INDArrays.toTensor(entry.getValue()), file.get(name), tolerance)
-              .ifPresent(difference -> report.add(label + difference));
-        } else {
-          report.add(label + "not in the file" + (whole ? "" : ", which has " + names));
-        }
-      }
-      if (whole) {
-        unmatched.forEach(name -> report.add("tensor \"" + name + "\": only in the file"));
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    if (report.length() > 0) {
-      throw new AssertionError(report.toString());
-    }
+    var tensors = new LinkedHashMap<String, Tensor>();
+    actual.forEach((name, array) -> tensors.put(name, INDArrays.toTensor(array)));
+    ArrayAssertions.compare(fixture, tensors, whole, tolerance);
   }
 }

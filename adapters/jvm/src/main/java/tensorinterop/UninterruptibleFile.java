@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.FileChannel;
-import java.nio.channels.ReadableByteChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
@@ -15,7 +14,7 @@ import java.util.List;
  * A file to read that survives an interrupt, which closes a {@link FileChannel} for good. DL4J's
  * asynchronous iterators interrupt the reading thread on every {@code reset()}.
  */
-final class UninterruptibleFile implements ReadableByteChannel {
+final class UninterruptibleFile implements SeekableFile {
   private final Path path;
   private final List<Object> identity;
   private final long size;
@@ -41,11 +40,13 @@ final class UninterruptibleFile implements ReadableByteChannel {
     }
   }
 
-  long size() {
+  @Override
+  public long size() {
     return size;
   }
 
-  UninterruptibleFile position(long position) {
+  @Override
+  public UninterruptibleFile position(long position) {
     this.position = position;
     return this;
   }

@@ -4,13 +4,15 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.security.MessageDigest;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.IntStream;
 import org.deeplearning4j.datasets.iterator.file.FileMultiDataSetIterator;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.MultiDataSet;
@@ -47,7 +49,9 @@ final class VerifyTasks {
         case "tensors safetensors" -> tensors(Safetensors.read(path));
         case "tensors dl4j" -> tensors(Nd4jFiles.readArrays(path));
         case "sequences arrow" -> paddedSequences();
-        case "sequences dl4j" ->
+        case "examples arrow" -> digestExamples();
+        case "append arrow" -> append();
+        case "sequences dl4j", "examples dl4j" ->
             result.putPOJO("batches", Nd4jFiles.loadBatches(path, VerifyTasks::describe));
         case "batches arrow" -> batches();
         case "rewrite arrow" -> rewrite(ArrowRecords.open(path));
@@ -87,42 +91,79 @@ final class VerifyTasks {
     }
   }
 
+  private void digestExamples() throws IOException {
+    try (Store store = Store.open(List.of(path))) {
+      if (!(store.layout() instanceof ExampleLayout layout)) {
+        throw new IOException(path + ": expected examples, found " + store.layout().kind());
+      }
+      var digester = new Digester(layout.columns());
+      for (long at = 0; at < store.count(); ) {
+        Store.Rows rows = store.read(at, at + Order.BLOCK);
+        digester.add(layout.read(rows, layout.columns(), true));
+        at += rows.count();
+      }
+      result.put("records", store.count()).putPOJO("columns", digester.finish().columns());
+    }
+  }
+
   private void batches() throws IOException {
     ArrayNode batches = result.putArray("batches");
     try (Loader loader = openLoader()) {
-      var iterator = new RecordIterator(loader);
-      while (batches.size() < count() && iterator.hasNext()) {
-        RecordIterator.WithExtras next = iterator.readWithExtras(loader.batchSize());
-        MultiDataSet batch = next.data();
-        INDArray outcome = batch.getLabels(1);
-        INDArray policyMask =
-            Objects.requireNonNullElseGet(
-                batch.getLabelsMaskArray(0), () -> Nd4j.onesLike(outcome));
-        var tensors = new LinkedHashMap<String, Tensor>();
-        tensors.put("planes", INDArrays.toTensor(batch.getFeatures(0)));
-        tensors.put("policy", INDArrays.toTensor(batch.getLabels(0)));
-        tensors.put("policy_mask", INDArrays.toTensor(policyMask.reshape(-1)));
-        tensors.put("outcome", INDArrays.toTensor(outcome.reshape(-1)));
-        tensors.put("outcome_mask", INDArrays.toTensor(batch.getLabelsMaskArray(1).reshape(-1)));
-        next.extras().forEach(extra -> tensors.put(extra.column().name(), toTensor(extra)));
-        batches.addPOJO(describe(tensors));
+      LoaderIterator iterator = iterator(loader);
+      while (iterator.hasNext() && batches.size() < count()) {
+        batches.addPOJO(
+            describe(
+                iterator instanceof ExampleIterator examples
+                    ? Nd4jFiles.tensors(examples.readAsSpecified(loader.batchSize()))
+                    : tensors(((RecordIterator) iterator).readWithExtras(loader.batchSize()))));
+      }
+      if (loader.view() != null) {
+        result.set("view", loader.view().toJson());
       }
     }
   }
 
-  /** Of a column without nulls, as the legal moves are. */
-  private static Tensor toTensor(ExtraColumn extra) {
-    Column column = extra.column();
-    Tensor tensor = Tensor.zeros(ElementType.of(column.dtype()), column.batchShape(extra.size()));
-    ByteBuffer bytes = tensor.bytes();
-    if (column.dtype() == DType.BOOL) {
-      for (boolean value : extra.booleans()) {
-        bytes.put((byte) (value ? 1 : 0));
+  private static LoaderIterator iterator(Loader loader) {
+    return loader.layout() instanceof Layout
+        ? new RecordIterator(loader)
+        : new ExampleIterator(loader);
+  }
+
+  private static Map<String, Tensor> tensors(RecordIterator.WithExtras records) {
+    MultiDataSet batch = records.data();
+    INDArray outcome = batch.getLabels(1);
+    INDArray policyMask =
+        Objects.requireNonNullElseGet(batch.getLabelsMaskArray(0), () -> Nd4j.onesLike(outcome));
+    var tensors = new LinkedHashMap<String, Tensor>();
+    tensors.put("planes", INDArrays.toTensor(batch.getFeatures(0)));
+    tensors.put("policy", INDArrays.toTensor(batch.getLabels(0)));
+    tensors.put("policy_mask", INDArrays.toTensor(policyMask.reshape(-1)));
+    tensors.put("outcome", INDArrays.toTensor(outcome.reshape(-1)));
+    tensors.put("outcome_mask", INDArrays.toTensor(batch.getLabelsMaskArray(1).reshape(-1)));
+    records.extras().forEach(extra -> tensors.put(extra.column().name(), extra.toTensor()));
+    return tensors;
+  }
+
+  private void append() throws IOException {
+    var writes = new ArrayList<RecordBatch>();
+    Path acknowledged = Path.of(task.path("acknowledged").asText());
+    try (var records = ArrowRecords.open(path);
+        var writer = BufferWriter.open(output(), records.columns(), records.encoding())) {
+      int rows = task.required("rows").asInt();
+      for (RecordBatch batch = records.read(rows); batch != null; batch = records.read(rows)) {
+        writes.add(batch);
       }
-    } else {
-      IntStream.range(0, extra.size()).mapToObj(extra::bytes).forEach(bytes::put);
+      for (int repeat = 0; repeat < task.path("repeats").asInt(1); repeat++) {
+        for (RecordBatch batch : writes) {
+          writer.write(batch);
+          if (task.hasNonNull("acknowledged")) {
+            Files.write(
+                acknowledged, new byte[1], StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+          }
+        }
+      }
+      result.put("records", writer.records());
     }
-    return tensor;
   }
 
   private void rewrite(RecordReader reader) throws IOException {
@@ -143,7 +184,7 @@ final class VerifyTasks {
 
   private void timeLoader() throws IOException {
     try (Loader loader = openLoader()) {
-      time(new RecordIterator(loader));
+      time(iterator(loader));
     }
   }
 
@@ -174,7 +215,9 @@ final class VerifyTasks {
 
   private Loader openLoader() throws IOException {
     Loader loader = loader(path, task).batchSize(task.path("batch_size").asInt()).open();
-    loader.setEpoch(task.path("epoch").asLong(0));
+    long taken = task.path("skip").asLong(0) * loader.batchSize();
+    BufferView view = task.hasNonNull("view") ? BufferView.fromJson(task.get("view")) : null;
+    loader.resume(new LoaderState(task.path("epoch").asLong(0), taken, view));
     return loader;
   }
 
@@ -186,15 +229,19 @@ final class VerifyTasks {
             .shuffle(settings.path("shuffle").asBoolean(true))
             .sample(settings.path("sample").asDouble(1))
             .rank(settings.path("rank").asInt(0), settings.path("world_size").asInt(1))
+            .bucket(settings.path("bucket").asInt(64))
+            .columns(
+                Json.items(settings.path("columns")).map(JsonNode::asText).toArray(String[]::new))
             .dropLast(settings.path("drop_last").asBoolean(false));
     if (settings.has("window")) {
       builder.window(settings.get("window").asLong(Long.MAX_VALUE));
     }
     if (settings.hasNonNull("symmetries")) {
-      builder.symmetries(
-          Json.items(settings.get("symmetries"))
-              .map(number -> Symmetry.values()[number.asInt()])
-              .toArray(Symmetry[]::new));
+      builder.symmetryNumbers(
+          Json.items(settings.get("symmetries")).mapToInt(JsonNode::asInt).toArray());
+    }
+    if (settings.hasNonNull("follow")) {
+      builder.follow(settings.get("follow").asLong());
     }
     return builder;
   }

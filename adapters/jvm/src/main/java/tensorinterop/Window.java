@@ -7,27 +7,29 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.stream.LongStream;
 
-/** The training values of the blocks being shuffled, in memory that the next window uses again. */
-final class Window {
-  private final RecordFiles files;
-  private final List<Column> extras;
-  private final List<Column> columnsToRead;
+/** The rows of the blocks being shuffled, in pieces whose memory the next window may use again. */
+final class Window<P> {
+  /** How a kind of data is held. */
+  interface Packer<P> {
+    /** Copies at least the first of the rows. {@code old} is a piece to use again, or null. */
+    P pack(Store.Rows rows, boolean verify, P old) throws IOException;
+
+    int rows(P piece);
+  }
+
+  /** Where a row of the dataset is held. */
+  record Location<P>(P piece, int row) {}
+
+  private final Store store;
+  private final Packer<P> packer;
   private final BitSet verified = new BitSet();
-  private final List<PackedRecords> pieces = new ArrayList<>();
+  private final List<P> pieces = new ArrayList<>();
   private long[] starts;
   private long[] blocks;
 
-  Window(RecordFiles files, List<Column> extras) {
-    this.files = files;
-    this.extras = extras;
-    columnsToRead =
-        files.layout().extras().stream()
-            .filter(column -> extras.contains(column) || TrainingValues.isWeight(column))
-            .toList();
-  }
-
-  List<Column> extras() {
-    return extras;
+  Window(Store store, Packer<P> packer) {
+    this.store = store;
+    this.packer = packer;
   }
 
   /** Reads these ascending blocks, unless it holds them already. */
@@ -39,13 +41,13 @@ final class Window {
     var firsts = LongStream.builder();
     int used = 0;
     for (long block : wanted) {
-      long stop = Math.min((block + 1) * Order.BLOCK, files.count());
-      for (long at = block * Order.BLOCK; at < stop; at += pieces.get(used++).rows()) {
+      long stop = Math.min((block + 1) * Order.BLOCK, store.count());
+      for (long at = block * Order.BLOCK; at < stop; at += packer.rows(pieces.get(used++))) {
         if (used == pieces.size()) {
-          pieces.add(new PackedRecords(files.layout()));
+          pieces.add(null);
         }
-        files.read(at, stop, columnsToRead, !verified.get((int) block), pieces.get(used));
-        pieces.get(used).toTrainingValues();
+        boolean verify = !verified.get((int) block);
+        pieces.set(used, packer.pack(store.read(at, stop), verify, pieces.get(used)));
         firsts.add(at);
       }
       verified.set((int) block);
@@ -54,12 +56,9 @@ final class Window {
     blocks = wanted;
   }
 
-  /** Where a record of the dataset is held. */
-  record Location(PackedRecords records, int row) {}
-
-  Location find(long record) {
+  Location<P> find(long record) {
     int found = Arrays.binarySearch(starts, record);
     int piece = found < 0 ? -found - 2 : found;
-    return new Location(pieces.get(piece), (int) (record - starts[piece]));
+    return new Location<>(pieces.get(piece), (int) (record - starts[piece]));
   }
 }
