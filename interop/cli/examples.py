@@ -26,7 +26,7 @@ def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
     layout, roles = examples.layout, examples.layout.roles
     with progress_bar("Reading") as progress:
         digest = digest_of(layout, examples.batches(progress=progress))
-    facts = {"path": path, "kind": "examples", "format": found.formats}
+    facts: dict[str, Any] = {"path": path, "kind": "examples", "format": found.formats}
     facts |= {"examples": digest.records, "digest": str(digest)}
     print_notes(examples.notes)
     omissions = note_omissions(found, examples)

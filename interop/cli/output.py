@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from interop.api.sources import Found
-    from interop.records.dataset import Records
+    from interop.records.table import Table
 
 
 def print_json(result: Any) -> None:
@@ -51,7 +51,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
             print("".join(segment.text for segment in line).rstrip())
 
 
-def note_omissions(found: "Found", records: "Records") -> dict[str, Any]:
+def note_omissions(found: "Found", records: "Table[Any]") -> dict[str, Any]:
     """Say what was left out of `records`, which have been read, and return it for JSON."""
     records.require_some_kept()
     print_notes(found.notes_on(records))

@@ -12,7 +12,7 @@ from interop.examples.dataset import Examples
 from interop.examples.foreign import layout_of_table
 from interop.examples.wishes import Wishes
 from interop.formats.common.declaration import spelled
-from interop.formats.csv.files import find_files
+from interop.formats.csv.files import File
 from interop.formats.csv.sequences import dialect_of
 from interop.formats.csv.sheet import MISSING
 from interop.formats.csv.table import Table
@@ -36,7 +36,7 @@ def read(
     skip_rows: int,
 ) -> list[Examples]:
     require_choice("dtype", dtype or "float32", ("float16", "float32", "float64"))
-    table = Table(find_files(paths, None), dialect_of(separator, header, skip_rows))
+    table = Table(list(map(File, paths)), dialect_of(separator, header, skip_rows))
     ignored = {table.position(name) for name in wishes.ignored}
     names = _names(table, ignored, wishes.inputs is not None)
     kept = [at for at in range(len(names)) if at not in ignored]
