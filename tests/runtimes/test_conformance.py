@@ -109,7 +109,7 @@ def test_verify_takes_tensors(cli, runtime):
 
 def test_verify_takes_sequences_and_says_what_it_left_out(cli, go, tmp_path):
     result = cli("verify", VECTORS / "sequences/several.arrow", "--runtimes", "go")
-    assert (result.status, result.out.count("3   equal")) == (0, 2)
+    assert (result.status, result.out.count("3   equal")) == (0, 3)
     interop.write_sequences(interop.Sequences.from_ragged([np.uint32([[1]])]), tmp_path / "x.arrow")
     result = cli("verify", tmp_path / "x.arrow", "--runtimes", "go")
     assert (result.status, "skipped: features_0 is uint32" in result.out) == (1, True)
