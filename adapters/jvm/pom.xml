@@ -7,7 +7,9 @@
   <groupId>tensorinterop</groupId>
   <artifactId>tensor-interop</artifactId>
   <version>0.1.0</version>
-  <description>Loads and writes tensor-interop records, sequences and tensors.</description>
+  <name>tensor-interop</name>
+  <description>Loads and writes tensor-interop records, examples, sequences and tensors.</description>
+  <licenses><license><name>MIT</name></license></licenses>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
@@ -140,6 +142,32 @@
           <scope>test</scope>
         </dependency>
       </dependencies>
+    </profile>
+    <profile>
+      <!-- What `make dist` adds: the licence and README, and jars of the sources and the javadoc. -->
+      <id>dist</id>
+      <build>
+        <resources>
+          <resource>
+            <directory>.</directory>
+            <targetPath>META-INF</targetPath>
+            <includes><include>LICENSE</include><include>README.md</include></includes>
+          </resource>
+        </resources>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions><execution><goals><goal>jar-no-fork</goal></goals></execution></executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.11.2</version>
+            <configuration><doclint>all,-missing</doclint><quiet>true</quiet></configuration>
+            <executions><execution><goals><goal>jar</goal></goals></execution></executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <id>linux-arm64</id>

@@ -9,8 +9,8 @@ import java.util.Map;
 import java.util.StringJoiner;
 
 /**
- * Compares Java's own arrays, or {@link Tensor}s, with a safetensors file that Python wrote. It does
- * not need ND4J. A difference is an {@link AssertionError}, so that any test framework will do.
+ * Compares Java's own arrays, or {@link Tensor}s, with a safetensors file that Python wrote. It
+ * does not need ND4J. A difference is an {@link AssertionError}, which suits any test framework.
  *
  * <pre>{@code
  * assertMatches(Path.of("fixture.safetensors"), "logits", new float[][] {{1, 2}, {3, 4}});
@@ -41,6 +41,10 @@ public final class ArrayAssertions {
     compare(fixture, actual, true, tolerance);
   }
 
+  private static String label(String name) {
+    return name.isEmpty() ? "the tensor: " : "tensor '" + name + "': ";
+  }
+
   static void compare(Path fixture, Map<String, ?> actual, boolean whole, Tolerance tolerance) {
     var report =
         new StringJoiner("\n  ", "the actual values against those in " + fixture + ":\n  ", "")
@@ -52,7 +56,7 @@ public final class ArrayAssertions {
           names.size() == 1 && actual.size() == 1 && (names.contains("") || actual.containsKey(""));
       for (Map.Entry<String, ?> entry : actual.entrySet()) {
         String name = matchUnnamed ? names.get(0) : entry.getKey();
-        String label = "tensor \"" + entry.getKey() + "\": ";
+        String label = label(entry.getKey());
         if (unmatched.remove(name)) {
           Tensor expected = file.get(name);
           Difference.between(PlainArrays.toTensor(entry.getValue(), expected), expected, tolerance)
@@ -62,7 +66,7 @@ public final class ArrayAssertions {
         }
       }
       if (whole) {
-        unmatched.forEach(name -> report.add("tensor \"" + name + "\": only in the file"));
+        unmatched.forEach(name -> report.add(label(name) + "only in the file"));
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -1,6 +1,5 @@
 package tensorinterop;
 
-import java.util.Arrays;
 import java.util.Optional;
 import java.util.StringJoiner;
 
@@ -31,7 +30,7 @@ public record Difference(
       facts.add("dtype " + a.type() + " against " + b.type());
     }
     if (!a.hasShapeOf(b)) {
-      facts.add("shape " + Arrays.toString(a.shape()) + " against " + Arrays.toString(b.shape()));
+      facts.add("shape " + a.shapeText() + " against " + b.shapeText());
     }
     values.ifPresent(found -> facts.add(found.toString()));
     cause.ifPresent(found -> facts.add("likely cause: " + found));

@@ -88,18 +88,24 @@ public record DifferingValues(
   private static String text(Tensor tensor, int index) {
     Number real = tensor.part(index, 0);
     return switch (tensor.type()) {
-      case BOOL -> String.valueOf(real.intValue() != 0);
-      case FLOAT16, BFLOAT16, FLOAT32 -> String.valueOf(real.floatValue());
-      case COMPLEX64 -> "(" + real.floatValue() + ", " + tensor.part(index, 1).floatValue() + "i)";
+      case BOOL -> real.intValue() != 0 ? "True" : "False";
+      case FLOAT16, BFLOAT16, FLOAT32, FLOAT64 ->
+          NumberText.shortest(real.doubleValue(), tensor.type());
+      case COMPLEX64 ->
+          "(%s+%sj)".formatted(part(real), part(tensor.part(index, 1))).replace("+-", "-");
       default -> real.toString();
     };
+  }
+
+  private static String part(Number part) {
+    return NumberText.shortest(part.doubleValue(), ElementType.FLOAT32).replaceAll("\\.0$", "");
   }
 
   @Override
   public String toString() {
     var errors = new StringJoiner(", ", "; largest errors: ", "").setEmptyValue("");
-    absolute.ifPresent(error -> errors.add(String.format(Locale.ROOT, "absolute %.3g", error)));
-    relative.ifPresent(error -> errors.add(String.format(Locale.ROOT, "relative %.3g", error)));
+    absolute.ifPresent(error -> errors.add("absolute " + NumberText.brief(error)));
+    relative.ifPresent(error -> errors.add("relative " + NumberText.brief(error)));
     ulp.ifPresent(error -> errors.add(String.format(Locale.ROOT, "ULP %,d", error)));
     return String.format(
         Locale.ROOT,

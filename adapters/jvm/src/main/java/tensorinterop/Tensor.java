@@ -98,6 +98,10 @@ public final class Tensor {
   /** Such as {@code float32[2,3]}. */
   @Override
   public String toString() {
-    return type + Arrays.toString(shape).replace(" ", "");
+    return type + shapeText();
+  }
+
+  String shapeText() {
+    return Arrays.toString(shape).replace(" ", "");
   }
 }

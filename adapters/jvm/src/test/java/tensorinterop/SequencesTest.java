@@ -64,7 +64,7 @@ class SequencesTest {
   @Test
   void recordsAreNoSequences() {
     Vectors.assertRefused(
-        "expected sequences version 1, found records version 1",
+        "expected sequences version 1 or 2, found records version 1",
         () -> ArrowSequences.open(Vectors.FOLDER.resolve("bool.arrow")));
   }
 }

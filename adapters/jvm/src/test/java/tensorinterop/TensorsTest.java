@@ -140,10 +140,10 @@ class TensorsTest {
     assertEquals(
         List.of(
             "the actual values against those in " + path + ":",
-            "  tensor \"w\": 2 of 4 values differ, first at [0, 1]: 4.0 against 2.0; largest"
-                + " errors: absolute 2.00, relative 1.00, ULP 8,388,608; likely cause: transposed",
-            "  tensor \"x\": not in the file",
-            "  tensor \"b\": only in the file"),
+            "  tensor 'w': 2 of 4 values differ, first at [0, 1]: 4.0 against 2.0; largest"
+                + " errors: absolute 2, relative 1, ULP 8,388,608; likely cause: transposed",
+            "  tensor 'x': not in the file",
+            "  tensor 'b': only in the file"),
         error.getMessage().lines().toList());
 
     INDArrays.write(path, Map.of("", square));

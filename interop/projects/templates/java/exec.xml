@@ -1,0 +1,17 @@
+<plugin>
+  <groupId>org.codehaus.mojo</groupId>
+  <artifactId>exec-maven-plugin</artifactId>
+  <version>3.5.0</version>
+  <configuration>
+    <executable>${java.home}/bin/java</executable>
+    <arguments>
+      <argument>--add-opens=java.base/java.nio=ALL-UNNAMED</argument>
+      <argument>-Dslf4j.internal.verbosity=ERROR</argument>
+      <argument>-classpath</argument>
+      <classpath/>
+      <argument>Train</argument>
+      <argument>${project.basedir}</argument>
+      <argument>${epochs}</argument>
+    </arguments>
+  </configuration>
+</plugin>
