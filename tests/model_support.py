@@ -7,12 +7,18 @@ import numpy as np
 from interop.errors import InteropError
 from interop.models import layers
 from interop.models.builder import Builder
+from interop.models.description import describe
 from interop.models.tolerance import gap
 
+KINDS = (
+    *("Linear", "Embedding", "BatchNorm", "Conv2d", "ReLU", "Sigmoid", "Tanh", "Log", "Dropout"),
+    *("Softmax", "LogSoftmax", "MaxPool2d", "AvgPool2d", "GlobalMaxPool", "GlobalAvgPool"),
+    *("Flatten", "Reshape", "Transpose", "Add", "Concat"),
+)
 _RARELY_FIT = ("Conv2d", "MaxPool2d", "AvgPool2d", "Log")
 
 
-def random_model(seed, kinds=tuple(layers.LAYERS), accept=lambda layer, *inputs: True):
+def random_model(seed, kinds=KINDS, accept=lambda layer, *inputs: True):
     """A small graph with branches, one or two inputs, and one or more heads.
 
     It uses only these `kinds` of layer, and those for which `accept(layer, *input_values)` holds.
@@ -32,8 +38,7 @@ def random_model(seed, kinds=tuple(layers.LAYERS), accept=lambda layer, *inputs:
             layer, *operands = _random_layer(random, kind, x, values, builder)
             if accept(layer, *operands):
                 name = f"{kind.lower()}_{attempt}"
-                weights = random_weights(layer, random)
-                values.append(builder.add(name, layer, *operands, weights=weights))
+                values.append(add_random(builder, name, layer, *operands, random=random))
                 unused = [each for each in unused if each not in operands] + values[-1:]
         except InteropError:
             continue
@@ -53,10 +58,23 @@ def random_weights(layer, random):
     return weights
 
 
+def add_random(builder, name, layer, *inputs, random=None):
+    """`builder.add` with `random_weights`."""
+    weights = random_weights(layer, random or np.random.default_rng(len(name)))
+    return builder.add(name, layer, *inputs, weights=weights)
+
+
+def op(kind, **options):
+    return layers.Operator(kind, options)
+
+
 def chain(shape, *named_layers, dtype="float32", seed=0):
-    """`named_layers` are layers, which are then named by position, or pairs (name, layer)."""
+    """`named_layers` are layers, which are then named by position, or pairs (name, layer).
+
+    `shape` is that of one example.
+    """
     random, builder = np.random.default_rng(seed), Builder()
-    x = builder.input("x", shape, dtype)
+    x = builder.input("x", ("N", *shape), dtype)
     for position, each in enumerate(named_layers):
         name, layer = each if isinstance(each, tuple) else (str(position), each)
         x = builder.add(name, layer, x, weights=random_weights(layer, random))
@@ -75,9 +93,8 @@ def assert_same_model(found, wanted):
     """Layers, names and options are equal, and the weights bit for bit."""
 
     def outline(model):
-        nodes = [(node.layer, node.inputs, node.output) for node in model.nodes]
-        weights = {key: values.tobytes() for key, values in model.state_dict().items()}
-        return model.name, model.inputs, nodes, list(model.outputs.items()), weights
+        stored = {key: each.values.tobytes() for each, key in model.keys.items()}
+        return describe(model, ""), [node.outputs for node in model.nodes], stored
 
     assert outline(found) == outline(wanted)
 
@@ -98,9 +115,11 @@ def _pick(random, choices):
 def _random_input(builder, random, name, kinds):
     if "Embedding" in kinds and random.random() < 0.15:
         return builder.input(
-            name, _pick(random, [(), (3,), (4, 5)]), _pick(random, ["int32", "int64"])
+            name, _pick(random, [("N",), ("N", 3), ("N", 4, 5)]), _pick(random, ["int32", "int64"])
         )
-    return builder.input(name, _pick(random, [(6,), (3, 5), (2, 7, 6), (4, 6, 9), (3, 8, 5)]))
+    return builder.input(
+        name, ("N", *_pick(random, [(6,), (3, 5), (2, 7, 6), (4, 6, 9), (3, 8, 5)]))
+    )
 
 
 def _random_layer(random, kind, x, values, builder):
@@ -114,14 +133,14 @@ def _random_layer(random, kind, x, values, builder):
         kernel, stride = (size(), size()), (size(1, 3), size(1, 3))
         even = tuple((size(0, k // 2 + 1),) * 2 for k in kernel)
         any_at_all = tuple((size(0, k), size(0, k)) for k in kernel)
-        same = layers.same_padding(x.shape[1:], kernel, stride)
-        return kernel, stride, _pick(random, [layers.NO_PADDING, even, same, any_at_all])
+        return kernel, stride, _pick(random, [(), even, "same", any_at_all])
 
     def dilation():
         return _pick(random, [(1, 1), (1, 1), (2, 1), (1, 2)])
 
-    first, last = (x.shape or (1,))[0], (x.shape or (1,))[-1]
-    axis = size(1, max(len(x.shape), 1) + 1)
+    shape = x.shape[1:]
+    first, last = (shape or (1,))[0], (shape or (1,))[-1]
+    axis = size(1, max(len(shape), 1) + 1)
     others = [each for each in values if each.dtype == "float32"]
     match kind:
         case "Linear":
@@ -132,27 +151,31 @@ def _random_layer(random, kind, x, values, builder):
             return layers.BatchNorm(first, _pick(random, [1e-5, 1e-3, 0.1]), 1 / size(3, 99)), x
         case "Conv2d":
             groups = _pick(random, [1, 1, first])
-            return layers.Conv2d(first, groups * size(), *window(), dilation(), groups, flip()), x
+            return layers.Conv(first, groups * size(), *window(), dilation(), groups, flip()), x
         case "MaxPool2d":
-            return layers.MaxPool2d(*window(), dilation()), x
+            return layers.MaxPool(*window(), dilation()), x
         case "AvgPool2d":
-            return layers.AvgPool2d(*window(), flip()), x
+            return layers.AvgPool(*window(), count_include_pad=flip()), x
         case "Dropout":
             return layers.Dropout(1 / size(2, 9)), x
         case "Softmax" | "LogSoftmax":
-            return layers.LAYERS[kind](axis), x
-        case "Log" if isinstance(getattr(builder.node_of(x), "layer", None), layers.Sigmoid):
-            return layers.Log(), x
+            return op(kind, axis=axis), x
+        case "Log" if (node := builder.node_of(x)) and node.layer.kind == "Sigmoid":
+            return op(kind), x
         case "Reshape":
-            shapes = [(*x.shape[::-1],), (first, math.prod(x.shape[1:])), (1, *x.shape)]
-            return layers.Reshape(_pick(random, shapes)[:4]), x
+            shapes = [shape[::-1], (first, math.prod(shape[1:])), (1, *shape)]
+            return op(kind), x, builder.constant([0, *_pick(random, shapes)[:4]])
         case "Transpose":
-            return layers.Transpose((0, *random.permutation(len(x.shape)) + 1)), x
+            return op(kind, perm=(0, *random.permutation(len(shape)) + 1)), x
         case "Add":
             alike = [each for each in others if each.shape == x.shape]
-            return layers.Add(), x, *(_pick(random, alike) for _ in range(size(1, 3)))
+            return op(kind), x, _pick(random, alike)
         case "Concat":
-            return layers.Concat(axis), x, _pick(random, others)
+            return op(kind, axis=axis), x, _pick(random, others)
+        case "Flatten":
+            return op(kind), x
+        case "ReLU" | "Sigmoid" | "Tanh":
+            return layers.Activation(kind), x
         case "Embedding" | "Log":
             raise InteropError("its input would be out of range")
     return layers.LAYERS[kind](), x

@@ -1,56 +1,16 @@
 """Unrelated models are never called equal, whatever the scale of their outputs."""
 
-import numpy as np
 import onnx
 import pytest
 import torch
-from model_support import chain, random_weights
+from model_scales import KINDS, net
+from model_support import chain
 from support import ROOT
 
 from interop import InteropError, Model, read_model, write_model
 from interop.models import layers
-from interop.models.builder import Builder
 from interop.runtimes import verify_model
 from interop.testing import assert_equal
-
-BODY = (layers.Linear(6, 16), layers.Tanh())
-
-
-def scaled(model, layer, by=1.0, offset=0.0):
-    weights = model.state_dict()
-    for name, shift in (("weight", 0), ("bias", offset)):
-        weights[f"{layer}.{name}"] = np.float32(weights[f"{layer}.{name}"] * by + shift)
-    return model.with_weights(weights)
-
-
-def net(seed, size, *after, by=1.0, offset=0.0):
-    model = chain((6,), *BODY, ("fc", layers.Linear(16, size)), *after, seed=seed)
-    return scaled(model, "fc", by, offset)
-
-
-def large_and_small(seed, joined):
-    """Only the small head depends on the seed."""
-    builder, head = Builder(), layers.Linear(6, 3)
-    x = builder.input("x", (6,))
-    heads = {
-        name: builder.add(name, head, x, weights=random_weights(head, np.random.default_rng(own)))
-        for name, own in (("large", 99), ("small", seed))
-    }
-    outputs = {"y": builder.add("both", layers.Concat(1), *heads.values())} if joined else heads
-    return scaled(scaled(builder.finish(outputs), "large", 1e4), "small", 1e-6)
-
-
-KINDS = {
-    "tiny": lambda seed: net(seed, 3, by=1e-9),
-    "softmax over 8,192": lambda seed: net(seed, 8192, layers.Softmax(), by=0.05),
-    "offset": lambda seed: net(seed, 3, by=0.02, offset=1000),
-    "saturated tanh": lambda seed: net(seed, 1, layers.Tanh(), offset=30),
-    "tanh of either sign": lambda seed: net(seed, 1, layers.Tanh(), by=1e4),
-    "tail of a sigmoid": lambda seed: net(seed, 2, layers.Sigmoid(), offset=-25),
-    "dead ReLU": lambda seed: net(seed, 2, layers.ReLU(), offset=-30),
-    "large and small outputs": lambda seed: large_and_small(seed, joined=False),
-    "large and small values": lambda seed: large_and_small(seed, joined=True),
-}
 
 
 @pytest.fixture

@@ -1,45 +1,56 @@
 """How a reader makes a model.
 
-    builder = Builder("mlp")
-    x = builder.input("x", (4,))
-    x = builder.add("fc", Linear(4, 3), x, weights={"weight": w, "bias": b})
-    model = builder.finish({"logits": builder.add("relu", ReLU(), x)})
+    b = Builder("mlp")
+    x = b.input("x", ("N", 4))
+    x = b.add("fc", Linear(4, 3), x, weights={"weight": w, "bias": bias})
+    x = b.op("halved", "Mul", x, 0.5)
+    model = b.finish({"y": b.add("relu", Activation("ReLU"), x)})
 
 A reader wraps its work on each source layer in `attempt`, so that `finish` can name every refusal.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from interop.models.graph import Model, Node, Value, leading_to
-from interop.models.layers import Embedding, Layer, Reshape, Shape, shape_text
-from interop.models.layers.base import require_rank
+from interop.models import limits
+from interop.models.graph import Model, Node, leading_to, with_values
+from interop.models.layers import Activation, Layer, Operator
+from interop.models.layers.base import Inputs, Result, given, plain
+from interop.models.layers.operators import schema_of
+from interop.models.losses import Loss
 from interop.models.names import Names
+from interop.models.protos import CODES
 from interop.models.refusals import FollowsRefusalError, Refusals, require
-from interop.models.weights import fitted
+from interop.models.sizes import Sizes
+from interop.models.values import (
+    BATCH,
+    Array,
+    Role,
+    Size,
+    Value,
+    Weight,
+    factors,
+    fitted,
+    shape_text,
+)
 
-INPUT_DTYPES = ("float32", "int32", "int64")
-MAX_WEIGHTS = 500_000_000
-"""In a whole model. It then fits one ONNX file."""
-MAX_VALUES = 1 << 26
-"""In one example, at any layer."""
-MAX_LAYERS = 100_000
-"""In a file. One of its layers can become several here."""
-MAX_INPUTS = 1024
-_MAX_NAME_LENGTH, _MAX_NAME_DOTS = 4096, 256
+T = TypeVar("T")
+Given: TypeAlias = Mapping[str, ArrayLike | Weight]
 
 
 class _Unknown(Value):
     def __init__(self) -> None:
         pass
 
-    def __getattr__(self, name: str) -> object:
-        raise FollowsRefusalError
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("name", "shape", "dtype"):
+            raise FollowsRefusalError
+        return super().__getattribute__(name)
 
     def __repr__(self) -> str:
         return "UNKNOWN"
@@ -54,141 +65,251 @@ class Builder:
         require(type(seed) is int and seed >= 0, f"expected a seed from 0, found {seed!r}")
         self.refusals = Refusals()
         self.notes: list[str] = []
+        self.sizes = Sizes()
+        self.max_values = limits.MAX_VALUES
+        """In any value, not counting its free sizes."""
         self._name, self._seed = name, seed
         self._inputs: list[Value] = []
         self._nodes: list[Node] = []
-        self._names = Names()
+        self._makers: dict[Value, Node] = {}
+        self._names, self._free = Names(), Names([BATCH, "size"])
+        self._undrawn: dict[Weight, tuple[Layer, str]] = {}
         self._weight_count = 0
 
-    def input(self, name: str, shape: Sequence[int | None], dtype: str = "float32") -> Value:
-        require(dtype in INPUT_DTYPES, f"it is {dtype}; inputs are {', '.join(INPUT_DTYPES)}")
+    def input(self, name: str, shape: Sequence[Size | None], dtype: str = "float32") -> Value:
+        """`shape` has every axis. A text names a free size, which inputs may share.
+
+        None is the batch `N` on axis 0, and elsewhere a free size of its own.
+        """
+        require(dtype in CODES, f"it is {dtype}, which is not supported")
+        limits.require_inputs(len(self._inputs) + 1)
+        limits.require_rank(shape)
+        sizes = [
+            BATCH if size is None and at == 0 else size for at, size in enumerate(plain(shape))
+        ]
         require(
-            None not in shape,
-            "only the batch size may be free; fix the others with --input-shape (input_shape=)",
+            all(
+                size is None or _is_name(size) or (type(size) is int and size > 0) for size in sizes
+            ),
+            f"expected sizes from 1, or names, found {shape_text(sizes)}",
         )
-        sizes = Reshape(tuple(shape)).shape  # type: ignore[arg-type]
-        require(
-            all(type(size) is int and size > 0 for size in sizes),
-            f"expected sizes from 1, found {shape_text(sizes)}",
-        )
-        self._inputs.append(self._value(name or "input", sizes, dtype))
+        for size in sizes:
+            if isinstance(size, str):
+                self._free.claim(size)
+        self._inputs.append(self._value(name or "input", Result(sizes, dtype)))
         return self._inputs[-1]
+
+    def weight(self, name: str, values: ArrayLike, role: Role = "trained") -> Weight:
+        """One for operators to take, or for layers to share. `name` is its state-dict key."""
+        limits.require_name(name)
+        self._count(np.size(values))
+        return Weight.of(name, fitted(name, values, np.shape(values)), role)
+
+    def constant(self, values: ArrayLike, dtype: str | None = None) -> Weight:
+        """Python's floats become float32, and its integers int64."""
+        array = np.asarray(values)
+        if dtype is None and not isinstance(values, np.ndarray | np.generic):
+            dtype = "float32" if array.dtype.kind == "f" and array.size else None
+            dtype = dtype or ("bool" if array.dtype.kind == "b" else "int64")
+        dtype = dtype or array.dtype.name
+        require(dtype in CODES, f"a constant is {dtype}, which is not supported")
+        with np.errstate(all="ignore"):
+            cast = np.asarray(array, dtype, order="C")
+        require(
+            cast.dtype.kind == "f" or np.array_equal(cast, array),
+            f"a constant has values that {dtype} cannot hold",
+        )
+        return Weight.of("constant", cast, "constant")
 
     def add(
         self,
         name: str,
         layer: Layer,
-        *inputs: Value,
-        weights: Mapping[str, ArrayLike] | None = None,
+        *inputs: Value | None,
+        weights: Given | None = None,
+        frozen: bool | Collection[str] = False,
     ) -> Value:
-        """Apply `layer`. A name that is taken gets a suffix. Without `weights`, it is seeded."""
-        require(
-            len(inputs) >= 2 if layer.joins else len(inputs) == 1,
-            f"expected {'several inputs' if layer.joins else 'one input'}, found {len(inputs)}",
-        )
-        shape = layer.infer(*(value.shape for value in inputs))
-        require(
-            layer.rearranges
-            or isinstance(layer, Embedding)
-            or all(value.dtype == "float32" for value in inputs),
-            "it is given integers, which only an Embedding takes",
-        )
-        shapes = layer.weight_shapes()
-        self._weight_count += sum(map(math.prod, shapes.values()))
-        require(
-            not shapes or self._weight_count <= MAX_WEIGHTS,
-            f"it takes the model over the limit of {MAX_WEIGHTS:,} weights",
-        )
-        own = {}
-        if weights is not None:
-            require(
-                set(weights) == set(shapes),
-                f"expected the weights {list(shapes)}, found {list(weights)}",
-            )
-            own = {key: fitted(key, weights[key], shapes[key]) for key in shapes}
-        dtype = inputs[0].dtype if layer.rearranges else "float32"
-        output = self._value(name or layer.kind.lower(), shape, dtype)
-        self._nodes.append(Node(layer, inputs, output, own))
-        return output
+        """The first output of `layer`. See `add_all`."""
+        return self.add_all(name, layer, *inputs, weights=weights, frozen=frozen)[0]
+
+    def add_all(
+        self,
+        name: str,
+        layer: Layer,
+        *inputs: Value | None,
+        weights: Given | None = None,
+        frozen: bool | Collection[str] = False,
+    ) -> tuple[Value, ...]:
+        """Apply `layer`. A name that is taken gets a suffix. Weights that are not given are seeded.
+
+        `frozen` is for all the arrays in `weights`, or names some. A `Weight` has its own role, and
+        is shared: `weights=builder.node_of(y).stored` calls that node's layer again.
+        """
+        while inputs and inputs[-1] is None:
+            inputs = inputs[:-1]
+        layer = layer.settled(inputs)
+        if isinstance(layer, Operator):
+            return self._operate(name, layer, inputs)
+        results = layer.infer(inputs)
+        return self._append(name, layer, inputs, results, self._stored(layer, weights, frozen))
+
+    def op(
+        self, name: str, kind: str, /, *inputs: Value | ArrayLike | None, **options: Any
+    ) -> Value:
+        """The output of a standard operator. An input that is not a `Value` becomes a constant.
+
+        That has the type of the inputs that it must match, as in `op("half", "Mul", x, 0.5)`.
+        """
+        return self.op_all(name, kind, 1, *inputs, **options)[0]
+
+    def op_all(
+        self, name: str, kind: str, count: int, /, *inputs: Value | ArrayLike | None, **options: Any
+    ) -> tuple[Value, ...]:
+        """`op` for one with `count` outputs."""
+        formal = [each.type_str for each in schema_of(kind).inputs]
+        typed = [(formal[min(at, len(formal) - 1)], x) for at, x in enumerate(inputs)]
+        dtypes = {kin: x.dtype for kin, x in typed if isinstance(x, Value)}
+        dtypes |= {"tensor(float)": "float32", "tensor(int64)": "int64"}
+        values = [
+            x if x is None or isinstance(x, Value) else self.constant(x, dtypes.get(kin))
+            for kin, x in typed
+        ]
+        return self.add_all(name, Operator(kind, options, count), *values)
 
     def node_of(self, value: Value) -> Node | None:
-        """None for an input."""
-        return next((node for node in reversed(self._nodes) if node.name == value.name), None)
+        """None for an input or a weight."""
+        return self._makers.get(value)
 
     def attempt(
-        self, name: str, kind: str, make: Callable[[], Value], noun: str = "layer"
-    ) -> Value:
+        self, name: str, kind: str, make: Callable[[], T], noun: str = "layer"
+    ) -> T | Value:
         """What `make` gives, or `UNKNOWN` if it raises an `InteropError` or adds a refusal.
 
         `make` should judge its options before it looks at its inputs, which may be `UNKNOWN`.
         """
         before = len(self.refusals)
         with self.refusals.about(name, kind, noun):
-            value = make()
+            made = make()
             if len(self.refusals) == before:
-                return value
+                return made
         return UNKNOWN
 
-    def finish(self, outputs: Mapping[str, Value], seeded: bool = True) -> Model:
-        """The model, without layers that lead to no output; or every refusal, as one error.
-
-        Unless `seeded`, layers that were given no weights wait for `Model.with_weights`.
-        """
+    def finish(
+        self, outputs: Mapping[str, Value], losses: Mapping[str, Loss | str] | None = None
+    ) -> Model:
+        """The model, without nodes that lead to no output; or every refusal, as one error."""
         self.refusals.raise_any()
         require(self._inputs and outputs, "the model has no inputs or no outputs")
-        nodes = list(leading_to(outputs.values(), self._nodes))
-        bare = [
-            i for i, node in enumerate(nodes) if node.layer.weight_shapes() and not node.weights
-        ]
-        if bare and seeded:
-            random = np.random.default_rng(self._seed)
-            for i in bare:
-                layer = nodes[i].layer
-                drawn = {key: layer.initial(key, random) for key in layer.weight_shapes()}
-                nodes[i] = replace(nodes[i], weights=drawn)
-        seed, notes = self._seed if bare else None, tuple(dict.fromkeys(self.notes))
-        return Model(tuple(self._inputs), tuple(nodes), dict(outputs), self._name, seed, notes)
-
-    def _value(self, name: str, shape: Shape, dtype: str) -> Value:
-        is_text = isinstance(name, str) and name.encode(errors="replace").decode() == name
-        require(is_text, f"expected text for a name, found {name!a}")
-        require(
-            len(name) <= _MAX_NAME_LENGTH and name.count(".") <= _MAX_NAME_DOTS,
-            f"its name is over the limit of {_MAX_NAME_LENGTH:,} characters "
-            f"or {_MAX_NAME_DOTS} dots",
+        ends = {name: self._computed(name, value) for name, value in outputs.items()}
+        nodes, seed = leading_to(ends.values(), self._nodes), None
+        if bare := {w: self._undrawn[w] for node in nodes for w in node.held if w in self._undrawn}:
+            random, seed = np.random.default_rng(self._seed), self._seed
+            drawn = {weight: layer.initial(key, random) for weight, (layer, key) in bare.items()}
+            nodes = with_values(nodes, drawn)
+        notes = tuple(dict.fromkeys(self.notes))
+        return Model(tuple(self._inputs), nodes, ends, self._name, seed, notes).with_losses(
+            losses or {}
         )
-        require_rank(shape)
+
+    def _computed(self, name: str, value: Value) -> Value:
+        limits.require_name(name)
+        if not isinstance(value, Weight):
+            return value
+        return self._append(
+            name, Operator("Identity"), [value], [Result(value.shape, value.dtype)], {}
+        )[0]
+
+    def _operate(self, name: str, operator: Operator, inputs: Inputs) -> tuple[Value, ...]:
+        """An activation becomes that layer, and what is known before the model runs a constant."""
+        results = self.sizes.results(operator, inputs)
+        for result in results:
+            self._require_room(result)
+        known = self.sizes.outputs(operator, inputs, results)
+        if known and known[0].dtype != object:
+            return tuple(map(self.constant, known))
+        activation = Activation.of_operator(operator.kind, operator.attributes)
+        is_float = given(inputs, 0).dtype == "float32"
+        layer = activation if activation and is_float else operator
+        outputs = self._append(name, layer, inputs, results, {})
+        for value, contents in zip(outputs, known or (), strict=False):
+            self.sizes.remember(value, contents)
+        return outputs
+
+    def _append(
+        self,
+        name: str,
+        layer: Layer,
+        inputs: Inputs,
+        results: list[Result],
+        stored: dict[str, Weight],
+    ) -> tuple[Value, ...]:
+        first = self._value(name or layer.kind.lower(), results[0])
+        others = (self._value(f"{first.name}:{at}", each) for at, each in enumerate(results[1:], 1))
+        node = Node(layer, tuple(inputs), (first, *others), stored)
+        self._nodes.append(node)
+        self._makers.update(dict.fromkeys(node.outputs, node))
+        return node.outputs
+
+    def _stored(
+        self, layer: Layer, weights: Given | None, frozen: bool | Collection[str]
+    ) -> dict[str, Weight]:
+        shapes, weights, stored = layer.weight_shapes(), weights or {}, {}
         require(
-            math.prod(shape) <= MAX_VALUES,
-            f"{shape_text(shape)} is over the limit of {MAX_VALUES:,} values for an example",
+            set(weights) <= set(shapes),
+            f"expected the weights {list(shapes)}, found {list(weights)}",
         )
-        return Value(self._names.claim(name), shape, dtype)
+        for key, shape in shapes.items():
+            if isinstance(own := weights.get(key), Weight):
+                require(
+                    (own.shape, own.dtype) == (shape, "float32") and own.role != "constant",
+                    f"expected {key} of shape {list(shape)}, found {own.role} {own.signature}",
+                )
+                stored[key] = own
+                continue
+            self._count(math.prod(shape))
+            is_frozen = frozen if isinstance(frozen, bool) else key in frozen
+            role: Role = (
+                "statistic" if key in layer.statistics else "frozen" if is_frozen else "trained"
+            )
+            stored[key] = Weight.of(
+                key, blank(shape) if own is None else fitted(key, own, shape), role
+            )
+            if own is None:
+                self._undrawn[stored[key]] = layer, key
+        return stored
+
+    def _count(self, weights: int) -> None:
+        self._weight_count += weights
+        require(
+            self._weight_count <= limits.MAX_WEIGHTS,
+            f"it takes the model over the limit of {limits.MAX_WEIGHTS:,} weights",
+        )
+
+    def _require_room(self, result: Result) -> None:
+        limits.require_rank(result.shape)
+        require(result.dtype in CODES, f"it gives {result.dtype}, which is not supported")
+        sizes = ["?" if size is None else size for size in result.shape]
+        require(
+            not any(str(size).startswith("-") for size in sizes),
+            f"its output would have the shape {shape_text(sizes)}",
+        )
+        number, free = factors(size or 1 for size in sizes)
+        require(
+            number <= self.max_values and free.total() <= limits.MAX_AXES,
+            f"{shape_text(sizes)} is over the limit of {limits.MAX_VALUES:,} values for an example",
+        )
+
+    def _value(self, name: str, result: Result) -> Value:
+        limits.require_name(name)
+        self._require_room(result)
+        shape = tuple(self._free.claim("size") if size is None else size for size in result.shape)
+        return Value(self._names.claim(name), shape, result.dtype)
 
 
-def require_layers(count: int) -> None:
-    require(count <= MAX_LAYERS, f"its {count:,} layers are over the limit of {MAX_LAYERS:,}")
+def blank(shape: Sequence[int]) -> Array:
+    """Zeros that take no memory, for a weight whose values come later."""
+    return np.broadcast_to(np.float32(0), shape)
 
 
-def input_shapes(given: Sequence[Any] | None, count: int) -> list[Shape | None]:
-    """A reader's `input_shape` option (one shape, or one for each input), as one for each input."""
-    require(count <= MAX_INPUTS, f"its {count:,} inputs are over the limit of {MAX_INPUTS:,}")
-    if given is None:
-        return [None] * count
-    shapes = [each for each in given if isinstance(each, Sequence)] or [given]
-    require(
-        len(shapes) == count,
-        f"expected an input shape for each of {count} inputs, found {len(shapes)}",
-    )
-    return [tuple(shape) for shape in shapes]
-
-
-def pinned(declared: Sequence[int | None], given: Shape | None) -> Sequence[int | None]:
-    """An input's shape, with the sizes that its file leaves free taken from `given`."""
-    if given is None:
-        return declared
-    require(
-        len(given) == len(declared)
-        and all(size in (None, wish) for size, wish in zip(declared, given, strict=True)),
-        f"the input shape {list(given)} contradicts its own, {list(declared)} after the batch axis",
-    )
-    return given
+def _is_name(size: object) -> bool:
+    return isinstance(size, str) and bool(re.fullmatch(r"[A-Za-z_]\w{0,99}", size, re.ASCII))

@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 
 from interop.models.examples import index_limits, seeded_inputs
-from interop.models.graph import Model, Node, Value
-from interop.models.layers import Array, Dropout, shape_text
+from interop.models.graph import Model, Node
+from interop.models.layers import Dropout
 from interop.models.refusals import require
 from interop.models.tolerance import Gap, Reading, gap, measure, measure_outputs
+from interop.models.values import Array, Value, Weight, may_equal, shape_text
 
 Judge = Callable[[Reading, Reading], Gap]
 Readings = Mapping[str, Reading]
@@ -87,7 +88,7 @@ def compare(
     result.notes += [
         f"the tolerance is wider than output {name!r} varies, so unrelated models could pass too"
         for name, (_, reading) in pairs.items()
-        if stated and name not in steady and _admits_a_constant(reading.values, *stated)
+        if stated and name not in steady and _admits_a_constant(reading.examples, *stated)
     ]
     return result
 
@@ -100,6 +101,8 @@ def _gap(stated: tuple[float, float] | None, a: Reading, b: Reading) -> Gap:
 
 def _joint(a: Reading, b: Reading) -> Reading:
     """Either model may be the one that rounds worse."""
+    if a.axis != b.axis:
+        return replace(b, rounding=np.maximum(a.rounding.max(initial=0), b.rounding))
     return replace(b, rounding=np.maximum(a.rounding, b.rounding))
 
 
@@ -109,12 +112,13 @@ def _admits_a_constant(values: Array, atol: float, rtol: float) -> bool:
 
 
 def _unlike_structure(a: Model, b: Model) -> list[str]:
-    takes = [_shapes(model.inputs) for model in (a, b)]
-    gives = [_shapes(model.outputs.values()) for model in (a, b)]
+    takes = [list(model.inputs) for model in (a, b)]
+    gives = [list(model.outputs.values()) for model in (a, b)]
     return [
-        f"the {noun} are {left} in A and {right} in B"
+        f"the {noun} are {_shapes(left)} in A and {_shapes(right)} in B"
         for noun, (left, right) in (("inputs", takes), ("outputs", gives))
-        if left != right
+        if len(left) != len(right)
+        or not all(may_equal(x.shape, y.shape) for x, y in zip(left, right, strict=True))
     ] or [
         f"input {value.name!r} takes indices below {left:,} in A and {right:,} in B"
         for value, left, right in zip(a.inputs, index_limits(a), index_limits(b), strict=True)
@@ -130,7 +134,6 @@ def _come_from_the_same(
     a: Model, b: Model, ends: tuple[Value, Value], left: Readings, right: Readings, judge: Judge
 ) -> bool:
     """Whether identical layers make `ends` from the inputs, or from telling values that agree."""
-    makers = [{node.name: node for node in model.nodes} for model in (a, b)]
     pending, seen = [ends], set()
     while pending:
         if (pair := pending.pop()) in seen:
@@ -138,24 +141,27 @@ def _come_from_the_same(
         seen.add(pair)
         x, y = pair
         readings = left[x.name], right[y.name]
-        if x.shape == y.shape and judge(*readings).close and _joint(*readings).is_telling:
+        if judge(*readings).close and _joint(*readings).is_telling:
             continue
-        ours, theirs = makers[0].get(x.name), makers[1].get(y.name)
+        ours, theirs = a.makers.get(x), b.makers.get(y)
         if ours and isinstance(ours.layer, Dropout):
-            pending.append((ours.inputs[0], y))
+            pending.append((ours.input, y))
         elif theirs and isinstance(theirs.layer, Dropout):
-            pending.append((x, theirs.inputs[0]))
+            pending.append((x, theirs.input))
         elif ours and theirs and _identical(ours, theirs):
-            pending += zip(ours.inputs, theirs.inputs, strict=True)
+            if ours.outputs.index(x) != theirs.outputs.index(y):
+                return False
+            pending += zip(ours.sources, theirs.sources, strict=True)
         elif pair not in zip(a.inputs, b.inputs, strict=True):
             return False
     return True
 
 
 def _identical(a: Node, b: Node) -> bool:
-    return (a.layer, len(a.inputs)) == (b.layer, len(b.inputs)) and all(
-        np.array_equal(weight, b.weights[name], equal_nan=True)
-        for name, weight in a.weights.items()
+    forms = [(n.layer, [(x is None, isinstance(x, Weight)) for x in n.inputs]) for n in (a, b)]
+    return forms[0] == forms[1] and all(
+        np.array_equal(ours.values, theirs.values, equal_nan=True)
+        for ours, theirs in zip(a.held, b.held, strict=True)
     )
 
 
@@ -168,27 +174,28 @@ def _first_astray(
     """
 
     def agree(x: Reading, y: Reading) -> bool:
-        if x.values.shape != y.values.shape:
+        if (x.values.shape, x.axis) != (y.values.shape, y.axis):
             x, y = _in_any_layout(x), _in_any_layout(y)
         return judge(_first_few(x), _first_few(y)).close and judge(x, y).close
 
     astray = {v.name for v, bad in zip(model.outputs.values(), differs, strict=True) if bad}
     first = None
     for node in reversed(model.nodes):
-        x = own[node.name]
-        if node.name in astray and not any(
-            y.values.size == x.values.size and agree(x, y) for y in other.values()
+        if any(
+            not any(y.values.size == x.values.size and agree(x, y) for y in other.values())
+            for x in (own[value.name] for value in node.outputs if value.name in astray)
         ):
-            astray.update(value.name for value in node.inputs)
+            astray.update(value.name for value in node.sources)
             first = node.name
     return first
 
 
 def _in_any_layout(reading: Reading) -> Reading:
-    values = np.sort(reading.values[:2].reshape(2, -1))
-    return Reading(values, np.full(values.shape[1], reading.rounding.max()))
+    some = reading.values[None] if reading.axis is None else reading.examples[:2]
+    values = np.sort(some.reshape(len(some), -1))
+    return Reading(values, np.full(values.shape[1], reading.rounding.max(initial=0)))
 
 
 def _first_few(reading: Reading) -> Reading:
     corner = (slice(2),) * reading.rounding.ndim
-    return Reading(reading.values[:, *corner], reading.rounding[corner])
+    return Reading(reading.examples[:, *corner], reading.rounding[corner])

@@ -4,29 +4,27 @@ A reader calls `add_along` for each layer that wants its channels first, and oth
 the source's own layout. `without_needless_transposes` then cancels what it can.
 """
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from interop.models.builder import Builder
-from interop.models.graph import Model, Node, Value
+from interop.models.builder import Builder, Given
+from interop.models.graph import Model, Node
 from interop.models.layers import (
-    Add,
-    Concat,
-    Elementwise,
-    Flatten,
+    ELEMENTWISE,
+    REDUCTIONS,
+    Activation,
+    Dropout,
     Layer,
     Linear,
-    LogSoftmax,
-    Reshape,
-    Softmax,
-    Transpose,
+    Operator,
 )
-from interop.models.layers.base import require_axis
+from interop.models.rewrite import Rewrite
+from interop.models.values import Array, Value, Weight, constant_of, factors, is_fixed
+
+_ALONG_AXIS = ("Concat", "Split", "Softmax", "LogSoftmax", "LpNormalization")
 
 
 def add_along(
@@ -35,101 +33,185 @@ def add_along(
     name: str,
     layer: Layer,
     x: Value,
-    weights: Mapping[str, ArrayLike] | None = None,
+    weights: Given | None = None,
+    frozen: bool | Collection[str] = False,
 ) -> Value:
     """`Builder.add` for a source whose channels are on `axis` (-1 for NHWC), before and after."""
-    rank = len(x.shape) + 1
-    axis += rank * (axis < 0)
-    require_axis(axis, x.shape)
-    if axis == 1:
-        return builder.add(name, layer, x, weights=weights)
-    there = (0, axis, *(other for other in range(1, rank) if other != axis))
-    x = builder.add(f"{name}_channels_first", Transpose(there), x)
-    x = builder.add(name, layer, x, weights=weights)
-    return builder.add(f"{name}_channels_last", Transpose(tuple(np.argsort(there))), x)
+    if (axis := x.axis(axis)) == 1:
+        return builder.add(name, layer, x, weights=weights, frozen=frozen)
+    there = [0, axis, *(other for other in range(1, x.rank) if other != axis)]
+    x = builder.op(f"{name}_channels_first", "Transpose", x, perm=there)
+    x = builder.add(name, layer, x, weights=weights, frozen=frozen)
+    return builder.op(f"{name}_channels_last", "Transpose", x, perm=np.argsort(there))
 
 
 def without_needless_transposes(model: Model) -> Model:
-    """The same function, with each transpose put off until a layer needs it.
+    """The same function, with each transpose put off until a node needs it.
 
     One before Flatten and Linear becomes a new order of the Linear's columns.
     """
-    return _Rebuild(model).finish()
+    return _Postponing(model).finish()
 
 
 class _Owed(NamedTuple):
-    """`value`, which is yet to be transposed by `axes`, in a layer called `name`."""
+    """`value`, which is yet to be transposed by `axes`, in a node called `name`."""
 
     value: Value
     axes: tuple[int, ...]
     name: str = ""
 
+    @property
+    def is_settled(self) -> bool:
+        return list(self.axes) == sorted(self.axes)
 
-def _settled(value: Value) -> _Owed:
-    return _Owed(value, tuple(range(len(value.shape) + 1)))
+    @property
+    def keeps_order(self) -> bool:
+        """Whether the transpose moves only axes of size 1."""
+        moved = [axis for axis in self.axes if self.value.shape[axis] != 1]
+        return moved == sorted(moved)
 
 
-class _Rebuild:
+class _Postponing(Rewrite):
     def __init__(self, model: Model) -> None:
-        self._model, self._builder = model, Builder(model.name)
-        self._owed = {
-            value.name: _settled(self._builder.input(value.name, value.shape, value.dtype))
-            for value in model.inputs
-        }
+        super().__init__(model)
+        self._owed: dict[Value, _Owed] = {}
         self._paid: dict[tuple[Value, tuple[int, ...]], Value] = {}
-        self._columns: dict[str, ArrayLike] = {}
+        self._columns: dict[Value, Array] = {}
         """For a flattened value, where each of its columns stood in the source's order."""
-        self._order_matters = Counter(value.name for value in model.outputs.values())
+        self._order_matters = set(model.outputs.values())
         for node in reversed(model.nodes):
-            passes_on = isinstance(node.layer, Elementwise) and not self._order_matters[node.name]
-            if not (passes_on or isinstance(node.layer, Linear)):
-                self._order_matters.update(value.name for value in node.inputs)
+            passes_on = _is_alone(node) and node.output not in self._order_matters
+            absorbs = (
+                isinstance(node.layer, Linear) and len(model.takers[node.stored["weight"]]) == 1
+            )
+            if not (passes_on or absorbs):
+                self._order_matters.update(node.sources)
 
-    def finish(self) -> Model:
-        for node in self._model.nodes:
-            self._owed[node.name] = self._visit(node, [self._owed[v.name] for v in node.inputs])
-        outputs = {name: self._pay(self._owed[v.name]) for name, v in self._model.outputs.items()}
-        return replace(
-            self._builder.finish(outputs), seed=self._model.seed, notes=self._model.notes
-        )
+    def new(self, value: Value) -> Value:
+        return self._arranged(value, tuple(range(value.rank)))
 
-    def _visit(self, node: Node, inputs: list[_Owed]) -> _Owed:
-        layer, first = node.layer, inputs[0]
-        columns = self._columns.get(node.inputs[0].name)
-        if isinstance(layer, Transpose):
-            return _Owed(first.value, tuple(first.axes[axis] for axis in layer.axes), node.name)
-        if isinstance(layer, Elementwise | Add | Concat | Softmax | LogSoftmax):
-            if isinstance(layer, Concat | Softmax | LogSoftmax):
-                layer = replace(layer, axis=first.axes[layer.axis])
-            if columns is not None:
-                self._columns[node.name] = columns
-            joined = (self._pay(each, first.axes) for each in inputs)
-            return first._replace(value=self._builder.add(node.name, layer, *joined))
-        if isinstance(layer, Flatten | Reshape) and _keeps_order(first):
-            return _settled(self._builder.add(node.name, layer, first.value))
-        if isinstance(layer, Flatten) and not self._order_matters[node.name]:
-            places = np.arange(node.output.shape[0]).reshape(1, *node.inputs[0].shape)
-            self._columns[node.name] = places.transpose(np.argsort(first.axes)).reshape(-1)
-            return _settled(self._builder.add(node.name, layer, first.value))
-        weights = dict(node.weights)
-        if columns is not None:
-            weights["weight"] = weights["weight"].take(np.asarray(columns), axis=1)
-        paid = map(self._pay, inputs)
-        return _settled(self._builder.add(node.name, layer, *paid, weights=weights))
+    def visit(self, node: Node) -> Sequence[Value]:
+        first, options = self._debt(node.input), node.layer.options
+        if node.layer.kind == "Transpose":
+            axes = tuple(first.axes[axis] for axis in options["perm"])
+            self._owed[node.output] = _Owed(first.value, axes, node.name)
+            return ()
+        if (columns := self._columns.get(node.input)) is not None:
+            if isinstance(node.layer, Linear):
+                weight = node.stored["weight"]
+                moved = replace(weight, values=weight.values.take(columns, axis=1))
+                node = replace(node, stored={**node.stored, "weight": moved})
+            else:
+                self._columns[node.output] = columns
+        debts = [self._debt(x) for x in node.sources if x.rank == node.output.rank]
+        largest = max(debts, key=lambda debt: _bulk(debt.value), default=first)
+        if self._passed(node, largest) or self._changed_rank(node, first):
+            return ()
+        return self._flattened(node, first) or super().visit(node)
 
-    def _pay(self, owed: _Owed, still_owing: tuple[int, ...] | None = None) -> Value:
-        axes = owed.axes
-        if still_owing:
-            axes = tuple(axes[i] for i in np.argsort(still_owing))
+    def _debt(self, value: Value) -> _Owed:
+        return self._owed.get(value) or _Owed(super().new(value), tuple(range(value.rank)))
+
+    def _arranged(self, value: Value, owing: tuple[int, ...]) -> Value:
+        """`value` in the layout that still owes these axes. It may have fewer, to broadcast."""
+        debt, order = self._debt(value), np.argsort(owing).tolist()
+        extra = len(owing) - value.rank
+        if extra and all(size == 1 for size in value.shape):
+            return self.new(value)
+        if extra:
+            wide = self.builder.op(
+                f"{value.name}_wide", "Unsqueeze", self.new(value), list(range(extra))
+            )
+            debt = _Owed(wide, tuple(range(len(owing))))
+        axes = tuple(debt.axes[at] for at in order)
         if list(axes) == sorted(axes):
-            return owed.value
-        if (owed.value, axes) not in self._paid:
-            name = owed.name or f"{owed.value.name}_transposed"
-            self._paid[owed.value, axes] = self._builder.add(name, Transpose(axes), owed.value)
-        return self._paid[owed.value, axes]
+            return debt.value
+        if (debt.value, axes) not in self._paid:
+            name = debt.name or f"{debt.value.name}_transposed"
+            self._paid[debt.value, axes] = self.builder.op(name, "Transpose", debt.value, perm=axes)
+        return self._paid[debt.value, axes]
+
+    def _passed(self, node: Node, debt: _Owed) -> bool:
+        """Whether the node could work before the transpose. It has then been added so."""
+        layer, axes, rank = node.layer, debt.axes, node.output.rank
+        if debt.is_settled or len(axes) != rank:
+            return False
+        kind, order = layer.kind, np.argsort(axes)
+        others: list[Any] = list(node.inputs[1:])
+        constants = all(x is None or constant_of(x) is not None for x in others)
+        if isinstance(layer, Dropout):
+            layer = replace(layer, shared_axes=tuple(axes[axis] for axis in layer.shared_axes))
+        elif not isinstance(layer, Operator):
+            if not isinstance(layer, Activation):
+                return False
+        elif kind in ELEMENTWISE or kind == "Concat":
+            others = [x and self._arranged(x, axes) for x in others]
+        elif kind == "Pad" and constants and len(others) < 3:
+            others[0] = np.reshape(node.constant(1), (2, rank))[:, order].ravel()
+        elif kind == "Slice" and constants:
+            cut = node.constant(3, range(len(node.constant(1))))
+            others[2:3] = [[axes[axis] for axis in cut]]
+        elif (
+            kind == "Resize"
+            and constants
+            and len(others) == 2
+            and not others[0]
+            and "axes" not in layer.attributes
+        ):
+            others[1] = np.float32(node.constant(2))[order]  # type: ignore[index]
+        elif kind in REDUCTIONS and constants and node.constant(1):
+            others = [[axes[axis] for axis in node.constant(1)]]
+        elif not (kind in _ALONG_AXIS and constants):
+            return False
+        x = self._arranged(node.input, axes)
+        if isinstance(layer, Operator):
+            options = layer.options
+            if kind in _ALONG_AXIS:
+                options["axis"] = axes[options["axis"]]
+            made = self.builder.op_all(node.name, kind, layer.outputs, x, *others, **options)
+        else:
+            made = self.builder.add_all(node.name, layer, x)
+        self._owed.update(
+            {old: debt._replace(value=new) for old, new in zip(node.outputs, made, strict=True)}
+        )
+        return True
+
+    def _changed_rank(self, node: Node, debt: _Owed) -> bool:
+        """The same, for a node that drops axes."""
+        kind = node.layer.kind
+        if debt.is_settled or not (kind == "Squeeze" or kind in REDUCTIONS):
+            return False
+        if not (node.inputs[1:] and constant_of(node.inputs[1]) is not None and node.constant(1)):
+            return False
+        gone = [debt.axes[axis] for axis in node.constant(1)]
+        kept = [axis for axis in debt.axes if axis not in gone]
+        value = self.builder.op(node.name, kind, debt.value, gone, **node.layer.options)
+        self._owed[node.output] = _Owed(value, tuple(map(sorted(kept).index, kept)), debt.name)
+        return True
+
+    def _flattened(self, node: Node, debt: _Owed) -> Sequence[Value]:
+        """A Flatten or a Reshape, if it can do without the transpose."""
+        kind, shape = node.layer.kind, node.input.shape
+        if debt.is_settled or debt.axes[0] != 0:
+            return ()
+        if kind == "Reshape" and debt.keeps_order and isinstance(node.inputs[1], Weight):
+            if 0 not in node.inputs[1].values[1:]:
+                return self.builder.add_all(node.name, node.layer, debt.value, node.inputs[1])
+        elif kind == "Flatten" and node.layer.options["axis"] == 1:
+            if not debt.keeps_order:
+                if node.output in self._order_matters or not is_fixed(shape[1:]):
+                    return ()
+                places = np.arange(node.output.size(1)).reshape(1, *map(int, shape[1:]))
+                self._columns[node.output] = places.transpose(np.argsort(debt.axes)).ravel()
+            return self.builder.add_all(node.name, node.layer, debt.value)
+        return ()
 
 
-def _keeps_order(owed: _Owed) -> bool:
-    """Whether the transpose moves only axes of size 1."""
-    moved = [axis for axis in owed.axes[1:] if owed.value.shape[axis - 1] > 1]
-    return moved == sorted(moved)
+def _is_alone(node: Node) -> bool:
+    """Whether each output value depends on the one input value in its place, and nothing else."""
+    return isinstance(node.layer, Activation | Dropout)
+
+
+def _bulk(value: Value) -> tuple[int, int]:
+    number, free = factors(value.shape)
+    return free.total(), number

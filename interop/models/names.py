@@ -34,12 +34,19 @@ class Names:
 
 def module_paths(names: Iterable[str]) -> dict[str, str]:
     """For each name, a dotted path that a `torch.nn.Module` accepts. Most are their own."""
-    wishes = {name: ".".join(map(_fit, name.split("."))) for name in names}
-    parents = {path[: dot.start()] for path in wishes.values() for dot in re.finditer(r"\.", path)}
-    paths = Names(parents)
+    wishes = {name: fit_path(name) for name in names}
+    paths = Names(parents(wishes.values()))
     unchanged_first = sorted(wishes, key=lambda name: wishes[name] != name)
     claimed = {name: paths.claim(wishes[name]) for name in unchanged_first}
     return {name: claimed[name] for name in wishes}
+
+
+def fit_path(name: str) -> str:
+    return ".".join(map(_fit, name.split(".")))
+
+
+def parents(paths: Iterable[str]) -> set[str]:
+    return {path[: dot.start()] for path in paths for dot in re.finditer(r"\.", path)}
 
 
 def _fit(part: str) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from interop.errors import blaming
-from interop.formats.onnx.schema import proto
-from interop.formats.onnx.writer import to_proto
+from interop.formats.onnx.writer import expanded
 from interop.formats.target import Target
 from interop.models.graph import Model
+from interop.models.protos import proto
 from interop.models.refusals import require
 
 
@@ -28,4 +28,5 @@ def read(
 
 
 def write(model: Model, target: Target) -> None:
-    target.path.write_bytes(to_proto(model).SerializeToString())
+    with target.path.open("wb") as file:
+        file.writelines(expanded(model).pieces())

@@ -1,75 +1,56 @@
-"""Every layer. One class holds a layer's options, weights, shape rule and arithmetic.
+"""Everything that a node can compute. One class holds a layer's options, weights and arithmetic.
 
-Options have PyTorch's names. A shape is that of one example, without the batch axis. An axis
-counts the batch as 0, and is never 0 or negative: no layer mixes the examples of a batch.
+Options and weights have PyTorch's names and layouts. Images are [N, channels, ...] and sequences
+[N, T, features]. What is not a layer is an `Operator`, as ONNX defines it.
 """
 
-from interop.models.layers.activations import (
-    Dropout,
-    Log,
-    LogSoftmax,
-    ReLU,
-    Sigmoid,
-    Softmax,
-    Tanh,
-)
-from interop.models.layers.base import Array, Elementwise, Layer, Shape, Weights, shape_text
-from interop.models.layers.dense import BatchNorm, Embedding, Linear
-from interop.models.layers.images import (
-    NO_PADDING,
-    AvgPool2d,
-    Conv2d,
-    GlobalAvgPool2d,
-    GlobalMaxPool2d,
-    MaxPool2d,
-    Padding,
-    Pair,
-    Window,
-    same_padding,
-)
-from interop.models.layers.shapes import Add, Concat, Flatten, Reshape, Transpose
+from interop.models.layers.activations import ACTIVATIONS, Activation, Dropout
+from interop.models.layers.attention import MultiheadAttention
+from interop.models.layers.base import Layer
+from interop.models.layers.convolutions import Conv, ConvTranspose
+from interop.models.layers.dense import Embedding, Linear
+from interop.models.layers.norms import BatchNorm, GroupNorm, LayerNorm
+from interop.models.layers.operators import ELEMENTWISE, OPERATORS, REDUCTIONS, Operator
+from interop.models.layers.pools import AvgPool, GlobalAvgPool, GlobalMaxPool, MaxPool
+from interop.models.layers.recurrent import GRU, LSTM, RNN, Recurrent
+from interop.models.layers.windows import Padding, Window, same_padding
 
 __all__ = [
+    "ACTIVATIONS",
+    "ELEMENTWISE",
+    "GRU",
     "LAYERS",
-    "NO_PADDING",
-    "Add",
-    "Array",
-    "AvgPool2d",
+    "LSTM",
+    "OPERATORS",
+    "REDUCTIONS",
+    "RNN",
+    "Activation",
+    "AvgPool",
     "BatchNorm",
-    "Concat",
-    "Conv2d",
+    "Conv",
+    "ConvTranspose",
     "Dropout",
-    "Elementwise",
     "Embedding",
-    "Flatten",
-    "GlobalAvgPool2d",
-    "GlobalMaxPool2d",
+    "GlobalAvgPool",
+    "GlobalMaxPool",
+    "GroupNorm",
     "Layer",
+    "LayerNorm",
     "Linear",
-    "Log",
-    "LogSoftmax",
-    "MaxPool2d",
+    "MaxPool",
+    "MultiheadAttention",
+    "Operator",
     "Padding",
-    "Pair",
-    "ReLU",
-    "Reshape",
-    "Shape",
-    "Sigmoid",
-    "Softmax",
-    "Tanh",
-    "Transpose",
-    "Weights",
+    "Recurrent",
     "Window",
     "same_padding",
-    "shape_text",
 ]
 
 LAYERS: dict[str, type[Layer]] = {
     layer.__name__: layer
     for layer in (
-        *(Linear, Embedding, BatchNorm, Conv2d),
-        *(ReLU, Sigmoid, Tanh, Log, Dropout, Softmax, LogSoftmax),
-        *(MaxPool2d, AvgPool2d, GlobalMaxPool2d, GlobalAvgPool2d),
-        *(Flatten, Reshape, Transpose, Add, Concat),
+        *(Linear, Embedding, Conv, ConvTranspose, BatchNorm, LayerNorm, GroupNorm),
+        *(LSTM, GRU, RNN, MultiheadAttention, Activation, Dropout),
+        *(MaxPool, AvgPool, GlobalMaxPool, GlobalAvgPool),
     )
 }

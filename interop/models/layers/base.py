@@ -2,62 +2,71 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sized
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from interop.errors import InteropError
+from interop.models.body import Body, Operands
 from interop.models.refusals import require
+from interop.models.values import Array, Size, Value, shape_text
 
-# Not that of `interop.tensors`: importing ml_dtypes takes longer than converting a small model.
-Array: TypeAlias = NDArray[Any]
-Shape: TypeAlias = tuple[int, ...]
-Weights: TypeAlias = Mapping[str, Array]
-MAX_AXES = 32
-"""With that of the batch."""
+Inputs: TypeAlias = Sequence[Value | None]
+"""None stands for an optional input that is left out."""
+Shapes: TypeAlias = dict[str, tuple[int, ...]]
+
+
+class Result(NamedTuple):
+    """What is known of an output. None is a free size that has no name yet."""
+
+    shape: Sequence[Size | None]
+    dtype: str = "float32"
 
 
 @dataclass(frozen=True)
 class Layer(ABC):
     """A layer's options. Its weights belong to the node that uses it."""
 
-    joins: ClassVar[bool] = False
-    """Whether it takes several inputs."""
-    rearranges: ClassVar[bool] = False
-    """Whether it only moves values, so that integers pass through it."""
     statistics: ClassVar[tuple[str, ...]] = ()
     """The weights that are measured and not trained."""
+    is_function: ClassVar[bool] = False
+    """Whether its body is so long that an ONNX file keeps it apart, as a local function."""
 
     def __post_init__(self) -> None:
-        for option, value in self.options.items():
-            object.__setattr__(self, option, _plain(value))
+        for option, value in list(vars(self).items()):
+            object.__setattr__(self, option, plain(value))
 
     @property
     def kind(self) -> str:
+        """What a user is shown."""
         return type(self).__name__
 
     @property
     def options(self) -> dict[str, Any]:
         return dict(vars(self))
 
-    @abstractmethod
-    def infer(self, *shapes: Shape) -> Shape:
-        """The output's shape. Options or inputs that make no sense are an `InteropError`."""
+    def settled(self, inputs: Inputs) -> Self:
+        """The one spelling of this layer that a node holds."""
+        return self
 
     @abstractmethod
-    def run(self, weights: Weights, *inputs: Array) -> Array:
-        """The output for a batch, in inference mode."""
+    def infer(self, inputs: Inputs) -> list[Result]:
+        """Options or inputs that make no sense are an `InteropError`."""
 
-    def weight_shapes(self) -> dict[str, Shape]:
+    @abstractmethod
+    def body(self, b: Body, inputs: Inputs, weights: Operands) -> list[str]:
+        """Its outputs in inference mode."""
+
+    def weight_shapes(self) -> Shapes:
         """By PyTorch's names, in its order."""
         return {}
 
     def initial(self, weight: str, random: "np.random.Generator") -> Array:
         """A weight before training: Glorot's uniform values, and a bias of zero."""
         shape = self.weight_shapes()[weight]
-        if weight == "bias":
+        if "bias" in weight:
             return np.zeros(shape, np.float32)
         limit = math.sqrt(6 / (sum(shape[:2]) * math.prod(shape[2:])))
         drawn = random.random(shape, np.float32)
@@ -70,13 +79,14 @@ class Layer(ABC):
         for option in options:
             value = getattr(self, option)
             require(
-                _all_whole(value, least),
+                are_whole(value, least),
                 f"expected whole numbers from {least} for {option}, found {value!r}",
             )
 
-    def _require_flag(self, option: str) -> None:
-        value = getattr(self, option)
-        require(value in (False, True), f"expected true or false for {option}, found {value!r}")
+    def _require_flags(self, *options: str) -> None:
+        for option in options:
+            value = getattr(self, option)
+            require(value in (False, True), f"expected true or false for {option}, found {value!r}")
 
     def _require_between(self, option: str, low: float, high: float) -> None:
         value = getattr(self, option)
@@ -85,39 +95,65 @@ class Layer(ABC):
             f"expected {option} from {low} to {high}, found {value!r}",
         )
 
-
-class Elementwise(Layer):
-    """Each output value depends only on the input value in the same place."""
-
-    def infer(self, *shapes: Shape) -> Shape:
-        return shapes[0]
-
-
-def shape_text(shape: Shape) -> str:
-    """Such as `[N,3,5]`."""
-    return f"[{','.join(map(str, ('N', *shape)))}]"
+    def _require_among(self, option: str, choices: Collection[str]) -> None:
+        value = getattr(self, option)
+        require(
+            isinstance(value, str) and value in choices,
+            f"expected one of {', '.join(choices)} for {option}, found {value!r}",
+        )
 
 
-def require_rank(shape: Sized) -> None:
-    """Ask before multiplying sizes from a file: that takes time by their number squared."""
-    require(len(shape) < MAX_AXES, f"{len(shape) + 1:,} axes are over the limit of {MAX_AXES}")
+class Unary(Layer):
+    """A layer with one input and one output."""
+
+    takes: ClassVar[tuple[str, ...]] = ("float32",)
+
+    @abstractmethod
+    def shape(self, x: Value) -> Sequence[Size | None]: ...
+
+    @abstractmethod
+    def apply(self, b: Body, x: Value, weights: Operands) -> str: ...
+
+    def infer(self, inputs: Inputs) -> list[Result]:
+        require(len(inputs) == 1, f"expected one input, found {len(inputs)}")
+        return [Result(self.shape(given(inputs, 0, *self.takes)))]
+
+    def body(self, b: Body, inputs: Inputs, weights: Operands) -> list[str]:
+        return [self.apply(b, given(inputs, 0), weights)]
 
 
-def require_axis(axis: int, shape: Shape) -> None:
-    require(axis != 0, "it works across the batch (axis 0), which mixes examples")
+def optional(inputs: Inputs, index: int) -> Value | None:
+    return inputs[index] if index < len(inputs) else None
+
+
+def given(inputs: Inputs, index: int, *dtypes: str) -> Value:
+    """An input that must be there, and of one of these types if any are named."""
+    value = optional(inputs, index)
+    if value is None:
+        raise InteropError(f"its input {index} is missing")
     require(
-        type(axis) is int and 0 < axis <= len(shape), f"{shape_text(shape)} has no axis {axis!r}"
+        not dtypes or value.dtype in dtypes,
+        f"expected {' or '.join(dtypes)} for input {index}, found {value.dtype}",
+    )
+    return value
+
+
+def require_size(x: Value, axis: int, size: int, noun: str = "features") -> None:
+    where = "the last axis" if axis == -1 else f"axis {axis}"
+    require(
+        x.rank > max(axis, 0) and x.shape[axis] == size,
+        f"expected {size} {noun} on {where}, found {shape_text(x.shape)}",
     )
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Lists become tuples and NumPy's numbers Python's, so that equal layers compare equal."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
-    return tuple(map(_plain, value)) if isinstance(value, list | tuple) else value
+    return tuple(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
-def _all_whole(value: object, least: int) -> bool:
+def are_whole(value: object, least: int) -> bool:
     if isinstance(value, tuple):
-        return all(_all_whole(each, least) for each in value)
+        return all(are_whole(each, least) for each in value)
     return type(value) is int and value >= least

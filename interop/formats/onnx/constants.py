@@ -1,76 +1,29 @@
-"""ONNX's protobuf classes, and the constants that a model holds."""
+"""The constants that an ONNX file holds, within itself or beside it."""
 
 import math
-import sys
 from collections import Counter
 from collections.abc import Sequence
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from interop.errors import blaming
-from interop.models.layers import Array
-from interop.models.layers.base import MAX_AXES
+from interop.models.limits import MAX_AXES
+from interop.models.protos import CODES, dtype_name, proto
 from interop.models.refusals import require
+from interop.models.values import Array
 
-PRODUCER = "tensor-interop"
-SEED_KEY = "interop.seed"
 _MAX_EMPTY = 4096
 _MAX_OVERLAP = 8
-
-
-def _classes() -> Any:
-    """The package's generated module alone. Importing all of `onnx` takes over a second."""
-    if loaded := sys.modules.get("onnx.onnx_ml_pb2"):
-        return loaded
-    package: Any = find_spec("onnx")
-    spec: Any = PathFinder.find_spec("onnx.onnx_ml_pb2", package.submodule_search_locations)
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-if TYPE_CHECKING:
-    from onnx import onnx_ml_pb2 as proto
-else:
-    proto = _classes()
-
-__all__ = [
-    "CODES",
-    "PRODUCER",
-    "SEED_KEY",
-    "ExternalData",
-    "dtype_name",
-    "proto",
-    "require_modest",
-    "values_of",
-]
-
-_TYPES = {
-    1: ("float32", "float_data"),
-    2: ("uint8", "int32_data"),
-    3: ("int8", "int32_data"),
-    4: ("uint16", "int32_data"),
-    5: ("int16", "int32_data"),
-    6: ("int32", "int32_data"),
-    7: ("int64", "int64_data"),
-    9: ("bool", "int32_data"),
-    10: ("float16", "int32_data"),
-    11: ("float64", "double_data"),
-    12: ("uint32", "uint64_data"),
-    13: ("uint64", "uint64_data"),
+_FIELDS = {
+    "float32": "float_data",
+    "float64": "double_data",
+    "int64": "int64_data",
+    "uint32": "uint64_data",
+    "uint64": "uint64_data",
 }
-CODES = {name: code for code, (name, _) in _TYPES.items()}
-
-
-def dtype_name(code: int) -> str:
-    if code in _TYPES:
-        return _TYPES[code][0]
-    known = proto.TensorProto.DataType
-    return known.Name(code).lower() if code in known.values() else f"type {code}"
+"""The other types are in `int32_data`."""
 
 
 def require_modest(shape: Sequence[int]) -> None:
@@ -86,19 +39,20 @@ def require_modest(shape: Sequence[int]) -> None:
 
 def values_of(tensor: proto.TensorProto, external: "ExternalData") -> Array:
     what = f"the constant {tensor.name!r}"
-    require(tensor.data_type in _TYPES, f"{what} is {dtype_name(tensor.data_type)}")
+    name = dtype_name(tensor.data_type)
+    require(name in CODES, f"{what} is {name}")
     require_modest(tensor.dims)
     require(min(tensor.dims, default=0) >= 0, f"{what} has the shape {list(tensor.dims)}")
-    name, field = _TYPES[tensor.data_type]
     dtype, count = np.dtype(name).newbyteorder("<"), math.prod(tensor.dims)
     if tensor.data_location == proto.TensorProto.EXTERNAL:
         values = external.read(tensor, dtype, count)
     elif tensor.HasField("raw_data"):
-        values = np.frombuffer(tensor.raw_data, dtype)
+        data = tensor.raw_data
+        values = np.frombuffer(data, dtype, len(data) // dtype.itemsize)
     elif name == "float16":
         values = np.array(tensor.int32_data).astype("<u2").view(dtype)
     else:
-        values = np.array(getattr(tensor, field)).astype(dtype)
+        values = np.array(getattr(tensor, _FIELDS.get(name, "int32_data"))).astype(dtype)
     require(
         len(values) == count,
         f"{what} has the shape {list(tensor.dims)}, but {len(values):,} values",

@@ -1,15 +1,12 @@
-"""The graph itself, and telling which format a path holds."""
+"""The graph itself."""
 
 import json
-import zipfile
 
 import numpy as np
-import onnx
 import pytest
-from model_support import assert_close, assert_same_model, chain, random_model, random_weights
+from model_support import assert_same_model, chain, op, random_model, random_weights
 
 from interop.errors import InteropError
-from interop.formats.model_api import model_format, read_model, write_model
 from interop.models import layers
 from interop.models.builder import Builder
 from interop.models.comparison import compare
@@ -20,7 +17,7 @@ from interop.models.tolerance import gap
 
 MLP = (
     ("a", layers.Linear(4, 5)),
-    layers.Tanh(),
+    layers.Activation("Tanh"),
     ("b", layers.Linear(5, 5)),
     ("c", layers.Linear(5, 2)),
 )
@@ -37,7 +34,7 @@ def test_inferred_shapes_are_those_of_the_values():
         for count in (0, 2):
             found = dict(model.trace(*seeded_inputs(model, count=count)))
             for node in model.nodes:
-                assert found[node.name].shape == (count, *node.output.shape)
+                assert found[node.name].shape == (count, *node.output.shape[1:])
                 assert found[node.name].dtype == node.output.dtype
 
 
@@ -47,28 +44,33 @@ def test_inferred_shapes_are_those_of_the_values():
         (layers.Linear(3, 2), r"3 features on the last axis, found \[N,2,5,4\]"),
         (layers.Linear(4, "2"), "whole numbers from 1 for out_features"),
         (layers.Linear(4, 1 << 40), "over the limit"),
-        (layers.Conv2d(2, 3, (1, 1), groups=2), "does not divide"),
-        (layers.Conv2d(2, 3, (6, 1)), "6x1 does not fit"),
-        (layers.Conv2d(2, 3, (1, 1, 1)), "a pair for each option"),
-        (layers.MaxPool2d((2, 2), (0, 1)), "from 1 for stride"),
-        (layers.AvgPool2d((2, 2), (1, 1), ((2, 0), (0, 0))), "as wide as its window"),
+        (layers.Conv(2, 3, (1, 1), groups=2), "does not divide"),
+        (layers.Conv(2, 3, (6, 1)), "6x1 does not fit"),
+        (layers.Conv(2, 3, (1, 1, 1)), "does not fit the axes"),
+        (layers.MaxPool((2, 2), (0, 1)), "from 1 for stride"),
+        (layers.AvgPool((2, 2), (1, 1), ((2, 0), (0, 0))), "as wide as its window"),
         (layers.Dropout(1.5), "p from 0 to 1"),
-        (layers.Softmax(0), "across the batch"),
-        (layers.Softmax(4), "no axis 4"),
-        (layers.Reshape((3, 3)), "cannot become"),
-        (layers.Transpose((1, 0, 2, 3)), "moves the batch"),
-        (layers.Add(), "several inputs"),
+        (op("Softmax", axis=-5), "no axis -5"),
+        (op("NonZero"), "operator is not supported"),
+        (op("Relu", colour=1), "attribute colour"),
+        (op("Add"), "cannot take"),
     ],
 )
 def test_a_layer_that_does_not_fit_is_refused(layer, cause):
     builder = Builder()
     with pytest.raises(InteropError, match=cause):
-        builder.add("layer", layer, builder.input("x", (2, 5, 4)))
+        builder.add("layer", layer, builder.input("x", ("N", 2, 5, 4)))
 
 
 def test_layers_after_a_refused_one_are_judged_but_not_blamed():
     builder = Builder()
-    x = builder.input("x", (3,))
+    x = builder.input(
+        "x",
+        (
+            "N",
+            3,
+        ),
+    )
     y = builder.attempt("a", "Dense", lambda: builder.add("a", layers.Linear(4, 2), x))
     z = builder.attempt("b", "Dense", lambda: builder.add("b", layers.Linear(9, 2), y))
     builder.attempt("c", "ReLU", lambda: builder.refusals.add("max_value=6") or z)
@@ -79,7 +81,17 @@ def test_layers_after_a_refused_one_are_judged_but_not_blamed():
 def test_missing_weights_are_drawn_from_the_seed_and_marked():
     def seeded(seed):
         builder = Builder(seed=seed)
-        x = builder.add("fc", layers.Linear(40, 20), builder.input("x", (40,)))
+        x = builder.add(
+            "fc",
+            layers.Linear(40, 20),
+            builder.input(
+                "x",
+                (
+                    "N",
+                    40,
+                ),
+            ),
+        )
         return builder.finish({"y": builder.add("bn", layers.BatchNorm(20), x)})
 
     assert_same_model(seeded(3), seeded(3))
@@ -117,23 +129,18 @@ def test_weights_that_do_not_fit_are_all_named():
     assert all(cause in line for cause, line in zip(causes, lines, strict=True))
 
 
-def test_a_layer_can_be_chosen_as_the_output(tmp_path):
-    write_model(model := chain((4,), *MLP), tmp_path / "m.pt")
-    (x,), part = seeded_inputs(model), read_model(tmp_path / "m.pt", outputs=["b"])
-    assert len(part.nodes) == 3
-    assert_close(part.run(x), [dict(model.trace(x))["b"]], 0, 0)
-
-
 def test_channels_last_costs_one_transpose():
     builder, random = Builder(), np.random.default_rng(0)
 
     def along(name, layer, x):
         return add_along(builder, -1, name, layer, x, random_weights(layer, random))
 
-    x = along("conv", layers.Conv2d(2, 3, (3, 2)), builder.input("x", (6, 5, 2)))
-    x = builder.add("sum", layers.Add(), x, along("bn", layers.BatchNorm(3), x))
-    x = along("pool", layers.MaxPool2d((2, 1), (2, 1)), builder.add("cat", layers.Concat(3), x, x))
-    x = builder.add("drop", layers.Dropout(), builder.add("flat", layers.Flatten(), x))
+    x = along("conv", layers.Conv(2, 3, (3, 2)), builder.input("x", ("N", 6, 5, 2)))
+    x = builder.add("sum", op("Add"), x, along("bn", layers.BatchNorm(3), x))
+    x = along(
+        "pool", layers.MaxPool((2, 1), (2, 1)), builder.add("cat", op("Concat", axis=3), x, x)
+    )
+    x = builder.add("drop", layers.Dropout(), builder.add("flat", op("Flatten"), x))
     model = builder.finish({"y": builder.add("fc", layers.Linear(48, 3), x)})
     simple = without_needless_transposes(model)
     assert [node.layer.kind for node in simple.nodes].count("Transpose") == 1
@@ -158,7 +165,7 @@ def test_a_description_is_json_and_damage_to_it_is_an_error():
     described = json.loads(json.dumps(describe(model, "torch")))
     assert_same_model(restore(described, model.state_dict()), model)
     unknown = [each | {"kind": "Novel"} for each in described["layers"]]
-    for damage in ({"interop_model": 2}, {"layers": unknown}, {"inputs": [{}]}, {"outputs": []}):
+    for damage in ({"interop_model": 3}, {"layers": unknown}, {"inputs": [{}]}, {"outputs": []}):
         with pytest.raises(InteropError, match=r"upgrade|damaged"):
             restore(described | damage, model.state_dict())
 
@@ -176,7 +183,9 @@ def test_the_first_layer_that_diverges_is_found_across_renaming_and_fusion():
     for key in ("a.weight", "b.bias", "c.weight"):
         assert compare(model, nudged(model, key)).layers == (key[0], key[0])
     w = model.state_dict()
-    fused = chain((4,), layers.Linear(4, 5), layers.Tanh(), layers.Linear(5, 2)).with_weights(
+    fused = chain(
+        (4,), layers.Linear(4, 5), layers.Activation("Tanh"), layers.Linear(5, 2)
+    ).with_weights(
         {
             "0.weight": w["a.weight"],
             "0.bias": w["a.bias"],
@@ -189,47 +198,6 @@ def test_the_first_layer_that_diverges_is_found_across_renaming_and_fusion():
 
 
 def test_models_that_give_only_nan_are_not_called_equal():
-    model = chain((4,), layers.LogSoftmax(), layers.Log())
+    model = chain((4,), op("LogSoftmax"), op("Log"))
     with pytest.raises(InteropError, match="would prove nothing"):
         compare(model, model)
-
-
-def test_a_format_is_told_by_content(tmp_path):
-    def format_of(content):
-        (tmp_path / "file").write_bytes(content)
-        return model_format(tmp_path / "file")
-
-    def format_of_zip(*names):
-        with zipfile.ZipFile(tmp_path / "zip", "w") as archive:
-            for name in names:
-                archive.writestr(name, "")
-        return model_format(tmp_path / "zip")
-
-    write_model(chain((4,), *MLP), tmp_path / "m.onnx")
-    assert format_of((tmp_path / "m.onnx").read_bytes()) == "onnx"
-    tensor = onnx.helper.make_tensor("t", onnx.TensorProto.INT64, [2], [10, 18])
-    assert format_of(tensor.SerializeToString()) is None
-    assert format_of(b'\xef\xbb\xbf {"class_name": "Sequential"}') == "keras"
-    assert format_of(b'{"name": "net", "layers": []}') == "keras"
-    assert format_of(b'{"objectType": "FloatTensor", "functionCall": "create"}') is None
-    assert format_of(b"\x89HDF\r\n\x1a\n") == "keras"
-    assert format_of_zip("config.json", "metadata.json") == "keras"
-    assert format_of_zip("configuration.json", "coefficients.bin") == "dl4j"
-    assert format_of_zip("a/data.pkl") is None
-    assert [format_of(each) for each in (b"", b"PK\3\4", b"\x08")] == [None] * 3
-    assert model_format(tmp_path) is model_format(tmp_path / "absent") is None
-
-
-def test_paths_and_options_that_make_no_sense_are_explained(tmp_path):
-    write_model(model := chain((4,), *MLP), path := tmp_path / "m.onnx")
-    (tmp_path / "text").write_text("hello")
-    for attempt, cause in [
-        (lambda: write_model(model, path), "already exists"),
-        (lambda: write_model(model, tmp_path / "m.bin"), "--to"),
-        (lambda: read_model(path, colour=1), "--colour .* is no option for reading onnx"),
-        (lambda: read_model(path, outputs="b"), "expected a list"),
-        (lambda: read_model(tmp_path / "absent.onnx"), "No such file"),
-        (lambda: read_model(tmp_path / "text"), "--from"),
-    ]:
-        with pytest.raises(InteropError, match=cause):
-            attempt()
