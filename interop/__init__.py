@@ -8,13 +8,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from interop.api.models import read_model, write_model
+    from interop.api.record_writer import RecordWriter
+    from interop.api.records import read_records, write_records
+    from interop.api.sequences import read_sequences, write_sequences
+    from interop.api.tensors import read_tensors, write_tensors
     from interop.errors import BadRecordError, InteropError
-    from interop.formats.api import read_records, write_records
-    from interop.formats.arrow.streaming import RecordWriter
-    from interop.formats.model_api import read_model, write_model
-    from interop.formats.sequence_api import read_sequences, write_sequences
-    from interop.formats.shards.conversion import convert_to_shards
-    from interop.formats.tensor_api import read_tensors, write_tensors
     from interop.loader.batch import Batch
     from interop.loader.loader import Loader
     from interop.loader.symmetries import SYMMETRIES
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from interop.records.digest import Digest
     from interop.records.encoding import Encoding
     from interop.sequences.dataset import Sequences
+    from interop.shards.conversion import convert_to_shards
     from interop.tensors.iterables import Scalars, from_iterable
 
 __version__ = "0.1.0"
@@ -53,12 +53,12 @@ __all__ = [
 
 _HOMES = {
     "errors": ["BadRecordError", "InteropError"],
-    "formats.api": ["read_records", "write_records"],
-    "formats.arrow.streaming": ["RecordWriter"],
-    "formats.model_api": ["read_model", "write_model"],
-    "formats.sequence_api": ["read_sequences", "write_sequences"],
-    "formats.shards.conversion": ["convert_to_shards"],
-    "formats.tensor_api": ["read_tensors", "write_tensors"],
+    "api.records": ["read_records", "write_records"],
+    "api.record_writer": ["RecordWriter"],
+    "api.models": ["read_model", "write_model"],
+    "api.sequences": ["read_sequences", "write_sequences"],
+    "shards.conversion": ["convert_to_shards"],
+    "api.tensors": ["read_tensors", "write_tensors"],
     "loader.batch": ["Batch"],
     "loader.loader": ["Loader"],
     "loader.symmetries": ["SYMMETRIES"],

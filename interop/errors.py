@@ -36,7 +36,7 @@ class UnreachableError(InteropError):
 
 
 @contextmanager
-def blaming(source: object, *damage: type[Exception]) -> Iterator[None]:
+def attributed_to(source: object, *damage: type[Exception]) -> Iterator[None]:
     """Put the name of `source` before errors raised inside.
 
     `damage` lists the exceptions by which a library says that it cannot decode the file.

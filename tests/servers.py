@@ -17,9 +17,9 @@ from pathlib import Path
 
 from pyarrow import fs
 
-from interop.formats.shards.on_ray import KEPT_LOCAL, LOOPBACK
 from interop.runtimes.cache import cache_folder, make_once
 from interop.runtimes.toolchains import install_package
+from interop.shards.on_ray import KEPT_LOCAL, LOOPBACK
 
 KEY, SECRET = "test-key", "test/secret+"
 RAY_SETTINGS = KEPT_LOCAL | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}

@@ -6,9 +6,9 @@ import pytest
 from support import arrays, records, saved
 
 from interop import Encoding, InteropError, Records, convert_to_shards, read_records
-from interop.formats.arrow.blocks import describe
-from interop.formats.checking import check_all
-from interop.formats.sources import find
+from interop.api.checking import check_all
+from interop.api.sources import find
+from interop.formats.common.ipc.blocks import describe
 from interop.records.layout import Layout
 
 

@@ -9,7 +9,7 @@ import pytest
 from support import assert_holds, chunk_lines, chunk_text, go_arrays, rows, saved
 
 from interop import BadRecordError, InteropError, Records, read_records
-from interop.formats import chunks
+from interop.formats.common import chunks
 
 DATA = go_arrays(5)
 

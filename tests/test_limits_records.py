@@ -34,15 +34,15 @@ from interop import (
     write_tensors,
 )
 from interop.errors import UnreachableError
-from interop.formats import inflation, streams
-from interop.formats.arrow import blocks
-from interop.formats.leb128 import varint
+from interop.formats.common.ipc import blocks
+from interop.formats.common.varints import varint
 from interop.formats.minigo import wire
 from interop.formats.npy.tensors import header_of
-from interop.formats.parquet_pages import Span, row_groups, rows_at_once
+from interop.formats.parquet.pages import Span, row_groups, rows_at_once
 from interop.formats.sgf import collection
-from interop.formats.target import SIDE_COLUMNS
 from interop.sequences.digest import describe
+from interop.storage import inflation, streams
+from interop.storage.staging import SIDE_COLUMNS
 from tests.fuzzing.caps import capped
 from tests.fuzzing.records import framed, tar_of, with_crc, zip_of
 
@@ -231,7 +231,7 @@ def test_blank_lines_of_any_length_between_records(file):
     ids=["leela", "minigo", "unclosed games", "unclosed values"],
 )
 def test_a_stream_of_bad_records_is_given_up(file, monkeypatch, format, sound, bad):
-    monkeypatch.setattr("interop.formats.chunks.MAX_BAD", 500)
+    monkeypatch.setattr("interop.formats.common.chunks.MAX_BAD", 500)
     monkeypatch.setattr(collection, "MAX_TOKENS", 10_000)
     path = file(gzip.compress(sound) + repeated(bad or framed(b"a")[:-1] + b"?", 1000))
     with capped():

@@ -12,8 +12,8 @@ from support import FIXTURES
 from tensor_support import assert_same
 
 from interop import read_tensors, write_tensors
-from interop.formats.leb128 import varint
-from interop.formats.torch import pickling
+from interop.formats.common.libtorch import pickling
+from interop.formats.common.varints import varint
 from interop.tensors.dtypes import dtype_named
 from tests.fuzzing.caps import capped
 

@@ -6,8 +6,8 @@ import onnx
 import pytest
 from model_support import assert_close, chain
 
+from interop.api.models import model_format, read_model, write_model
 from interop.errors import InteropError
-from interop.formats.model_api import model_format, read_model, write_model
 from interop.models import layers
 from interop.models.examples import seeded_inputs
 

@@ -6,7 +6,7 @@ from conftest import ready
 from model_support import chain
 
 from interop import InteropError
-from interop.formats.model_api import write_model
+from interop.api.models import write_model
 from interop.models import layers
 from interop.models.builder import Builder
 from interop.runtimes import model_runners, verify_model

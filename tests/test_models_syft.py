@@ -10,8 +10,8 @@ from google.protobuf import json_format
 from model_support import assert_close, assert_same_model, chain, random_model
 from onnx import helper
 
+from interop.api.models import model_format, read_model, write_model
 from interop.errors import InteropError
-from interop.formats.model_api import model_format, read_model, write_model
 from interop.models import layers
 from interop.models.examples import seeded_inputs
 from interop.runtimes.model_onnx import run_onnxruntime

@@ -13,8 +13,8 @@ from model_support import assert_close, assert_same_model, chain, random_model
 from torch import nn
 from torch.nn import functional as F
 
+from interop.api.models import model_format, read_model, write_model
 from interop.errors import InteropError
-from interop.formats.model_api import model_format, read_model, write_model
 from interop.models import layers
 from interop.models.examples import seeded_inputs
 from interop.models.graph import Model

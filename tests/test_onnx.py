@@ -13,8 +13,8 @@ from model_support import assert_close, assert_same_model, chain, random_model
 from onnx import helper, numpy_helper
 from support import ROOT
 
+from interop.api.models import read_model, write_model
 from interop.errors import InteropError
-from interop.formats.model_api import read_model, write_model
 from interop.models import layers
 from interop.models.builder import Builder
 from interop.models.examples import seeded_inputs
@@ -249,7 +249,7 @@ from interop.cli import models
 models.convert(sys.argv[1], sys.argv[2], None, None, False, False)
 print(*{"onnx", "ml_dtypes", "pyarrow", "numba", "torch", "onnxruntime"} & sys.modules.keys())
 import onnx
-from interop.formats.model_api import read_model
+from interop.api.models import read_model
 onnx.checker.check_model(onnx.load(sys.argv[2]))
 assert isinstance(onnx.load(sys.argv[2]).graph, onnx.GraphProto) and read_model(sys.argv[2]).nodes
 """

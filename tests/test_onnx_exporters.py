@@ -11,9 +11,9 @@ import pytest
 from model_support import assert_close, stored_io
 from support import ROOT
 
+from interop.api.models import read_model, write_model
 from interop.errors import InteropError
-from interop.formats.model_api import read_model, write_model
-from interop.formats.onnx.reader import from_proto
+from interop.formats.common.onnx.reader import from_proto
 from interop.models.tolerance import gap
 from interop.runtimes.model_onnx import run_onnxruntime
 from interop.runtimes.verify_model import run_torch

@@ -21,8 +21,8 @@ from support import FIXTURES, go_arrays, records, saved
 import interop
 from interop import InteropError, Loader, Records, convert_to_shards, read_records
 from interop.errors import UnreachableError
-from interop.formats import remote
-from interop.formats.places import place_of
+from interop.storage import remote
+from interop.storage.places import place_of
 
 
 def upload(folder, uri):

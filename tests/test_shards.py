@@ -13,7 +13,7 @@ from shard_support import add_chunks, contents, digest, stamps
 from support import VECTORS, go_arrays, read_table, records, saved
 
 from interop import InteropError, Records, convert_to_shards, read_records
-from interop.formats.shards import executors
+from interop.shards import executors
 
 
 @pytest.fixture

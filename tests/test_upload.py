@@ -11,7 +11,7 @@ from support import FIXTURES, records, saved
 
 import interop
 from interop import InteropError
-from interop.formats.places import place_of
+from interop.storage.places import place_of
 
 STRIDE = 1 if os.environ.get("INTEROP_TEST_EVERY_REQUEST") else 23
 """A folder takes a hundred requests, so `make test` tries some and `make test-store` all."""

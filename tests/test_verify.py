@@ -9,7 +9,7 @@ from support import CASES, FIXTURES, VECTORS, arrays, records, replace_bytes, sa
 from test_katago_lc0 import katago_file, lc0_file, lc0_record
 
 from interop import Encoding, Records
-from interop.formats.sources import find
+from interop.api.sources import find
 from interop.runtimes.languages import Go
 from interop.runtimes.process import ProgramError, serving
 

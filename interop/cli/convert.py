@@ -20,7 +20,7 @@ from interop.cli.options import (
 )
 from interop.errors import InteropError
 from interop.formats import KINDS, format_of_suffix
-from interop.formats.places import place_of
+from interop.storage.places import place_of
 
 _CONVERSIONS = {  # From one kind to another: the module and the function.
     ("records", "records"): ("records", "convert"),

@@ -23,7 +23,7 @@ from interop.cli.options import (
 from interop.cli.output import counted, print_json
 from interop.cli.view import show_record
 from interop.errors import InteropError
-from interop.formats.options import options_of, spelled
+from interop.formats.common.options import options_of, spelled
 
 
 def commands_for(kind: str) -> ModuleType:

@@ -6,18 +6,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
-from interop.cli.output import counted, print_facts, print_json, print_table, spinner
-from interop.errors import InteropError, blaming
-from interop.formats import format_of_suffix, module_of
-from interop.formats.model_api import (
+from interop.api.models import (
     local_model,
     model_format,
     read_model,
     target_format,
     write_model,
 )
-from interop.formats.options import options_of
-from interop.formats.places import source_at
+from interop.cli.output import counted, print_facts, print_json, print_table, spinner
+from interop.errors import InteropError, attributed_to
+from interop.formats import format_of_suffix, module_of
+from interop.formats.common.options import options_of
+from interop.storage.places import source_at
 
 if TYPE_CHECKING:
     from interop.models.graph import Model, Node, Value
@@ -75,7 +75,7 @@ def info(path: str, source_format: str | None, as_json: bool, **options: Any) ->
 def check(path: str, source_format: str | None, as_json: bool, **options: Any) -> None:
     try:
         model = read_model(path, format=source_format, **options)
-        with blaming(path):
+        with attributed_to(path):
             model.check()
     except InteropError as error:
         if as_json:

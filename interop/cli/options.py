@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from interop.formats import ALL_FORMATS
-from interop.formats.options import options_of
+from interop.formats.common.options import options_of
 
 FORMAT_NAMES = ", ".join(ALL_FORMATS)
 Command = TypeVar("Command", bound=Callable[..., None])

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from interop.formats.shards.manifest import ShardManifest
-    from interop.formats.sources import Found
+    from interop.api.sources import Found
+    from interop.formats.common.shard_manifest import ShardManifest
     from interop.records.dataset import Records
 
 

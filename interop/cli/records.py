@@ -6,6 +6,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from interop.api import records as api
+from interop.api.checking import check_all
+from interop.api.destinations import part_name, require_apart, stale_parts
+from interop.api.selection import Selection
+from interop.api.sources import find
 from interop.cli import shards
 from interop.cli.options import default_workers, divided, given
 from interop.cli.output import (
@@ -18,21 +23,17 @@ from interop.cli.output import (
     spinner,
 )
 from interop.errors import InteropError
-from interop.formats import api, module_of
-from interop.formats.checking import check_all
-from interop.formats.destinations import part_name, require_apart, stale_parts
-from interop.formats.options import options_of
-from interop.formats.places import Place, place_of
-from interop.formats.selection import Selection
-from interop.formats.shards.conversion import growing, prepare
-from interop.formats.sources import find
-from interop.formats.target import names_folder
+from interop.formats import module_of
+from interop.formats.common.options import options_of
 from interop.records.audit import Finding
 from interop.records.compare import compare
 from interop.records.conform import without_nan_outcomes
 from interop.records.dataset import Records
 from interop.records.digest import Digester
 from interop.runtimes.verdict import Verdict
+from interop.shards.conversion import growing, prepare
+from interop.storage.places import Place, place_of
+from interop.storage.staging import names_folder
 
 _RUNNING = ("address", "executor", "overwrite", "workers")
 
@@ -106,7 +107,7 @@ def convert_from_sequences(
     as_json: bool,
     **options: Any,
 ) -> None:
-    from interop.formats.sequence_api import read_sequences
+    from interop.api.sequences import read_sequences
 
     to, selection = api.output_format(output, to), _selection(options)
     outputs = _outputs(output, selection)

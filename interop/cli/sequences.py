@@ -3,16 +3,16 @@
 import sys
 from typing import Any
 
-from interop.cli import tensors
-from interop.cli.options import divided
-from interop.cli.output import counted, print_json, spinner
-from interop.formats import module_of
-from interop.formats.sequence_api import (
+from interop.api.sequences import (
     input_format,
     output_format,
     read_sequences,
     write_sequences,
 )
+from interop.cli import tensors
+from interop.cli.options import divided
+from interop.cli.output import counted, print_json, spinner
+from interop.formats import module_of
 from interop.runtimes.verdict import Verdict
 from interop.sequences.audit import audit
 from interop.sequences.dataset import Sequences

@@ -4,17 +4,17 @@ import sys
 from contextlib import redirect_stdout
 from typing import Any
 
+from interop.api import records as api
+from interop.api.selection import Selection
+from interop.api.sources import Found
 from interop.cli.options import default_workers
 from interop.cli.output import counted, note, note_omissions, progress_bar
-from interop.formats import api
-from interop.formats.options import require_known
-from interop.formats.places import Place, place_of
-from interop.formats.selection import Selection
-from interop.formats.shards.conversion import Conversion, convert_found
-from interop.formats.shards.executors import executor_of
-from interop.formats.shards.recipe import Recipe
-from interop.formats.sources import Found
+from interop.formats.common.options import require_known
 from interop.records.encoding import as_encoding
+from interop.shards.conversion import Conversion, convert_found
+from interop.shards.executors import executor_of
+from interop.shards.recipe import Recipe
+from interop.storage.places import Place, place_of
 
 
 def convert(

@@ -5,14 +5,14 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
+from interop.api.models import read_model
+from interop.api.tensors import input_format, output_format, read_tensors, write_tensors
 from interop.cli.options import divided
 from interop.cli.output import counted, print_facts, print_json, print_table, spinner
 from interop.errors import InteropError
 from interop.formats import module_of
-from interop.formats.model_api import read_model
-from interop.formats.places import place_of, source_at
-from interop.formats.tensor_api import input_format, output_format, read_tensors, write_tensors
 from interop.runtimes.verdict import Verdict
+from interop.storage.places import place_of, source_at
 from interop.tensors.digest import describe, digest_of, signature_of
 from interop.tensors.dtypes import Tensors, plain
 
@@ -63,7 +63,7 @@ def convert_from(
 
 def _padded(sources: list[str], format: str | None, **options: Any) -> Tensors:
     from interop.cli import sequences
-    from interop.formats.exports.sequences import whole
+    from interop.formats.common.exports.sequences import whole
 
     dropped = options.pop("drop", ())
     return whole(sequences.read(sources, format, **options).drop(*dropped))

@@ -19,11 +19,11 @@ from interop.cli.options import (
 )
 from interop.cli.output import note_omissions, print_facts, print_json, progress_bar
 from interop.errors import InteropError
-from interop.formats.places import place_of
+from interop.storage.places import place_of
 from interop.uris import without_keys
 
 if TYPE_CHECKING:
-    from interop.formats.sources import Found
+    from interop.api.sources import Found
     from interop.records.dataset import Records
     from interop.view.page import Page
     from interop.view.window import Window
@@ -56,7 +56,7 @@ def view(
 ) -> None:
     """Write one HTML page of boards, masks, tensors or a model's graph."""
     from interop.formats.kinds import kind_of
-    from interop.formats.target import require_free, staged
+    from interop.storage.staging import require_free, staged
     from interop.view.text import visible
 
     options = stated(options) | given(
@@ -99,7 +99,7 @@ def _page(
     if kind == "records":
         return _page_of_records(path, format, window, options)
     if kind == "model":
-        from interop.formats.model_api import read_model
+        from interop.api.models import read_model
         from interop.view import model
 
         return model.page_of(read_model(path, format=format, **options))
@@ -165,8 +165,8 @@ def show_record(
 
 
 def _open(path: str, format: str | None, options: dict[str, Any]) -> tuple["Found", "Records"]:
-    from interop.formats.api import read_found
-    from interop.formats.sources import find
+    from interop.api.records import read_found
+    from interop.api.sources import find
 
     found = find(path, format)
     return found, read_found(found, options.pop("encoding", None), options)

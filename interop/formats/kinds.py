@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from interop.errors import InteropError, blaming, require_choice
+from interop.api.models import model_format
+from interop.errors import InteropError, attributed_to, require_choice
 from interop.formats import ALL_FORMATS, KINDS, format_of_suffix
-from interop.formats.leftovers import is_bookkeeping, is_unfinished
-from interop.formats.model_api import model_format
-from interop.formats.places import Place, matching, place_of
 from interop.formats.signatures import Content, content_of, starts_like_onnx_tensor
-from interop.formats.target import MANIFEST, has_manifest, nothing_at, require_finished
+from interop.storage.leftovers import is_bookkeeping, is_unfinished
+from interop.storage.places import Place, matching, place_of
+from interop.storage.staging import MANIFEST, has_manifest, nothing_at, require_finished
 
 _SHARED = (".arrow", ".feather", ".npz")  # Suffixes that stand for several kinds.
 _LOOKED_AT = 64  # The files of a folder that are asked what it holds.
@@ -37,7 +37,7 @@ def kind_of(path: str, format: str | None = None, kind: str | None = None) -> st
 
 def content_at(given: str) -> Content | None:
     """By signature, and otherwise by name. None can still be records."""
-    with blaming(place := place_of(given)):
+    with attributed_to(place := place_of(given)):
         if not (matches := matching(given)):
             raise InteropError(nothing_at(place))
         finished = (each for each in matches if not is_unfinished([each.name]))
@@ -65,7 +65,7 @@ def _content_of_file(path: Place) -> Content | None:
         return None
     if format_of_suffix(path.name, ["csv"], "sequences"):
         return Content("sequences", "csv")
-    from interop.formats.sources import format_of_content
+    from interop.api.sources import format_of_content
 
     if format := format_of_content(path):
         return Content("records", format)
@@ -77,7 +77,7 @@ def _content_of_file(path: Place) -> Content | None:
 
 def _content_of_folder(folder: Place) -> Content | None:
     if has_manifest(folder):
-        from interop.formats.exports.manifest import read_json
+        from interop.formats.common.exports.manifest import read_json
 
         with suppress(InteropError):  # Its reader reports the damage.
             match read_json(folder):
@@ -86,7 +86,7 @@ def _content_of_folder(folder: Place) -> Content | None:
         return None
     if of_model := model_format(folder):
         return Content("model", of_model)
-    from interop.formats.sources import data_within
+    from interop.api.sources import data_within
 
     names = [path for path in data_within(folder) if path.is_file()]
     if any(".features_0." in path.name for path in names):

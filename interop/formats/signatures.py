@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from interop.errors import InteropError
-from interop.formats.places import Place, arrow_input
+from interop.storage.places import Place, arrow_input
 
 _ND4J = rb"\0(?:\x10MIXED_DATA_TYPES|\nLONG_SHAPE|\x07JAVACPP|\x04HEAP|\x06DIRECT)"
 _RANK_4 = rb"(?:.{8}\0\x04LONG\0{7}|.{4}\0\x03INT\0{3})\x04"

@@ -10,7 +10,7 @@ from multiprocessing.context import get_spawning_popen
 from pathlib import Path
 from typing import Any
 
-from interop.formats.api import read_records, write_records
+from interop.api.records import read_records, write_records
 from interop.loader.order import BLOCK
 from interop.records.dataset import Records
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from interop.errors import blaming
+from interop.errors import attributed_to
 from interop.models.builder import Builder
 from interop.models.graph import Model, Node
 from interop.models.values import Shape, Value
@@ -39,7 +39,7 @@ class Rewrite:
 
     def finish(self) -> Model:
         for node in self.model.nodes:
-            with blaming(f"layer {node.name!r}"):
+            with attributed_to(f"layer {node.name!r}"):
                 self.values.update(zip(node.outputs, self.visit(node), strict=False))
         outputs = {name: self.new(value) for name, value in self.model.outputs.items()}
         made = self.builder.finish(outputs, self.model.losses)

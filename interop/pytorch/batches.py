@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
+from interop.api.sources import Paths
 from interop.errors import InteropError
-from interop.formats.sources import Paths
 from interop.loader.batch import Batch
 from interop.loader.epochs import Epochs
 from interop.loader.loader import Loader

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
+from interop.api.records import read_records
+from interop.api.sources import Paths
 from interop.errors import InteropError, require_choice
-from interop.formats.api import read_records
-from interop.formats.sources import Paths
 from interop.loader.assemble import Assembler, Picks
 from interop.loader.seekable import seekable
 from interop.loader.window import WindowReader

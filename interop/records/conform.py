@@ -15,9 +15,9 @@ from interop.records.layout import (
     CORE,
     Column,
     Layout,
+    declared_encoding,
+    declared_layout,
     require_core,
-    stated_encoding,
-    stated_layout,
     widest,
 )
 
@@ -121,7 +121,7 @@ def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
 
 def layout_of_arrow(schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> Layout:
     """The layout for Arrow data. `batches` is read only if the schema is not canonical."""
-    if layout := stated_layout(schema):
+    if layout := declared_layout(schema):
         return layout
     require_core(schema.names)
     filled = (batch for batch in batches if batch.num_rows)
@@ -129,7 +129,7 @@ def layout_of_arrow(schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> Lay
     names = [name for name in schema.names if name != CHECKSUM]
     arrays = {name: to_dense(name, first[name]) for name in names}
     later = ({"planes": to_dense("planes", batch["planes"])} for batch in filled)
-    inferred = infer_layout(chain([arrays], later), stated_encoding(schema) or RAW)
+    inferred = infer_layout(chain([arrays], later), declared_encoding(schema) or RAW)
     extras = (
         Column(extra.name, text_dtype(schema.field(extra.name).type) or extra.dtype, extra.shape)
         for extra in inferred.extras
@@ -139,7 +139,7 @@ def layout_of_arrow(schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> Lay
 
 def conform(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
     """`batch` with exactly the schema of `layout`. Columns that already fit are not copied."""
-    canonical = stated_encoding(batch.schema) is not None
+    canonical = declared_encoding(batch.schema) is not None
     arrays = []
     for column in layout.columns:
         array = batch[column.name]

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from interop.errors import InteropError, blaming, require_positive
+from interop.errors import InteropError, attributed_to, require_positive
 from interop.records import selection
 from interop.records.conform import (
     batch_of_arrays,
@@ -87,7 +87,7 @@ class Records:
 
         Columns that are already canonical are shared with `data`, which they keep alive.
         """
-        with blaming("the Arrow stream", pa.ArrowException):
+        with attributed_to("the Arrow stream", pa.ArrowException):
             stream = pa.RecordBatchReader.from_stream(data)
             batches = [batch for batch in stream if batch.num_rows]
             layout = layout_of_arrow(stream.schema, iter(batches))
@@ -107,7 +107,9 @@ class Records:
         layout = datasets[0]._layout
         for dataset in datasets[1:]:
             if dataset._layout != layout:
-                with blaming(dataset.parts[0].source if dataset.parts else "an empty dataset"):
+                with attributed_to(
+                    dataset.parts[0].source if dataset.parts else "an empty dataset"
+                ):
                     layout = layout.joined(dataset._layout)
         parts = [part for dataset in datasets for part in dataset.parts]
         return cls(layout, parts, any(dataset._may_widen for dataset in datasets))

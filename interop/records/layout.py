@@ -10,8 +10,8 @@ from typing import Any, Self
 import pyarrow as pa
 
 from interop.errors import InteropError
-from interop.json_text import parse_json
 from interop.records.encoding import RAW, Encoding
+from interop.storage.text import parse_json
 from interop.tensors.dtypes import MAX_RANK
 
 FORMAT_VERSION = 1
@@ -226,7 +226,7 @@ def kind_metadata(kind: str, encoding: Encoding | None = None) -> dict[bytes, st
     return metadata | ({_ENCODING: json.dumps(encoding.to_json())} if encoding else {})
 
 
-def stated_kind(schema: pa.Schema) -> str | None:
+def declared_kind(schema: pa.Schema) -> str | None:
     """The kind of data in the schema's metadata, or None if it has no metadata of ours."""
     metadata = schema.metadata or {}
     if _VERSION not in metadata:
@@ -235,9 +235,9 @@ def stated_kind(schema: pa.Schema) -> str | None:
     return metadata.get(_KIND, b"").decode(errors="replace")
 
 
-def stated_encoding(schema: pa.Schema, kind: str = "records") -> Encoding | None:
+def declared_encoding(schema: pa.Schema, kind: str = "records") -> Encoding | None:
     """The encoding in the schema's metadata, or None if it has none."""
-    metadata, found = schema.metadata, stated_kind(schema)
+    metadata, found = schema.metadata, declared_kind(schema)
     if found not in (None, kind):
         raise InteropError(f"expected {kind}, found data of kind {found!r}")
     if found is None or (kind != "records" and _ENCODING not in metadata):
@@ -248,9 +248,9 @@ def stated_encoding(schema: pa.Schema, kind: str = "records") -> Encoding | None
         raise InteropError(f"the encoding in its metadata is not JSON ({error})") from error
 
 
-def stated_layout(schema: pa.Schema) -> Layout | None:
+def declared_layout(schema: pa.Schema) -> Layout | None:
     """The layout of a schema that is exactly canonical, or None for any other."""
-    encoding = stated_encoding(schema)
+    encoding = declared_encoding(schema)
     if encoding is None:
         return None
     fields = [field for field in schema if field.name != CHECKSUM]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 
 
 class Skipped(NamedTuple):
@@ -55,7 +55,7 @@ class Part:
 
         def read() -> Iterator[pa.RecordBatch | Skipped]:
             for item in self._read():
-                with blaming(self.source):
+                with attributed_to(self.source):
                     changed = item if isinstance(item, Skipped) else change(item)
                 yield changed
 

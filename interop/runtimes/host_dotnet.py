@@ -16,8 +16,8 @@ from typing import Any
 import pyarrow as pa
 
 from interop.bridges.dotnet import load
-from interop.formats.places import in_natural_order
 from interop.runtimes.serving import requests
+from interop.storage.places import in_natural_order
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)

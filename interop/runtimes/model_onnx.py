@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from interop.errors import InteropError
-from interop.formats.onnx.reader import tensors_named
+from interop.formats.common.onnx.reader import tensors_named
+from interop.formats.common.onnx.writer import to_proto
 from interop.formats.onnx.schema import proto
 from interop.formats.onnx.weighted import SYFT
-from interop.formats.onnx.writer import to_proto
 from interop.models.graph import Model
 from interop.models.layers import Array
 from interop.models.tolerance import gap

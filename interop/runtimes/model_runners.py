@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from interop.api.models import write_model
 from interop.formats import module_of
-from interop.formats.model_api import write_model
 from interop.models.graph import Model
 from interop.models.layers import Array
 from interop.runtimes.model_hosts import HOSTS

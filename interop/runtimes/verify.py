@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from interop.api.records import write_records
+from interop.api.sources import Found, files_within, in_natural_order
 from interop.errors import InteropError, require_choice
-from interop.formats.api import write_records
 from interop.formats.arrow.reader import ArrowFile
-from interop.formats.exports.reader import Export
-from interop.formats.sources import Found, files_within, in_natural_order
+from interop.formats.common.exports.reader import Export
 from interop.records.dataset import Records
 from interop.records.digest import Digest, digest_of
 from interop.records.encoding import LC0, RAW, Encoding

@@ -8,12 +8,12 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from interop.api.records import read_records
+from interop.api.sequences import write_sequences
 from interop.errors import RefusedError, require_choice
 from interop.formats import module_of
-from interop.formats.api import read_records
+from interop.formats.common.exports.sequences import BATCH_SIZE, padded_somewhere
 from interop.formats.dl4j.datasets import grouped
-from interop.formats.exports.sequences import BATCH_SIZE, padded_somewhere
-from interop.formats.sequence_api import write_sequences
 from interop.loader.loader import Loader
 from interop.loader.symmetries import is_square
 from interop.records.rebatch import rebatch

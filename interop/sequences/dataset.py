@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError, blaming, require_positive
+from interop.errors import InteropError, attributed_to, require_positive
 from interop.records.conform import empty_batch
 from interop.records.dataset import ArrowStream, Records
 from interop.records.parts import Part
@@ -102,7 +102,7 @@ class Sequences:
     @classmethod
     def from_arrow(cls, data: ArrowStream) -> Self:
         """Take all of an Arrow C stream with canonical columns, which are shared and not copied."""
-        with blaming("the Arrow stream", pa.ArrowException):
+        with attributed_to("the Arrow stream", pa.ArrowException):
             stream = pa.RecordBatchReader.from_stream(data)
             layout = Layout.of(stream.schema)
             batches = list(map(layout.checked, stream))
@@ -162,7 +162,7 @@ class Sequences:
         def change(batch: pa.RecordBatch) -> dict[str, pa.Array]:
             columns = {}
             for before, after in zip(old, new, strict=True):
-                with blaming(before.name):
+                with attributed_to(before.name):
                     values = converted(before.values(batch), types[before.cell.dtype], True)
                 lengths = before.lengths(batch) if before.timed else None
                 columns[after.name] = after.column(values, lengths)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 from interop.records.layout import Column
 from interop.sequences.layout import ALIGN_END, ALIGN_START, EQUAL_LENGTH, Layout, Track, mask_name
 from interop.sequences.padding import place, unpad
@@ -41,7 +41,7 @@ def _joint_layout(batches: Sequence[tuple[object, Tensors]]) -> Layout:
     tracks: dict[str, Track] = {}
     first = None
     for source, tensors in batches:
-        with blaming(source):
+        with attributed_to(source):
             layout = _layout_of(tensors)
             first = first or layout
             for name in {*layout.named, *(stream.name for stream in first.streams)}:

@@ -17,9 +17,9 @@ from interop.records.layout import (
     DTYPE_NAMES,
     TEXT_DTYPES,
     Column,
+    declared_encoding,
     kind_metadata,
     require_few_columns,
-    stated_encoding,
 )
 
 ALIGNMENTS = ALIGN_START, ALIGN_END, EQUAL_LENGTH = "ALIGN_START", "ALIGN_END", "EQUAL_LENGTH"
@@ -169,7 +169,7 @@ class Layout:
 
     @classmethod
     def of(cls, schema: pa.Schema) -> Self:
-        encoding = stated_encoding(schema, "sequences")
+        encoding = declared_encoding(schema, "sequences")
         fields = [field for field in schema if field.name != CHECKSUM]
         return cls(
             tuple(Track.of(field) for field in fields if is_tensor_name(field.name)),

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 from interop.records.layout import Column
 from interop.sequences.layout import Track, mask_name
 from interop.tensors.cast import converted
@@ -27,7 +27,7 @@ class Ragged(NamedTuple):
     @classmethod
     def of(cls, name: str, rows: Iterable[Any], timed: bool | None = None) -> Self:
         """Unless told, arrays of rank 2 or more have steps; others are one row per sequence."""
-        with blaming(name):
+        with attributed_to(name):
             arrays = [as_array(row) for row in rows]
         if not arrays:
             raise InteropError(f"expected at least one sequence of {name}, found none")

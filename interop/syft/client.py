@@ -12,7 +12,7 @@ import numpy as np
 import zmq
 from numpy.typing import ArrayLike
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 from interop.formats.syft.tensors import to_message
 from interop.models import layers
 from interop.models.graph import Model
@@ -87,7 +87,7 @@ class Client:
     def send_tensor(self, values: ArrayLike) -> Handle:
         """Integers become an IntTensor and floats a FloatTensor, if no value changes."""
         array = np.asarray(values)
-        with blaming("Syft holds int32 and float32"):
+        with attributed_to("Syft holds int32 and float32"):
             require(np.can_cast(array.dtype, np.float64), f"expected numbers, found {array.dtype}")
             array = converted(array, np.dtype("int32" if array.dtype.kind in "biu" else "float32"))
         message = to_message(array)

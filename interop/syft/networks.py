@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 from interop.models import layers
 from interop.models.layers import Shape
 from interop.models.refusals import require
@@ -131,7 +131,7 @@ def plan(memory: Memory, chain: Sequence[Layer], shape: Shape) -> tuple[Shape, i
     """The output's shape and the bytes of all activations, if they fit the layers and limits."""
     total = 0
     for layer in chain:
-        with blaming(f"{layer.name} {layer.id}"):
+        with attributed_to(f"{layer.name} {layer.id}"):
             layer.check()
             shape = layer.output_shape(shape)
             total += memory.admit(shape)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import torch
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 from interop.models.refusals import require
 from interop.syft.limits import Limits, Memory
 from interop.syft.wire import FLOAT, INT
@@ -95,7 +95,7 @@ class State:
     def path(self, name: str) -> Path:
         """Where a client's file name leads, if that is under the root."""
         require(name and "\0" not in name, f"expected a file name, found {name!r}")
-        with blaming(name):
+        with attributed_to(name):
             path = (self.root / name).resolve()
             # At a loop of links `resolve` gives up, and leaves those after it unresolved.
             require(
@@ -106,7 +106,7 @@ class State:
 
     def readable(self, name: str) -> Path:
         path = self.path(name)
-        with blaming(name):
+        with attributed_to(name):
             size = path.stat().st_size
             require(path.is_file(), "it is not a plain file")
             self.memory.require(size)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 from interop.tensors.dtypes import DTYPES, Array, Tensors, is_numpys
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def as_tensors(value: Any) -> Tensors:
     for name, tensor in value.items():
         if not isinstance(name, str):
             raise InteropError(f"expected the names of tensors to be strings, found {name!r}")
-        with blaming(label(name)):
+        with attributed_to(label(name)):
             tensors[name] = as_array(tensor)
     return tensors
 

@@ -10,10 +10,10 @@ from functools import partial
 import h5py
 import numpy as np
 from google.protobuf import json_format
+from interop.formats.onnx.schema import proto
 
 from interop import read_model, write_model
-from interop.formats.onnx.schema import proto
-from interop.formats.onnx.writer import to_proto
+from interop.formats.common.onnx.writer import to_proto
 from interop.models import layers
 from interop.models.description import describe
 from tests.fuzzing.protobuf import in_onnx

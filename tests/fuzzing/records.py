@@ -18,10 +18,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from interop import InteropError, Loader, Records, read_records
-from interop.formats.checking import check_all
+from interop.api.checking import check_all
+from interop.api.sources import find
 from interop.formats.minigo import wire
-from interop.formats.shards.conversion import convert_to_shards
-from interop.formats.sources import find
+from interop.shards.conversion import convert_to_shards
 from tests.fuzzing.mutations import rearranged
 from tests.fuzzing.subject import Seed, Subject, detected
 from tests.fuzzing.tables import in_arrow

@@ -154,7 +154,7 @@ def test_a_foreign_graph_comes_in_as_operators(tmp_path, opset):
 
 
 def test_writing_onnx_imports_nothing_slow_and_leaves_onnx_importable():
-    program = """import sys, interop.formats.onnx.reader, interop.models.layout
+    program = """import sys, interop.formats.common.onnx.reader, interop.models.layout
 assert not {"onnx", "ml_dtypes", "onnxruntime"} & set(sys.modules)
 import onnx; assert onnx.onnx_cpp2py_export.defs.has_schema("Relu")"""
     assert subprocess.run([sys.executable, "-W", "error", "-c", program]).returncode == 0

@@ -13,8 +13,8 @@ from model_support import assert_close, assert_same_model
 from torch import nn
 from torch.nn import functional
 
-from interop.formats.onnx.reader import from_proto
-from interop.formats.onnx.writer import expanded
+from interop.formats.common.onnx.reader import from_proto
+from interop.formats.common.onnx.writer import expanded
 from interop.models import layers
 from interop.models.builder import Builder
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from interop.errors import InteropError
-from interop.formats.arrow import blocks
-from interop.formats.partitions import Partition
-from interop.formats.places import Place, arrow_input
-from interop.formats.tables import TableFile
+from interop.formats.common.ipc import blocks
+from interop.formats.common.partitions import Partition
+from interop.formats.common.tables import TableFile
 from interop.records.dataset import Records
-from interop.records.layout import stated_layout
+from interop.records.layout import declared_layout
+from interop.storage.places import Place, arrow_input
 
 _REQUESTS_AT_ONCE = 16
 
@@ -43,7 +43,7 @@ class ArrowFile(TableFile):
                     f"expected an Arrow IPC file, which starts with ARROW1, found {head!r}"
                 )
             schema, self._blocks = blocks.describe(file)
-            self.is_canonical = stated_layout(schema) is not None
+            self.is_canonical = declared_layout(schema) is not None
             return schema, len(self._blocks)
 
     def _may_be_partitioned(self) -> bool:

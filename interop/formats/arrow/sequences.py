@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError, blaming
-from interop.formats.arrow.blocks import open_bounded
+from interop.errors import InteropError, attributed_to
 from interop.formats.arrow.writer import write_options
-from interop.formats.tables import ARROW_DAMAGE, require_checksum_type
-from interop.formats.target import Target
+from interop.formats.common.ipc.blocks import open_bounded
+from interop.formats.common.tables import ARROW_DAMAGE, require_checksum_type
 from interop.records.dense import Array, to_dense
 from interop.records.layout import CHECKSUM
 from interop.sequences.dataset import Sequences
 from interop.sequences.layout import Layout
+from interop.storage.staging import Target
 from interop.tensors.dtypes import bytes_of
 
 _BATCH_BYTES = 1 << 25
@@ -31,14 +31,14 @@ def read(paths: list[Path], *, checksums: bool = True) -> Sequences:
 
 
 def _layout_of(path: Path) -> Layout:
-    with blaming(path, *ARROW_DAMAGE), pa.memory_map(str(path)) as file:
+    with attributed_to(path, *ARROW_DAMAGE), pa.memory_map(str(path)) as file:
         schema = pa.ipc.open_file(file).schema
         require_checksum_type(schema)
         return Layout.of(schema)
 
 
 def _batches(path: Path, layout: Layout, checksums: bool) -> Iterator[pa.RecordBatch]:
-    with blaming(path, *ARROW_DAMAGE), pa.memory_map(str(path)) as file:
+    with attributed_to(path, *ARROW_DAMAGE), pa.memory_map(str(path)) as file:
         reader, first = open_bounded(file), 0
         if Layout.of(reader.schema) != layout:
             raise InteropError("it has changed since it was opened; open it again")

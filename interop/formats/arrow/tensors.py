@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from interop.errors import InteropError, blaming
-from interop.formats.arrow.blocks import open_bounded
+from interop.errors import InteropError, attributed_to
 from interop.formats.arrow.writer import write_options
-from interop.formats.binary import crc32_of, read_values, remaining, reserve
-from interop.formats.tables import ARROW_DAMAGE
+from interop.formats.common.binary import crc32_of, read_values, remaining, reserve
+from interop.formats.common.ipc.blocks import open_bounded
+from interop.formats.common.tables import ARROW_DAMAGE
 from interop.records.dense import to_dense
-from interop.records.layout import ARROW_TYPES, kind_metadata, stated_kind
+from interop.records.layout import ARROW_TYPES, declared_kind, kind_metadata
 from interop.tensors.dtypes import DTYPES as ALL
 from interop.tensors.dtypes import Array, Tensors, bytes_of, dtype_named, is_numpys, plain
 from interop.tensors.live import as_array, label
@@ -23,19 +23,19 @@ _CRC, _DTYPE = b"interop.crc32", b"interop.dtype"
 
 
 def read(path: Path, *, checksums: bool = True) -> Tensors:
-    with blaming(path, ValueError, *ARROW_DAMAGE), path.open("rb") as file:
+    with attributed_to(path, ValueError, *ARROW_DAMAGE), path.open("rb") as file:
         content = read_values(file, ALL["uint8"], [remaining(file)])
         table = open_bounded(pa.BufferReader(pa.py_buffer(content))).read_all()
         table.validate(full=True)
         is_summed = table.num_rows == 1 and all(_CRC in (f.metadata or {}) for f in table.schema)
-        kind = stated_kind(table.schema) or ("tensors" if is_summed else None)
+        kind = declared_kind(table.schema) or ("tensors" if is_summed else None)
         if len(set(table.column_names)) != table.num_columns:
             raise InteropError("it has two columns of one name; rename one")
         if kind == "tensors" and table.num_columns and table.num_rows != 1:
             raise InteropError(f"expected one row of tensors, found {table.num_rows:,}")
         tensors = {}
         for field, column in zip(table.schema, table.columns, strict=True):
-            with blaming(label(field.name)):
+            with attributed_to(label(field.name)):
                 joined = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
                 array = _writable(as_array(to_dense(field.name, joined)), content)
                 if kind == "tensors":

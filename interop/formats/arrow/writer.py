@@ -8,11 +8,11 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from interop.errors import InteropError, require_choice, require_positive
-from interop.formats.arrow.framing import IpcFile, encode_batch
-from interop.formats.tables import with_checksums
-from interop.formats.target import Target, numbered
+from interop.formats.common.ipc.framing import IpcFile, encode_batch
+from interop.formats.common.tables import with_checksums
 from interop.records.layout import CHECKSUM, Layout
 from interop.records.rebatch import Pieces, Rebatcher, joined
+from interop.storage.staging import Target, numbered
 from interop.threads import InOrder
 
 COMPRESSIONS = ("zstd", "lz4", "none")

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import InteropError, require_choice, require_positive
+from interop.formats.common.options import spelled
 from interop.formats.csv import timeline
 from interop.formats.csv.table import Table
-from interop.formats.options import spelled
 from interop.records.layout import MAX_CELL_VALUES, Column
 from interop.sequences.layout import Track, mask_name
 from interop.sequences.ragged import known_mask

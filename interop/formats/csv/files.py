@@ -8,10 +8,10 @@ from typing import NamedTuple
 import pyarrow as pa
 from pyarrow import fs
 
-from interop.errors import InteropError, blaming
-from interop.formats.leftovers import is_unfinished
-from interop.formats.places import Place
-from interop.formats.sources import StrPath, expand, in_natural_order
+from interop.api.sources import StrPath, expand, in_natural_order
+from interop.errors import InteropError, attributed_to
+from interop.storage.leftovers import is_unfinished
+from interop.storage.places import Place
 
 _TABLES = ("", ".csv", ".tsv", ".txt", ".psv", ".tab", ".dat")
 _COMPRESSIONS = (".gz", ".bz2", ".zst", ".lz4")
@@ -37,7 +37,7 @@ class File(NamedTuple):
 
     def text(self) -> str:
         with (
-            blaming(self.path, pa.ArrowException),
+            attributed_to(self.path, pa.ArrowException),
             self.filesystem.open_input_stream(self.path) as file,
         ):
             content, stored = bytearray(), self.filesystem.get_file_info(self.path).size or 0
@@ -57,7 +57,7 @@ def find_files(paths: Iterable[StrPath], filesystem: fs.FileSystem | None) -> li
     for given in (os.fspath(path) for path in paths):
         places = [File(filesystem, given)] if filesystem else map(_file_at, expand([given]))
         for place in places:
-            with blaming(place.path, pa.ArrowException):
+            with attributed_to(place.path, pa.ArrowException):
                 files += _within(place)
     return files
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from pyarrow import fs
 
+from interop.api.sources import Paths
 from interop.errors import InteropError, require_choice
+from interop.formats.common.options import spelled
 from interop.formats.csv import timeline
 from interop.formats.csv.builder import Builder
 from interop.formats.csv.files import find_files
 from interop.formats.csv.label_files import read_label_files
 from interop.formats.csv.sheet import Dialect
 from interop.formats.csv.table import ColumnName, Table
-from interop.formats.options import spelled
-from interop.formats.sources import Paths
 from interop.sequences.dataset import Sequences
 from interop.sequences.layout import Layout
 

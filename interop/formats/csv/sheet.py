@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from interop.errors import InteropError
-from interop.formats.options import spelled
+from interop.formats.common.options import spelled
 from interop.tensors.dtypes import Array
 
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from interop.errors import InteropError, blaming, require_choice
+from interop.errors import InteropError, attributed_to, require_choice
+from interop.formats.common.options import spelled
 from interop.formats.csv.files import File
 from interop.formats.csv.sheet import MISSING, Dialect, Sheet, read_sheet
-from interop.formats.options import spelled
 from interop.tensors.dtypes import Array
 
 ColumnName = int | str
@@ -26,7 +26,7 @@ class Table:
         self.files = files
         sheets = {}
         for number, text in enumerate(texts or map(File.text, files)):
-            with blaming(files[number].path):
+            with attributed_to(files[number].path):
                 if sheet := read_sheet(text, dialect):
                     sheets[number] = sheet
         if not sheets:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from interop.errors import InteropError, require_choice
+from interop.formats.common.options import spelled
 from interop.formats.csv.table import Table
-from interop.formats.options import spelled
 from interop.tensors.dtypes import Array
 
 _TOTALS = ("total", "totals", "grand total", "sum", "average")

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from interop.errors import InteropError
-from interop.formats.binary import (
+from interop.formats.common.binary import (
     read_exactly,
     read_values,
     row_major_strides,

@@ -10,8 +10,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from interop.errors import InteropError, blaming
-from interop.formats.binary import read_exactly
+from interop.errors import InteropError, attributed_to
+from interop.formats.common.binary import read_exactly
 from interop.formats.dl4j.arrays import read_array, write_array
 from interop.tensors.dtypes import Array, Tensors
 
@@ -26,7 +26,7 @@ def is_null_mask(mask: Array) -> bool:
 
 
 def load(path: Path) -> Tensors:
-    with blaming(path), path.open("rb") as file:
+    with attributed_to(path), path.open("rb") as file:
         flags = read_exactly(file, 1)[0]
         return _load_dataset(file, flags) if flags else _load_multi(file)
 

@@ -11,18 +11,18 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from interop.errors import InteropError, blaming
-from interop.formats import zips
+from interop.errors import InteropError, attributed_to
 from interop.formats.dl4j.arrays import read_array, write_array
 from interop.formats.dl4j.network import coefficients, parsing, printing
 from interop.formats.dl4j.network.building import model_of
 from interop.formats.dl4j.network.normalizers import Normalizer, read_normalizer
 from interop.formats.dl4j.network.writing import network_of
-from interop.formats.target import Target
-from interop.json_text import parse_json
 from interop.models.builder import Builder, input_shapes
 from interop.models.graph import Model
 from interop.models.layers import Array
+from interop.storage import zips
+from interop.storage.staging import Target
+from interop.storage.text import parse_json
 
 _CONFIGURATION, _COEFFICIENTS = "configuration.json", "coefficients.bin"
 _NORMALIZER, _PREPROCESSOR, _NO_WEIGHTS = "normalizer.bin", "preprocessor.bin", "noParams.marker"
@@ -68,7 +68,7 @@ def write(model: Model, target: Target) -> list[str]:
 @contextmanager
 def _unpacked(archive: zipfile.ZipFile, name: str) -> Iterator[BinaryIO]:
     """A member as a real file, against whose size the declared ones are checked."""
-    with blaming(name), tempfile.TemporaryFile() as file:
+    with attributed_to(name), tempfile.TemporaryFile() as file:
         file.write(zips.read_member(archive, name).data)
         file.seek(0)
         yield file

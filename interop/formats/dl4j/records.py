@@ -8,14 +8,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from interop.errors import InteropError, blaming
-from interop.formats.binary import read_exactly
+from interop.errors import InteropError, attributed_to
+from interop.formats.common.binary import read_exactly
+from interop.formats.common.exports.codec import Codec
+from interop.formats.common.exports.manifest import Batch
+from interop.formats.common.exports.reader import read_export
+from interop.formats.common.exports.writer import write_export
 from interop.formats.dl4j.arrays import read_array, write_array
 from interop.formats.dl4j.datasets import GROUP_COUNTS, is_null_mask
-from interop.formats.exports.codec import Codec
-from interop.formats.exports.manifest import Batch
-from interop.formats.exports.reader import read_export
-from interop.formats.exports.writer import write_export
 from interop.records.dense import Array
 from interop.records.layout import CORE
 
@@ -61,7 +61,7 @@ def _finish(folder: Path, batches: list[Batch]) -> None:
 
 
 def _load(files: list[Path]) -> dict[str, Array]:
-    with blaming(files[0], ValueError), files[0].open("rb") as file:
+    with attributed_to(files[0], ValueError), files[0].open("rb") as file:
         counts = GROUP_COUNTS.unpack(read_exactly(file, GROUP_COUNTS.size))
         if counts[:2] != (1, 2) or counts[2] not in (0, 1) or counts[3] not in (0, 2):
             raise InteropError(

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from interop.formats.common.exports.codec import Codec
+from interop.formats.common.exports.sequences import read_batches, whole, write_folder
 from interop.formats.dl4j import datasets
 from interop.formats.dl4j.arrays import TYPES
-from interop.formats.exports.codec import Codec
-from interop.formats.exports.sequences import read_batches, whole, write_folder
-from interop.formats.target import Target
 from interop.sequences.dataset import Sequences
+from interop.storage.staging import Target
 from interop.tensors.dtypes import Array
 
 

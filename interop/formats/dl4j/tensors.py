@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from interop.errors import blaming
-from interop.formats.binary import require_end
+from interop.errors import attributed_to
+from interop.formats.common.binary import require_end
 from interop.formats.dl4j.arrays import TYPES, read_array, write_array
 from interop.tensors.dtypes import Array, Tensors
 
@@ -13,7 +13,7 @@ LONE = True
 
 
 def read(path: Path) -> Tensors:
-    with blaming(path), path.open("rb") as file:
+    with attributed_to(path), path.open("rb") as file:
         array = read_array(file)
         require_end(file, "one array")
         return {"": array}

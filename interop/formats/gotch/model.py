@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from interop.formats.generated.folder import read_folder, write_folder
+from interop.formats.common.generated.folder import read_folder, write_folder
 from interop.formats.gotch import tensors
 from interop.formats.gotch.source import KEYWORDS, GoSource
-from interop.formats.target import Target
 from interop.models.graph import Model
 from interop.models.refusals import require
+from interop.storage.staging import Target
 
 SOURCE, WEIGHTS = "net.go", "weights.gt"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from interop.formats.exports.codec import Codec
-from interop.formats.exports.reader import read_export
-from interop.formats.exports.writer import write_export
-from interop.formats.npy.members import create_member, open_npz
+from interop.formats.common.exports.codec import Codec
+from interop.formats.common.exports.reader import read_export
+from interop.formats.common.exports.writer import write_export
+from interop.formats.common.numpy.members import create_member, open_npz
 from interop.records.dense import Array
 
 # gotch refuses NumPy's own spellings "|u1" and "|i1", and has no booleans in npy.

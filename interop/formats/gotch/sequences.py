@@ -2,11 +2,16 @@
 
 from pathlib import Path
 
-from interop.formats.exports.sequences import read_batches, require_types, whole, write_folder
+from interop.formats.common.exports.sequences import (
+    read_batches,
+    require_types,
+    whole,
+    write_folder,
+)
 from interop.formats.gotch import tensors
 from interop.formats.gotch.records import CODEC, save_npz
-from interop.formats.target import Target
 from interop.sequences.dataset import Sequences
+from interop.storage.staging import Target
 from interop.tensors.dtypes import Tensors
 
 

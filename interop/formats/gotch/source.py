@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from interop.formats.generated.forward import Forward
+from interop.formats.common.generated.forward import Forward
 from interop.models.graph import Node
 
 _KEYWORDS = """

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from interop.errors import InteropError
-from interop.formats.torch import pickling
-from interop.formats.torch.archive import STORAGES, read_archive
+from interop.formats.common.libtorch import pickling
+from interop.formats.common.libtorch.archive import STORAGES, read_archive
 from interop.tensors.dtypes import Array, Tensors
 
 DTYPES = list(STORAGES)

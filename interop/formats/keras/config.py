@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from interop.errors import InteropError
-from interop.json_text import parse_json
 from interop.models.names import Names
 from interop.models.refusals import require
+from interop.storage.text import parse_json
 
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 """What JSON of the wrong form raises in code that expects the right one."""

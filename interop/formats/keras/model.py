@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 from interop.formats.keras import functional, hdf5
 from interop.formats.keras.assembly import assemble
 from interop.formats.keras.config import parse
@@ -19,10 +19,10 @@ from interop.formats.keras.survey import Opener
 from interop.formats.keras.weights import WeightFile
 from interop.formats.keras.writer import to_keras
 from interop.formats.signatures import require_file
-from interop.formats.target import Target
 from interop.models.builder import Builder
 from interop.models.graph import Model
 from interop.models.refusals import require
+from interop.storage.staging import Target
 
 _CONFIG, _METADATA, _WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
 _BESIDE = "interop_weights_beside"
@@ -43,7 +43,7 @@ def read(
     outputs: Sequence[str] | None = None,
 ) -> Model:
     """Without weights, they are drawn from `seed`, and `Model.seed` says so."""
-    with blaming(path, *hdf5.DAMAGE):
+    with attributed_to(path, *hdf5.DAMAGE):
         text, file = _content_of(path)
         if text is None:
             raise InteropError(
@@ -60,10 +60,10 @@ def read(
             )
         weights = beside
     if weights:
-        with blaming(weights, *hdf5.DAMAGE):
+        with attributed_to(weights, *hdf5.DAMAGE):
             file = _content_of(weights).weights
             require(file, "expected weights in HDF5 or in a .keras file, found neither")
-    with blaming(f"{path} with {weights}" if weights else path, *hdf5.DAMAGE):
+    with attributed_to(f"{path} with {weights}" if weights else path, *hdf5.DAMAGE):
         model = assemble(config, file, seed, input_shape, outputs)
     if beside and model.seed is not None:
         hint = f"{beside.name} lies beside it, but is read only when given as --weights (weights=)"
@@ -117,7 +117,7 @@ def _parts(path: Path) -> tuple[bytes | None, Opener | None]:
 
 
 def _members(path: Path) -> tuple[bytes, Opener]:
-    from interop.formats import zips
+    from interop.storage import zips
 
     with zips.opened(path) as archive:
         text = zips.read_description(archive, _CONFIG)
@@ -145,7 +145,7 @@ def _write_pair(network: functional.Network, path: Path) -> list[str]:
 
 
 def _write_archive(network: functional.Network, path: Path) -> None:
-    from interop.formats.zips import add_member
+    from interop.storage.zips import add_member
 
     weights = io.BytesIO()
     functional.write_weights(network, weights)

@@ -7,11 +7,11 @@ from functools import cache
 from typing import Any
 
 from interop.errors import InteropError
+from interop.formats.common.options import options_of
 from interop.formats.keras import images, layers, padding
 from interop.formats.keras.config import MALFORMED, Spec, is_foreign, spec_of
 from interop.formats.keras.dialects import NEUTRAL, is_idle, translated
 from interop.formats.keras.step import Padded, Step, shown
-from interop.formats.options import options_of
 from interop.models.builder import UNKNOWN
 from interop.models.graph import Value
 from interop.models.refusals import require

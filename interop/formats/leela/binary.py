@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from interop.formats.chunks import Checks, Decoded, decode_fixed
+from interop.formats.common.chunks import Checks, Decoded, decode_fixed
 from interop.formats.leela.board import (
     BOARDS,
     STONE_PLANES,

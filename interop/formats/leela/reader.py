@@ -4,13 +4,19 @@ import codecs
 from functools import partial
 
 from interop.errors import InteropError
-from interop.formats.chunks import ChunkReader, Decoded, OtherDataset, RecordSize, first_found
+from interop.formats.common.chunks import (
+    ChunkReader,
+    Decoded,
+    OtherDataset,
+    RecordSize,
+    first_found,
+)
 from interop.formats.leela import binary, text
 from interop.formats.leela.board import USUAL_BOARD, Board
 from interop.formats.leela.lines import RECORD_LINES
-from interop.formats.places import Place
-from interop.formats.streams import Stream
 from interop.records.dataset import Records
+from interop.storage.places import Place
+from interop.storage.streams import Stream
 
 
 def recognise(head: bytes) -> bool:

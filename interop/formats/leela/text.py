@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from interop.formats.chunks import Decoded, Fault
+from interop.formats.common.chunks import Decoded, Fault
 from interop.formats.leela.board import BOARDS, PLANES, Board
 from interop.formats.leela.lines import RECORD_LINES, BadLine, Record, lines_to_skip, parse_record
 

@@ -14,11 +14,11 @@ from interop.errors import BadRecordError, InteropError, require_choice, require
 from interop.formats.leela import binary as binary_form
 from interop.formats.leela import spelling
 from interop.formats.leela.board import BOARDS, PLANES, Board, invalid_shares
-from interop.formats.target import Target, numbered
 from interop.records.dense import Array, to_dense
 from interop.records.encoding import LEELA, RAW
 from interop.records.layout import Layout
 from interop.records.rebatch import rebatch
+from interop.storage.staging import Target, numbered
 
 CHUNK_SIZE = 8192
 

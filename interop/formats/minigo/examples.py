@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from interop.formats.chunks import OtherDataset
+from interop.formats.common.chunks import OtherDataset
 from interop.formats.minigo import wire
 from interop.formats.minigo.frames import Frames
 from interop.records.dense import Array

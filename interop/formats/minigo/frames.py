@@ -8,8 +8,8 @@ import numpy as np
 
 from interop.errors import InteropError
 from interop.formats.minigo.wire import FOOTER_BYTES, HEADER_BYTES, checksums
-from interop.formats.streams import read_up_to
 from interop.records.dense import Array
+from interop.storage.streams import read_up_to
 
 MAX_RECORD_BYTES = 1 << 26
 _READ_BYTES = 1 << 22

@@ -9,16 +9,23 @@ import numpy as np
 import pyarrow as pa
 
 from interop.errors import InteropError, UnreachableError, require_choice
-from interop.formats.chunks import MAX_BAD, ChunkReader, Decoded, Fault, OtherDataset, first_found
+from interop.formats.common.chunks import (
+    MAX_BAD,
+    ChunkReader,
+    Decoded,
+    Fault,
+    OtherDataset,
+    first_found,
+)
 from interop.formats.minigo import examples
 from interop.formats.minigo.frames import has_header, read_frames
 from interop.formats.minigo.wire import LAYOUTS, parse_example
-from interop.formats.places import Place
-from interop.formats.streams import Stream
 from interop.records.dataset import Records
 from interop.records.dense import Array, from_dense, tensor_array
 from interop.records.encoding import MINIGO_AGZ, MINIGO_MLPERF07, RAW
 from interop.records.layout import Column, Layout
+from interop.storage.places import Place
+from interop.storage.streams import Stream
 
 _ENCODINGS = {17: MINIGO_AGZ, 13: MINIGO_MLPERF07}
 _USUAL = {"x": [bytes(17 * 361)], "pi": [bytes(4 * 362)]}

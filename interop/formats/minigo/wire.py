@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from interop.formats.leb128 import varint
+from interop.formats.common.varints import varint
 from interop.records.dense import Array
 
 HEADER_BYTES, FOOTER_BYTES = 12, 4

@@ -8,14 +8,14 @@ import pyarrow as pa
 from isal import isal_zlib
 
 from interop.errors import BadRecordError, InteropError, require_choice
-from interop.formats.leb128 import varint
+from interop.formats.common.varints import varint
 from interop.formats.minigo import wire
-from interop.formats.target import Target
 from interop.records.conform import without_nan_outcomes
 from interop.records.dense import Array, cast_exactly, to_dense
 from interop.records.encoding import MINIGO_AGZ, MINIGO_MLPERF07, RAW
 from interop.records.layout import Column, Layout
 from interop.records.rebatch import rebatch
+from interop.storage.staging import Target
 
 _ROWS_AT_ONCE = 1024
 

@@ -10,8 +10,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from numpy.lib import format as npy
 
-from interop.errors import InteropError, blaming
-from interop.formats.binary import read_exactly, read_values, require_end, write_values
+from interop.errors import InteropError, attributed_to
+from interop.formats.common.binary import read_exactly, read_values, require_end, write_values
 from interop.tensors.dtypes import DTYPES as ALL
 from interop.tensors.dtypes import NUMPY_SPELLING, Array, DType, Tensors, is_numpys
 
@@ -73,7 +73,7 @@ def header_of(description: str, shape: tuple[int, ...]) -> bytes:
 
 
 def read(path: Path) -> Tensors:
-    with blaming(path), path.open("rb") as file:
+    with attributed_to(path), path.open("rb") as file:
         header = Header.read(file)
         header.require_numbers()
         values = read_values(file, header.dtype, header.shape)

@@ -14,11 +14,14 @@ import pyarrow as pa
 
 from interop.errors import InteropError, require_choice
 from interop.formats import arrow
-from interop.formats.masks import fold_masks, mask_name
-from interop.formats.npy.members import Archive, create_member, in_batches, open_npz, row_count
-from interop.formats.places import Place
-from interop.formats.target import Target
-from interop.json_text import parse_json
+from interop.formats.common.masks import fold_masks, mask_name
+from interop.formats.common.numpy.members import (
+    Archive,
+    create_member,
+    in_batches,
+    open_npz,
+    row_count,
+)
 from interop.records.conform import batch_of_arrays, copy_arrays, infer_layout
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
@@ -32,6 +35,9 @@ from interop.records.layout import (
     require_version,
 )
 from interop.records.parts import Part
+from interop.storage.places import Place
+from interop.storage.staging import Target
+from interop.storage.text import parse_json
 
 _COMPRESSIONS = {"deflate": zipfile.ZIP_DEFLATED, "none": zipfile.ZIP_STORED}
 _COMMENT = b"tensor-interop "
@@ -49,7 +55,7 @@ def _open(path: Place) -> Records:
     with open_npz(path) as archive:
         require_core(list(archive.members))
         rows = row_count(archive.members)
-        layout = _stated_layout(archive.comment) or infer_layout(_columns(archive), RAW)
+        layout = _declared_layout(archive.comment) or infer_layout(_columns(archive), RAW)
 
     def batches() -> Iterator[pa.RecordBatch]:
         with open_npz(path) as archive:
@@ -63,7 +69,7 @@ def _columns(archive: Archive) -> Iterator[dict[str, Array]]:
         yield arrays | copy_arrays({k: v for k, v in arrays.items() if v.dtype.kind in "SU"})
 
 
-def _stated_layout(comment: bytes) -> Layout | None:
+def _declared_layout(comment: bytes) -> Layout | None:
     if not comment.startswith(_COMMENT):
         return None
     match parse_json(comment.removeprefix(_COMMENT)):

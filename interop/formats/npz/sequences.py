@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from interop.errors import InteropError, blaming
-from interop.formats import zips
-from interop.formats.exports.sequences import whole
-from interop.formats.npy.members import require_characters
+from interop.errors import InteropError, attributed_to
+from interop.formats.common.exports.sequences import whole
+from interop.formats.common.numpy.members import require_characters
 from interop.formats.npz import tensors
-from interop.formats.target import Target
 from interop.sequences.dataset import Sequences
 from interop.sequences.inference import infer
+from interop.storage import zips
+from interop.storage.staging import Target
 from interop.tensors.dtypes import Array, Tensors
 
 
@@ -24,7 +24,7 @@ def read(paths: list[Path]) -> Sequences:
 
 
 def _ids(path: Path, stored: Array) -> Array:
-    with blaming(path, UnicodeDecodeError):
+    with attributed_to(path, UnicodeDecodeError):
         ids = stored.ravel()
         ids = np.char.decode(ids) if ids.dtype.kind == "S" else ids.astype(str)
         require_characters("id", ids)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from interop.errors import InteropError, blaming, require_choice
-from interop.formats import zips
-from interop.formats.binary import checked, require_fit
+from interop.errors import InteropError, attributed_to, require_choice
+from interop.formats.common.binary import checked, require_fit
 from interop.formats.npy.tensors import DTYPES, MAX_HEADER_BYTES, Header, header_of
+from interop.storage import zips
 from interop.tensors.dtypes import Array, Tensors
 
 __all__ = ["DTYPES", "read", "write"]
@@ -26,7 +26,7 @@ def read(path: Path) -> Tensors:
 
 def read_array(archive: zipfile.ZipFile, name: str, text: bool = False) -> Array:
     content = zips.read_member(archive, name)
-    with blaming(name):
+    with attributed_to(name):
         header = Header.read(start := io.BytesIO(content[: 2 * MAX_HEADER_BYTES].data))
         if not (text and header.dtype.kind in "SU" and header.dtype.itemsize):
             header.require_numbers()

@@ -6,27 +6,27 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from interop.errors import blaming
-from interop.formats.onnx.writer import expanded
-from interop.formats.target import Target
+from interop.errors import attributed_to
+from interop.formats.common.onnx.writer import expanded
 from interop.models.graph import Model
 from interop.models.protos import proto
 from interop.models.refusals import require
+from interop.storage.staging import Target
 
 
 def read(
     path: Path, *, outputs: Sequence[str] | None = None, input_shape: Sequence[Any] | None = None
 ) -> Model:
     """Only what leads to `outputs` must be convertible."""
-    from interop.formats.onnx.reader import from_proto
+    from interop.formats.common.onnx.reader import from_proto
 
-    with blaming(path, DecodeError):
+    with attributed_to(path, DecodeError):
         return from_proto(_parsed(path), path.parent, outputs, input_shape)
 
 
 def siblings(path: Path) -> set[str]:
     """The files of its external data."""
-    with blaming(path, DecodeError):
+    with attributed_to(path, DecodeError):
         graph = _parsed(path).graph
     tensors = [*graph.initializer, *(each.t for node in graph.node for each in node.attribute)]
     return {e.value for tensor in tensors for e in tensor.external_data if e.key == "location"}

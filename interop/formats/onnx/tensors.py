@@ -9,8 +9,8 @@ from typing import BinaryIO
 import onnx
 from google.protobuf.message import DecodeError
 
-from interop.errors import InteropError, blaming
-from interop.formats.binary import (
+from interop.errors import InteropError, attributed_to
+from interop.formats.common.binary import (
     checked,
     read_exactly,
     read_values,
@@ -18,7 +18,7 @@ from interop.formats.binary import (
     require_fit,
     write_values,
 )
-from interop.formats.leb128 import read_varint, varint
+from interop.formats.common.varints import read_varint, varint
 from interop.tensors.dtypes import DTYPES as ALL
 from interop.tensors.dtypes import Array, DType, Tensors
 
@@ -33,7 +33,7 @@ _MAX_BYTES = 2**31 - 1
 
 
 def read(path: Path) -> Tensors:
-    with blaming(path, DecodeError, ValueError), path.open("rb") as file:
+    with attributed_to(path, DecodeError, ValueError), path.open("rb") as file:
         fields, raw = _split(file)
         proto = onnx.TensorProto.FromString(fields)
         dtype, shape = _dtype_of(proto), list(proto.dims)

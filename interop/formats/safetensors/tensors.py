@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from interop.errors import InteropError, blaming
-from interop.formats.binary import (
+from interop.errors import InteropError, attributed_to
+from interop.formats.common.binary import (
     read_exactly,
     read_values,
     remaining,
@@ -18,7 +18,7 @@ from interop.formats.binary import (
     require_fit,
     write_values,
 )
-from interop.json_text import parse_json
+from interop.storage.text import parse_json
 from interop.tensors.dtypes import INTEGERS, Array, DType, Tensors, dtype_named
 from interop.tensors.live import label
 
@@ -50,7 +50,7 @@ class _Entry(NamedTuple):
 
 
 def read(path: Path) -> Tensors:
-    with blaming(path, ValueError), path.open("rb") as file:
+    with attributed_to(path, ValueError), path.open("rb") as file:
         size = int.from_bytes(read_exactly(file, 8), "little")
         if size > remaining(file):
             raise ValueError(f"it declares a header of {size:,} bytes")
@@ -64,7 +64,7 @@ def read(path: Path) -> Tensors:
         entries = [_entry(name, stated) for name, stated in header.items() if name != _METADATA]
         tensors, position = {}, 0
         for start, end, name, dtype, shape in sorted(entries, key=lambda entry: entry[:2]):
-            with blaming(label(name)):
+            with attributed_to(label(name)):
                 require_fit(dtype, shape, 1 << 62)
                 expected = [position, position + math.prod(shape) * dtype.itemsize]
                 if [start, end] != expected:

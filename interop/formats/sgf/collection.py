@@ -9,7 +9,7 @@ from contextlib import suppress
 from sgfmill import sgf_grammar
 
 from interop.errors import InteropError
-from interop.formats.streams import read_up_to
+from interop.storage.streams import read_up_to
 
 Node = dict[str, list[bytes]]
 

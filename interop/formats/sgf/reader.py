@@ -11,16 +11,23 @@ from typing import Self
 import pyarrow as pa
 
 from interop.errors import InteropError, UnreachableError
-from interop.formats.chunks import MAX_BAD, ChunkReader, Decoded, Fault, OtherDataset, first_found
-from interop.formats.places import Place
+from interop.formats.common.chunks import (
+    MAX_BAD,
+    ChunkReader,
+    Decoded,
+    Fault,
+    OtherDataset,
+    first_found,
+)
 from interop.formats.sgf.collection import BadGame, Node, main_lines
 from interop.formats.sgf.features import ENCODINGS, layout_for, records_of
 from interop.formats.sgf.game import Size, interpret, size_of
-from interop.formats.streams import Stream
 from interop.records.dataset import Records
 from interop.records.encoding import LEELA, Encoding
 from interop.records.layout import Layout
 from interop.records.parts import Part, Skipped
+from interop.storage.places import Place
+from interop.storage.streams import Stream
 
 _SIGNATURE = re.compile(rb"[^\0]{0,1000}?(?<!\S)(?:\xef\xbb\xbf)?\(\s*;\s*[A-Z][A-Za-z]*\s*\[")
 

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from google.protobuf import json_format
 
-from interop.errors import blaming
-from interop.formats.model_api import model_format
+from interop.api.models import model_format
+from interop.errors import attributed_to
+from interop.formats.common.onnx.reader import from_proto
+from interop.formats.common.onnx.writer import WRITERS, Graph, Writers
 from interop.formats.onnx import model as onnx
-from interop.formats.onnx.reader import from_proto
 from interop.formats.onnx.schema import CODES, proto
-from interop.formats.onnx.writer import WRITERS, Graph, Writers
-from interop.formats.target import Target
-from interop.json_text import parse_json
 from interop.models import layers
 from interop.models.builder import Builder
 from interop.models.graph import Model, Node
 from interop.models.refusals import require
+from interop.storage.staging import Target
+from interop.storage.text import parse_json
 
 OPSET, IR_VERSION = 11, 3
 """The last opset with Dropout's ratio as an attribute, and the last IR with weights as inputs."""
@@ -31,7 +31,7 @@ def read(
     """An ONNX file, or the same message as JSON."""
     if model_format(path) != "syft":
         return onnx.read(path, outputs=outputs, input_shape=input_shape)
-    with blaming(path, json_format.ParseError, OverflowError, TypeError, ValueError):
+    with attributed_to(path, json_format.ParseError, OverflowError, TypeError, ValueError):
         message = parse_json(path.read_bytes(), object_hook=_as_protobuf_wants)
         parsed = json_format.ParseDict(message, proto.ModelProto())
         return from_proto(parsed, path.parent, outputs, input_shape)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from interop.formats.exports.codec import file_per_tensor
-from interop.formats.exports.reader import read_export
-from interop.formats.exports.writer import write_export
+from interop.formats.common.exports.codec import file_per_tensor
+from interop.formats.common.exports.reader import read_export
+from interop.formats.common.exports.writer import write_export
 from interop.formats.syft.tensors import read_tensor, write_tensor
 
 _CODEC = replace(

@@ -9,9 +9,15 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from interop.errors import InteropError, blaming
-from interop.formats.binary import read_exactly, read_values, require_end, require_fit, write_values
-from interop.json_text import parse_json
+from interop.errors import InteropError, attributed_to
+from interop.formats.common.binary import (
+    read_exactly,
+    read_values,
+    require_end,
+    require_fit,
+    write_values,
+)
+from interop.storage.text import parse_json
 from interop.tensors.cast import converted
 from interop.tensors.dtypes import Array, Tensors, dtype_named, signature
 
@@ -23,7 +29,7 @@ _SHAPE = struct.Struct("<10i")  # It ends at the first zero.
 
 
 def read(path: Path) -> Tensors:
-    with blaming(path, ValueError), path.open("rb") as file:
+    with attributed_to(path, ValueError), path.open("rb") as file:
         if b"\0" in file.peek()[: _SHAPE.size]:
             return {"": read_tensor(file)}
         return {"": from_message(parse_json(file.read(), parse_int=float))}

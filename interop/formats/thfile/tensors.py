@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from interop.errors import InteropError, blaming, require_choice
-from interop.formats.binary import read_values, require_fit, write_values
-from interop.formats.options import spelled
+from interop.errors import InteropError, attributed_to, require_choice
+from interop.formats.common.binary import read_values, require_fit, write_values
+from interop.formats.common.options import spelled
 from interop.tensors.cast import converted
 from interop.tensors.dtypes import Array, DType, Tensors, dtype_named, plain
 
@@ -30,7 +30,7 @@ def read(
     byte_order: str = "little",
 ) -> Tensors:
     """One axis of `shape` may be -1. Without `ascii`, the form is the only one that fits."""
-    with blaming(path):
+    with attributed_to(path):
         if dtype is None or shape is None:
             raise InteropError(
                 f"a TH file has only values; give {spelled('dtype')} and {spelled('shape')}"

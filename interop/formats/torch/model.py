@@ -7,24 +7,24 @@ import json
 import zipfile
 from pathlib import Path
 
-from interop.errors import InteropError, blaming
-from interop.formats import zips
-from interop.formats.target import Target
+from interop.errors import InteropError, attributed_to
 from interop.formats.torch import tensors
 from interop.formats.torch.source import WEIGHTS_FILE, source_of, state_of
-from interop.json_text import parse_json
 from interop.models.description import FILE_NAME, describe, restore
 from interop.models.graph import Model
+from interop.storage import zips
+from interop.storage.staging import Target
+from interop.storage.text import parse_json
 
 SOURCE_FILE = "model.py"
 
 
 def read(path: Path) -> Model:
-    with blaming(path, ValueError):
+    with attributed_to(path, ValueError):
         description = parse_json((path / FILE_NAME).read_bytes()) if path.is_dir() else None
     state = tensors.read(path / WEIGHTS_FILE if path.is_dir() else path)
     description = description or _description_inside(path)
-    with blaming(path):
+    with attributed_to(path):
         return restore(description, state)
 
 

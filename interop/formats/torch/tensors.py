@@ -4,9 +4,9 @@ import pickle
 from collections.abc import Mapping
 from pathlib import Path
 
-from interop.errors import InteropError, blaming
-from interop.formats.torch import pickling
-from interop.formats.torch.archive import read_archive
+from interop.errors import InteropError, attributed_to
+from interop.formats.common.libtorch import pickling
+from interop.formats.common.libtorch.archive import read_archive
 from interop.tensors.dtypes import DTYPES as ALL
 from interop.tensors.dtypes import Array, Tensors
 
@@ -15,7 +15,7 @@ _LEGACY_START = pickle.dumps(0x1950A86A20F9469CFC6C, 2)
 
 
 def read(path: Path, *, key: str | None = None) -> Tensors:
-    with blaming(path), path.open("rb") as file:
+    with attributed_to(path), path.open("rb") as file:
         if file.read(len(_LEGACY_START)) == _LEGACY_START:
             raise InteropError(
                 "it is in the format from before PyTorch 1.6, which cannot be read safely; "

@@ -3,8 +3,8 @@
 from typing import BinaryIO
 
 from interop.errors import InteropError
-from interop.formats.binary import read_values, write_values
-from interop.formats.leb128 import read_varint, varint
+from interop.formats.common.binary import read_values, write_values
+from interop.formats.common.varints import read_varint, varint
 from interop.tensors.dtypes import DTYPES, MAX_RANK, Array, DType
 
 CODES = {

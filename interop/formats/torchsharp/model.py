@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from interop.formats.generated.folder import read_folder, write_folder
-from interop.formats.target import Target
+from interop.formats.common.generated.folder import read_folder, write_folder
 from interop.formats.torchsharp import tensors
 from interop.formats.torchsharp.source import KEYWORDS, CSharpSource
 from interop.models.graph import Model
 from interop.models.layers import BatchNorm
 from interop.models.refusals import require
+from interop.storage.staging import Target
 
 SOURCE, WEIGHTS = "Net.cs", "weights.dat"
 

@@ -2,11 +2,16 @@
 
 from pathlib import Path
 
-from interop.formats.exports.sequences import read_batches, require_types, whole, write_folder
-from interop.formats.target import Target
+from interop.formats.common.exports.sequences import (
+    read_batches,
+    require_types,
+    whole,
+    write_folder,
+)
 from interop.formats.torchsharp import tensors
 from interop.formats.torchsharp.records import CODEC
 from interop.sequences.dataset import Sequences
+from interop.storage.staging import Target
 
 
 def read(paths: list[Path]) -> Sequences:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from interop.formats.generated.forward import Forward
+from interop.formats.common.generated.forward import Forward
 from interop.models.graph import Node
 from interop.models.layers import BatchNorm
 from interop.models.refusals import require

@@ -8,10 +8,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from interop.errors import InteropError, blaming, require_choice
-from interop.formats.binary import read_exactly, remaining, require_end, require_fit
-from interop.formats.leb128 import read_varint, varint
-from interop.formats.options import spelled
+from interop.errors import InteropError, attributed_to, require_choice
+from interop.formats.common.binary import read_exactly, remaining, require_end, require_fit
+from interop.formats.common.options import spelled
+from interop.formats.common.varints import read_varint, varint
 from interop.formats.torchsharp.arrays import (
     CODES,
     read_header,
@@ -28,7 +28,7 @@ _Reader = Callable[[BinaryIO], Array]
 def read(path: Path, *, content: str | None = None) -> Tensors:
     if content:
         require_choice("content", content, tuple(_CONTENTS))
-    with blaming(path, UnicodeDecodeError), path.open("rb") as file:
+    with attributed_to(path, UnicodeDecodeError), path.open("rb") as file:
         return _whole(file, content or _content_of(file), read_tensor)
 
 
@@ -67,7 +67,7 @@ def _state_dict(file: BinaryIO, reader: _Reader) -> Tensors:
     tensors = {}
     for _ in range(read_varint(file)):
         name = read_exactly(file, min(read_varint(file), remaining(file) + 1)).decode()
-        with blaming(label(name[:80])):
+        with attributed_to(label(name[:80])):
             if name in tensors:
                 raise InteropError("it is there twice")
             tensors[name] = reader(file)

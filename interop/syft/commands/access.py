@@ -9,9 +9,9 @@ import torch
 
 from interop.errors import refusing
 from interop.formats.syft.tensors import from_message, write_tensor
-from interop.formats.target import staged
 from interop.models.layers import Array
 from interop.models.refusals import require
+from interop.storage.staging import staged
 from interop.syft.call import Call, Command
 from interop.syft.limits import MAX_RANK
 from interop.syft.tensors import Tensor, Value, backward, from_array, sample

@@ -5,11 +5,11 @@ from functools import partial
 
 import torch
 
-from interop.errors import InteropError, blaming
+from interop.errors import InteropError, attributed_to
 from interop.formats.syft.tensors import read_tensor
-from interop.formats.target import staged
 from interop.models.graph import Model
 from interop.models.refusals import require
+from interop.storage.staging import staged
 from interop.syft import chains
 from interop.syft.call import Call, Command
 from interop.syft.commands.models import described
@@ -49,7 +49,7 @@ def _concatenate(call: Call) -> int:
 
 def _load_floattensor(call: Call) -> int:
     path = call.state.readable(name := call.text("a file name"))
-    with blaming(name), path.open("rb") as file:
+    with attributed_to(name), path.open("rb") as file:
         call.memory.admit([max(path.stat().st_size - 40, 0) // 4])
         return call.new(from_array(call.memory, read_tensor(file)))
 
@@ -79,7 +79,7 @@ def _to_proto(call: Call) -> str:
     """In the ONNX that Unity can load, if the layers allow."""
     from google.protobuf.json_format import MessageToJson
 
-    from interop.formats.onnx import writer as ordinary
+    from interop.formats.common.onnx import writer as ordinary
     from interop.formats.syft import model as for_unity
 
     network, example, name = call.model(Network), call.tensor(), call.text("a file name")

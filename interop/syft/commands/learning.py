@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from interop.errors import InteropError, blaming, require_choice
+from interop.errors import InteropError, attributed_to, require_choice
 from interop.models.refusals import require
 from interop.syft.agents import Agent
 from interop.syft.call import Call, Command, parsed, whole
@@ -156,7 +156,7 @@ def _job(call: Call, inputs: Tensor, targets: Tensor, entry: Any) -> Job:
 def _learn(call: Call) -> str:
     inputs, targets, jobs = call.tensor(), call.tensor(), []
     for position, entry in enumerate(call.field("configurations")):
-        with blaming(f"configuration {position}"):
+        with attributed_to(f"configuration {position}"):
             jobs.append(_job(call, inputs, targets, entry))
     require(jobs, "expected configurations, found none")
     name = uuid.uuid4().hex  # PySyft keeps it in a file, which outlives this controller.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from interop.errors import InteropError
+from interop.formats.common.options import spelled
 from interop.formats.dl4j.network.coefficients import hand_out
 from interop.formats.dl4j.network.folding import fold
 from interop.formats.dl4j.network.input_shapes import fitting_shapes
@@ -11,7 +12,6 @@ from interop.formats.dl4j.network.normalizers import Normalizer, Scaling
 from interop.formats.dl4j.network.reading import KNOWN, read_vertex
 from interop.formats.dl4j.network.step import Step
 from interop.formats.dl4j.network.vertices import Network
-from interop.formats.options import spelled
 from interop.models.builder import Builder
 from interop.models.graph import Model, Value
 from interop.models.layers import Array, Shape, shape_text

@@ -5,7 +5,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from interop.formats.binary import read_exactly, require_end
+from interop.formats.common.binary import read_exactly, require_end
 from interop.formats.dl4j.arrays import read_array
 from interop.models.builder import Builder
 from interop.models.graph import Value

@@ -1,0 +1,144 @@
+"""What Arrow and Parquet files share: groups of rows with a column of checksums."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from itertools import accumulate
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+
+from interop.errors import BadRecordError, InteropError, attributed_to
+from interop.formats.common.partitions import Partition
+from interop.records.cells import Cells, crc_table, record_checksums
+from interop.records.conform import conform, layout_of_arrow, without_nan_outcomes
+from interop.records.dataset import Records
+from interop.records.dense import Array, to_dense
+from interop.records.layout import CHECKSUM, Layout
+from interop.records.parts import Part, Skipped
+from interop.records.rows import take
+from interop.storage.places import Place, identity_of
+
+ARROW_DAMAGE = (pa.ArrowException, UnicodeDecodeError)
+
+_CHANGED = (
+    "its values do not match its checksum. Restore the file, or drop such records with --skip-bad; "
+    f"if you edited the table on purpose, remove its {CHECKSUM} column"
+)
+
+
+def with_checksums(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
+    """The batch as it is stored."""
+    batch = without_nan_outcomes(batch)
+    return batch.append_column(CHECKSUM, pa.array(record_checksums(layout, batch)))
+
+
+def require_checksum_type(schema: pa.Schema) -> None:
+    if [field.type for field in schema if field.name == CHECKSUM] not in ([], [pa.uint32()]):
+        raise InteropError(f"expected {CHECKSUM} to be one uint32 column; drop or rename it")
+
+
+class TableFile(ABC):
+    """It is opened anew for each group, which keeps memory flat and holds no descriptor open."""
+
+    group_noun: ClassVar[str]
+
+    def __init__(self, path: Place, partition: Partition | None = None) -> None:
+        self.path = path
+        self._sound: set[int] = set()  # The groups whose checksums have all matched.
+        with attributed_to(path, *ARROW_DAMAGE):
+            self._identity = identity_of(path)
+            self.schema, self._groups = self._describe()
+            self.has_checksums = CHECKSUM in self.schema.names
+            require_checksum_type(self.schema)
+            self._partition = {
+                name: value
+                for name, value in (partition or {}).items()
+                if name not in self.schema.names and self._may_be_partitioned()
+            }
+            for name, value in self._partition.items():
+                self.schema = self.schema.append(pa.field(name, value.type))
+            stored = (batch for group in range(self._groups) for batch in self._valid(group))
+            self.layout = layout_of_arrow(self.schema, stored)
+
+    def _may_be_partitioned(self) -> bool:
+        return True
+
+    @abstractmethod
+    def _describe(self) -> tuple[pa.Schema, int]:
+        """The schema and the number of groups."""
+
+    @abstractmethod
+    def _count(self, group: int) -> int: ...
+
+    @abstractmethod
+    def _stored(self, group: int) -> Iterator[pa.RecordBatch]: ...
+
+    def records(self, skip_bad: bool, checksums: bool) -> Records:
+        verified = checksums and self.has_checksums
+        parts = [
+            Part(
+                self.path,
+                partial(self._read, group, verified, skip_bad),
+                None if verified and skip_bad else partial(self._rows, group),
+            )
+            for group in range(self._groups)
+        ]
+        return Records(self.layout, parts)
+
+    @contextmanager
+    def _reading(self, group: int | None = None) -> Iterator[None]:
+        where = self.path if group is None else f"{self.path}: {self.group_noun} {group}"
+        with attributed_to(where, *ARROW_DAMAGE):
+            if identity_of(self.path) != self._identity:
+                raise InteropError("it has changed since it was opened; open it again")
+            yield
+
+    def _rows(self, group: int) -> int:
+        with self._reading():
+            return self._count(group)
+
+    @cached_property
+    def _firsts(self) -> list[int]:
+        return list(accumulate(map(self._count, range(self._groups)), initial=0))
+
+    def _valid(self, group: int) -> Iterator[pa.RecordBatch]:
+        for batch in self._stored(group):
+            batch.validate(full=True)
+            for name, value in self._partition.items():
+                batch = batch.append_column(name, pa.repeat(value, len(batch)))
+            yield batch
+
+    def _read(
+        self, group: int, verified: bool, skip_bad: bool
+    ) -> Iterator[pa.RecordBatch | Skipped]:
+        rows, passed, sound = self.layout.batch_rows, 0, True
+        verified = verified and group not in self._sound
+        with self._reading(group):
+            for whole in self._valid(group):
+                for stored in (whole[at : at + rows] for at in range(0, len(whole), rows)):
+                    batch = conform(self.layout, stored)
+                    if verified and (changed := self._changed(stored[CHECKSUM], batch)).any():
+                        record = self._firsts[group] + passed + int(changed.argmax())
+                        cause = f"in {self.group_noun} {group}, {_CHANGED}"
+                        error = BadRecordError(str(self.path), record, cause, group)
+                        if not skip_bad:
+                            raise error
+                        yield Skipped(int(changed.sum()), str(error))
+                        batch, sound = take(self.layout, batch, ~changed), False
+                    passed += len(stored)
+                    if verified and sound and passed == self._rows(group):
+                        self._sound.add(group)
+                    yield batch
+
+    def _changed(self, stored: pa.Array, batch: pa.RecordBatch) -> Array:
+        """Which records fail their checksum. One whose checksum is null passes."""
+        expected, found = to_dense(CHECKSUM, stored), record_checksums(self.layout, batch)
+        differs = expected != found
+        if self._partition:  # Its columns count only if they were split off after the checksums.
+            added = [each for each in self.layout.columns if each.name in self._partition]
+            crcs = crc_table([Cells.of(each, batch[each.name]) for each in added])
+            differs &= expected != found - crcs.sum(axis=1, dtype=np.uint32)
+        return np.ma.filled(differs, False)
