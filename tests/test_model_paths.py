@@ -5,8 +5,9 @@ import zipfile
 import onnx
 import pytest
 from model_support import assert_close, chain
+from support import model_format
 
-from interop.api.models import model_format, read_model, write_model
+from interop.api.models import read_model, write_model
 from interop.errors import InteropError
 from interop.models import layers
 from interop.models.examples import seeded_inputs
