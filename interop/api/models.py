@@ -29,12 +29,14 @@ def read_model(
     format: str | None = None,
     *,
     outputs: Sequence[str] | None = None,
+    loss: str | Sequence[str] | Mapping[str, str] | None = None,
     **options: Any,
 ) -> "Model":
     """Read a model. Whatever it holds that has no exact equivalent is named in one error.
 
     `weights` replaces its weights: a file of the format's own, or any tensor file or dict named
     as in `model.to_torch().state_dict()`. `outputs` keeps only these outputs or layers.
+    `loss` says what they are trained by: `{"policy": "cross_entropy"}`, or one name for all.
 
         model = interop.read_model("net.json", weights="net.weights.h5")
     """
@@ -50,6 +52,9 @@ def read_model(
     if outputs is not None and "outputs" not in form.read.needs:
         with attributed_to(place):
             model = model.with_outputs(outputs)
+    if loss is not None:
+        with attributed_to(place):
+            model = model.with_losses(_by_output(loss, model))
     return model
 
 
@@ -98,6 +103,15 @@ def size_of(model: "Model") -> str:
 
 def summary_of(model: "Model") -> dict[str, Any]:
     return {"layers": len(model.nodes), "parameters": model.parameters, "seed": model.seed}
+
+
+def _by_output(loss: str | Sequence[str] | Mapping[str, str], model: "Model") -> Mapping[str, str]:
+    """From `OUTPUT=NAME`, and from a bare `NAME` for the other outputs."""
+    if isinstance(loss, Mapping):
+        return loss
+    pairs = [str(each).rpartition("=") for each in ([loss] if isinstance(loss, str) else loss)]
+    general = {output: name for _, sign, name in pairs if not sign for output in model.outputs}
+    return general | {output: name for output, sign, name in pairs if sign}
 
 
 def _is_own_file(weights: object, form: Form) -> bool:

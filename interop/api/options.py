@@ -24,6 +24,7 @@ READING = {
     "model": (
         Option("weights", str, None, "Put these weights onto the architecture.", "FILE"),
         Option("outputs", str, None, "Keep only this output or layer.", "NAME", repeatable=True),
+        Option("loss", str, None, "What an output is trained by.", "OUTPUT=NAME", repeatable=True),
     ),
 }
 WRITING = {

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from interop.api.identify import identify
@@ -13,7 +13,8 @@ from interop.errors import InteropError, attributed_to
 from interop.storage.places import source_at
 
 if TYPE_CHECKING:
-    from interop.models.graph import Model, Node, Value
+    from interop.models.graph import Model, Node
+    from interop.models.values import Value
     from interop.runtimes.verify_model import Verdict
 
 
@@ -31,6 +32,7 @@ def info(path: str, source_format: str | None, as_json: bool, **options: Any) ->
                 "inputs": [_described(*each) for each in inputs.items()],
                 "outputs": [_described(*each) for each in model.outputs.items()],
                 "layers": list(map(_layer, model.nodes)),
+                "losses": {name: asdict(loss) for name, loss in model.losses.items()},
                 "notes": notes,
             }
         )
@@ -38,6 +40,7 @@ def info(path: str, source_format: str | None, as_json: bool, **options: Any) ->
     lines = [*facts.items(), ("parameters", f"{model.parameters:,}")]
     for noun, values in (("input", inputs), ("output", model.outputs)):
         lines += [(noun, f"{_shown(name)} {value.signature}") for name, value in values.items()]
+    lines += [("loss", f"{_shown(name)}: {loss}") for name, loss in model.losses.items()]
     print_facts(lines)
     previous = [model.inputs[0], *(node.output for node in model.nodes)]
     headings = ["layer", "kind", "shape", "parameters", "from", "options"]
@@ -164,32 +167,30 @@ def _finite(number: float | None) -> float | None:
 
 
 def _described(name: str, value: "Value") -> dict[str, Any]:
-    return {"name": name, "dtype": value.dtype, "shape": [None, *value.shape]}
+    shape = [size if isinstance(size, int) else None for size in value.shape]
+    return {"name": name, "dtype": value.dtype, "shape": shape}
 
 
 def _layer(node: "Node") -> dict[str, Any]:
     return _described(node.name, node.output) | {
         "kind": node.layer.kind,
         "options": node.layer.options,
-        "inputs": [value.name for value in node.inputs],
+        "inputs": [value.name for value in node.sources],
         "parameters": node.parameters,
     }
 
 
 def _layer_row(node: "Node", previous: "Value") -> list[str]:
-    usual = {field.name: field.default for field in fields(node.layer)}
-    options = (
-        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}".replace(" ", "")
-        for name, value in node.layer.options.items()
-        if name in ("p", "axis") or not (value == usual[name] or name.startswith(("in_", "out_")))
-    )
+    from interop.models.display import operands_of, options_of
+
+    is_next = node.sources == [previous] and len(node.inputs) == 1
     return [
         _shown(node.name),
         node.layer.kind,
         node.output.signature.removeprefix("float32"),
-        f"{node.parameters:,}" if node.weights else "",
-        "" if node.inputs == (previous,) else ", ".join(_shown(v.name) for v in node.inputs),
-        " ".join(options),
+        f"{node.parameters:,}" if node.stored or node.parameters else "",
+        "" if is_next else ", ".join(map(_shown, operands_of(node))),
+        " ".join(f"{name}={text}" for name, text in options_of(node).items()),
     ]
 
 

@@ -25,10 +25,13 @@ class Loss:
     weight: float = 1.0
     """Its share in the sum over the outputs."""
 
+    def __str__(self) -> str:
+        return self.name + " of logits" * self.logits + " with sparse labels" * self.sparse
+
     def settled(self, output: Value) -> "Loss":
         require_choice("loss", self.name, LOSSES)
         require(
             {self.logits, self.sparse} <= {False, True} and type(self.weight) in (int, float),
-            f"expected flags and a number in {self}",
+            f"expected flags and a number in {self!r}",
         )
         return replace(self, axis=output.axis(self.axis) if output.rank else 0)

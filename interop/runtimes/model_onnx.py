@@ -1,67 +1,97 @@
-"""Running models in onnxruntime: our conversion, and the ONNX file that a model was read from."""
+"""Running ONNX files as their users would: our conversion, and the file that a model came from."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from interop.errors import InteropError
-from interop.formats.common.onnx.reader import tensors_named
-from interop.formats.common.onnx.writer import to_proto
-from interop.formats.onnx.schema import proto
-from interop.formats.onnx.weighted import SYFT
+from interop.formats.common.onnx.file import parsed
+from interop.formats.common.onnx.opsets import SYFT
+from interop.formats.common.onnx.writer import expanded
 from interop.models.graph import Model
-from interop.models.layers import Array
+from interop.models.protos import proto
 from interop.models.tolerance import gap
+from interop.models.values import BATCH, Array, Value
+
+
+class CannotJudgeError(InteropError):
+    """The judge, and not the model, is what falls short."""
 
 
 def run_onnxruntime(model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
-    found = _run(_session(to_proto(model).SerializeToString()), inputs)
-    return _library(), found
+    """Unlike `Model.run`, this opens the written file, and lets onnxruntime optimise it."""
+    return _library(), _run(_session(b"".join(expanded(model).pieces())), inputs)
+
+
+def run_reference(model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
+    """The standard's own evaluator, in NumPy, which shares no arithmetic with onnxruntime."""
+    import onnx
+    from onnx.reference import ReferenceEvaluator
+
+    file = onnx.load_from_string(b"".join(expanded(model).pieces()))
+    feed = {info.name: x for info, x in zip(file.graph.input, inputs, strict=True)}
+    try:
+        with np.errstate(all="ignore"):
+            found = ReferenceEvaluator(file).run(None, feed)
+    except Exception as error:  # It leaves parts of many operators out, and says so in many ways.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise CannotJudgeError(f"it cannot run this model: {cause:.200}") from error
+    return f"onnx.reference {onnx.__version__}", list(map(np.asarray, found))
 
 
 class Original:
     """The user's own file, on which our reading of it is tested."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._proto = path, proto.ModelProto.FromString(path.read_bytes())
+        self._path, self._proto = path, parsed(path)
+        self._tensors = [name for node in self._proto.graph.node for name in node.output if name]
 
-    @property
-    def is_from_syft(self) -> bool:
-        return bool(self._proto.producer_name == SYFT)
-
-    @property
-    def batch_size(self) -> int | None:
-        """The only one that it takes, if it is fixed."""
-        graph = self._proto.graph
-        weights = {each.name for each in graph.initializer}
-        shapes = (each.type.tensor_type.shape for each in graph.input if each.name not in weights)
-        return next((d.dim_value for s in shapes for d in s.dim[:1] if d.dim_value > 0), None)
+    def batch_size(self, model: Model) -> int | None:
+        """The only one that it takes, where `model` takes any."""
+        declared = {info.name: info.type.tensor_type.shape for info in self._proto.graph.input}
+        sizes = (
+            dim.dim_value
+            for value in model.inputs
+            for size, dim in zip(value.shape, declared[value.name].dim, strict=False)
+            if size == BATCH
+        )
+        return next((size for size in sizes if size > 0), None)
 
     def run(self, model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
-        """The outputs that `model` was read for, which may be any of the file's layers."""
-        names = tensors_named(self._proto, self._path.parent, list(model.outputs))
-        found = list(map(np.concatenate, self._values(names, inputs)))
-        return _library(), found
+        """Reading renames and fuses layers, so an inner one is matched by its values."""
+        if self._proto.producer_name == SYFT:
+            raise CannotJudgeError("Syft's files are not valid ONNX")
+        own = {info.name for info in self._proto.graph.output}
+        names = list(model.outputs) if own >= model.outputs.keys() else [*own, *self._tensors]
+        batches = dict(zip(names, self._values(model, names, inputs), strict=True))
+        if own >= model.outputs.keys():
+            return _library(), [_joined(batches[name], x) for name, x in model.outputs.items()]
 
-    def run_inside(self, model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
-        """The nearest to each output among all its values, since reading renames and fuses them."""
-        names = [name for node in self._proto.graph.node for name in node.output if name]
-        inner = [np.concatenate(each, axis=None) for each in self._values(names, inputs)]
-
-        def nearest(wanted: Array) -> Array:
-            alike = (each.reshape(wanted.shape) for each in inner if each.size == wanted.size)
+        def nearest(value: Value, wanted: Array) -> Array:
+            alike = (
+                _joined([part.reshape(_share(value, wanted, len(parts))) for part in parts], value)
+                for parts in batches.values()
+                if parts[0].dtype == wanted.dtype and parts[0].size * len(parts) == wanted.size
+            )
             return min(alike, key=lambda each: gap(each, wanted).largest, default=np.empty(0))
 
-        return _library(), list(map(nearest, model.run(*inputs)))
+        return _library(), list(map(nearest, model.outputs.values(), model.run(*inputs)))
 
-    def _values(self, names: list[str], inputs: list[Array]) -> Iterator[Sequence[Array]]:
+    def _values(self, model: Model, names: list[str], inputs: list[Array]) -> list[Sequence[Array]]:
         """For each name, its values in every batch."""
-        session, size = self._opened(names), self.batch_size or len(inputs[0])
-        batches = ([x[at : at + size] for x in inputs] for at in range(0, len(inputs[0]), size))
-        return zip(*(_run(session, batch, names) for batch in batches), strict=True)
+        session, size, batches = self._opened(names), self.batch_size(model), [inputs]
+        if size:
+            axes = [_batch_axis(value) for value in model.inputs]
+            count = next(x.shape[at] for x, at in zip(inputs, axes, strict=True) if at is not None)
+            parts = (
+                [x] * (count // size) if at is None else np.split(x, count // size, at)
+                for x, at in zip(inputs, axes, strict=True)
+            )
+            batches = list(map(list, zip(*parts, strict=True)))
+        return list(zip(*(_run(session, batch, names) for batch in batches), strict=True))
 
     def _opened(self, names: Iterable[str]) -> Any:
         own = {each.name for each in self._proto.graph.output}
@@ -79,6 +109,19 @@ class Original:
                 f"it cannot open the file, so our reading of it is untested\n{str(error).strip()}\n"
                 "To test only our conversions, convert the file to ONNX and verify that"
             ) from error
+
+
+def _batch_axis(value: Value) -> int | None:
+    return next((at for at, n in enumerate(value.shape) if BATCH in str(n).split("*")), None)
+
+
+def _share(value: Value, whole: Array, parts: int) -> list[int]:
+    return [n // parts if at == _batch_axis(value) else n for at, n in enumerate(whole.shape)]
+
+
+def _joined(parts: Sequence[Array], value: Value) -> Array:
+    axis = _batch_axis(value)
+    return parts[0] if axis is None else np.concatenate(parts, axis)
 
 
 def _library() -> str:
@@ -102,6 +145,8 @@ def _session(model: str | bytes, external_data: Path | None = None) -> Any:
 def _run(session: Any, inputs: list[Array], outputs: list[str] | None = None) -> list[Array]:
     feed = {each.name: x for each, x in zip(session.get_inputs(), inputs, strict=True)}
     return [
-        np.array([list(row.values()) for row in each]) if isinstance(each, list) else each
+        np.array([list(row.values()) for row in each], np.float32)
+        if isinstance(each, list)
+        else each
         for each in session.run(outputs, feed)
     ]

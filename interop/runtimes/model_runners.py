@@ -15,7 +15,7 @@ from interop.api.models import write_model
 from interop.api.tensors import write_tensors
 from interop.formats import form_of
 from interop.models.graph import Model
-from interop.models.layers import Array
+from interop.models.values import Array
 from interop.runtimes.model_hosts import HOSTS
 
 

@@ -1,4 +1,4 @@
-"""Running a model in each framework, and judging what comes out against NumPy's `Model.run`."""
+"""Running a model in each framework, and judging what comes out against `Model.run`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +11,16 @@ import numpy as np
 from interop.errors import RefusedError, require_choice
 from interop.models.comparison import require_numbers, too_steady
 from interop.models.examples import EXAMPLES, seeded_inputs
-from interop.models.graph import Model, Node, Value, leading_to
-from interop.models.layers import Array
+from interop.models.feeding import values_of
+from interop.models.graph import Model, Node, leading_to
 from interop.models.tolerance import Reading, measure, measure_outputs
-from interop.runtimes.model_onnx import Original, run_onnxruntime
+from interop.models.values import Array, Value
+from interop.runtimes.model_onnx import CannotJudgeError, Original, run_onnxruntime, run_reference
 
 Runner = Callable[[Model, list[Array]], tuple[str, list[Array]]]
 """Gives the library that ran, with its version, and the outputs."""
 
-ALWAYS, OPT_IN = ("onnxruntime", "torch", "dl4j"), ("gotch", "torchsharp")
+ALWAYS, OPT_IN = ("onnxruntime", "torch", "dl4j"), ("gotch", "torchsharp", "reference")
 _ALIASES = {"onnx": "onnxruntime", "jvm": "dl4j", "go": "gotch", "dotnet": "torchsharp"}
 
 
@@ -57,14 +58,15 @@ def verify(
             required = bool(names) or name in ALWAYS
             yield Verdict(name, "skipped", detail="; ".join(missing), required=required)
             continue
-        yield trial.judge(name, runner, runner)
+        yield trial.judge(name, runner)
         if name == "onnxruntime" and onnx_file:
             yield replace(_judge_original(trial, Original(onnx_file), seed), route="original")
 
 
 def _runner(name: str) -> tuple[Runner, list[str]]:
     if name in _IN_PYTHON:
-        lacking = [] if find_spec(name) else [f"no {name} (pip install {name})"]
+        package = "onnx" if name == "reference" else name
+        lacking = [] if find_spec(package) else [f"no {package} (pip install {package})"]
         return _IN_PYTHON[name], lacking
     from interop.runtimes.model_runners import RUNNERS, missing
 
@@ -78,13 +80,13 @@ class _Trial:
         self.model, self.inputs, self.wanted = model, inputs, measure_outputs(model, inputs)
         self._steady = [name for name, each in self.wanted.items() if not each.is_telling]
 
-    def judge(self, name: str, run: Runner, run_inside: Runner) -> Verdict:
-        """`run_inside` is given the model without the layers that flatten its outputs."""
+    def judge(self, name: str, run: Runner) -> Verdict:
+        """If need be, `run` is also given the model without the layers that flatten its outputs."""
         verdict = self._compared(name, run)
         if verdict.status != "equal" or not self._steady:
             return verdict
         detail = "; ".join(map(too_steady, self._steady))
-        inner = self._inner._compared(name, run_inside) if self._inner else None
+        inner = self._inner._compared(name, run) if self._inner else None
         if inner and inner.status == "equal":
             return replace(verdict, detail=f"{detail}, so the layers before it were compared")
         if inner:
@@ -96,6 +98,8 @@ class _Trial:
             library, found = run(self.model, self.inputs)
         except RefusedError as error:
             return Verdict(name, "skipped", detail=" ".join(str(error.__cause__).split()))
+        except CannotJudgeError as error:
+            return Verdict(name, "skipped", detail=str(error), required=False)
         except Exception as error:  # Each framework has its own errors, and the others still run.
             return Verdict(name, "failed", detail=str(error) or repr(error))
         wanted = [each.values for each in self.wanted.values()]
@@ -121,42 +125,50 @@ class _Trial:
         There is none if any of those weights have no effect, since nothing would test them.
         """
         model, readings = self.model, measure(self.model, self.inputs)
-        needed = {value.name for value in model.outputs.values()}
+        needed = set(model.outputs.values())
         ends: dict[str, Value] = {}
-        for node in (node for node in reversed(model.nodes) if node.name in needed):
-            is_telling = readings[node.name].is_telling
-            if is_telling or node.weights:
-                ends[node.name] = node.output
-            if not is_telling:
-                if node.weights and not _weights_show(node, readings[node.name]):
-                    return None
-                needed.update(value.name for value in node.inputs)
-        part = replace(model, nodes=leading_to(ends.values(), model.nodes), outputs=ends)
+        for node in reversed(model.nodes):
+            for value in filter(needed.__contains__, node.outputs):
+                reading, has_weights = readings[value.name], bool(node.stored or node.parameters)
+                if reading.is_telling or has_weights:
+                    ends[value.name] = value
+                if not reading.is_telling:
+                    if has_weights and not self._weights_show(node, value, reading):
+                        return None
+                    needed.update(node.sources)
+        nodes = leading_to(ends.values(), model.nodes)
+        part = replace(model, nodes=nodes, outputs=ends, losses={})
         return _Trial(part, self.inputs) if ends else None
 
-
-def _weights_show(node: Node, reading: Reading) -> bool:
-    """Whether the layer gives clearly more than its bias."""
-    idle = node.layer.run(node.weights, *(np.zeros((1, *v.shape), v.dtype) for v in node.inputs))
-    return bool((np.abs(reading.values - idle) > 100 * reading.allowed).any())
+    def _weights_show(self, node: Node, value: Value, reading: Reading) -> bool:
+        """Whether the layer gives clearly more than its bias."""
+        sources = tuple(dict.fromkeys(node.sources))
+        if not sources:
+            return True
+        seen = values_of(self.model, self.inputs, sources)
+        alone = Model(sources, (node,), {"idle": value})
+        [idle] = alone.run(*map(np.zeros_like, seen))
+        apart = replace(reading, values=np.abs(reading.values - idle)).examples
+        return bool((apart > 100 * reading.allowed).any())
 
 
 def _judge_original(trial: _Trial, original: Original, seed: int) -> Verdict:
-    if original.is_from_syft:
-        detail = "Syft's files are not valid ONNX"
-        return Verdict("onnxruntime", "skipped", detail=detail, required=False)
-    if lacking := -EXAMPLES % (original.batch_size or 1):
+    if lacking := -EXAMPLES % (original.batch_size(trial.model) or 1):
         trial = _Trial(trial.model, seeded_inputs(trial.model, seed=seed, count=EXAMPLES + lacking))
-    return trial.judge("onnxruntime", original.run, original.run_inside)
+    return trial.judge("onnxruntime", original.run)
 
 
 def run_torch(model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
     import torch
 
     with torch.no_grad():
-        found = model.to_torch()(*map(torch.from_numpy, inputs))
+        found = model.to_torch()(*map(torch.tensor, inputs))
     outputs = found if isinstance(found, tuple) else (found,)
     return f"PyTorch {torch.__version__}", [each.numpy() for each in outputs]
 
 
-_IN_PYTHON: dict[str, Runner] = {"onnxruntime": run_onnxruntime, "torch": run_torch}
+_IN_PYTHON: dict[str, Runner] = {
+    "onnxruntime": run_onnxruntime,
+    "torch": run_torch,
+    "reference": run_reference,
+}

@@ -76,6 +76,10 @@ class Operator(Layer):
     def options(self) -> dict[str, Any]:
         return dict(self.attributes)
 
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return dict(_defaults(self.name))
+
     def settled(self, inputs: Inputs) -> Self:
         known, x = schema_of(self.name).attributes, given(inputs, 0)
         self._require_whole("outputs")

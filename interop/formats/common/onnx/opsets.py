@@ -6,6 +6,8 @@ from interop.models.protos import OPSET, native, proto
 from interop.models.refusals import require
 
 STANDARD = ("", "ai.onnx")
+SYFT = "openmined"
+"""The producer of files in a dialect of their own."""
 
 
 def opset_of(file: proto.ModelProto) -> int:

@@ -3,18 +3,18 @@
 import numpy as np
 import pytest
 from conftest import ready
-from model_support import chain
+from model_support import chain, op
 
 from interop import InteropError
-from interop.api.models import write_model
+from interop.api.models import read_model, write_model
 from interop.models import layers
 from interop.models.builder import Builder
 from interop.runtimes import model_runners, verify_model
 
 NET = (
-    ("conv", layers.Conv2d(2, 3, (3, 2))),
+    ("conv", layers.Conv(2, 3, (3, 2))),
     ("norm", layers.BatchNorm(3)),
-    layers.Flatten(),
+    op("Flatten"),
     ("fc", layers.Linear(27, 4)),
 )
 
@@ -74,7 +74,7 @@ def test_diff_names_the_first_layer_that_diverges(cli, model, path, tmp_path):
 
 def test_untrained_weights_are_pointed_out_until_trained_ones_come(cli, model, path, tmp_path):
     builder = Builder(seed=7)
-    x = builder.input("x", (2, 5, 4))
+    x = builder.input("x", ("N", 2, 5, 4))
     for node in model.nodes:
         x = builder.add(node.name, node.layer, x)
     write_model(builder.finish({"y": x}), bare := tmp_path / "bare.onnx")
@@ -123,7 +123,7 @@ def test_verify_fails_for_a_wrong_output_an_error_or_a_skip_that_was_asked_for(
 
 def test_a_model_that_a_framework_cannot_hold_is_skipped_with_the_reason(cli, tmp_path):
     ready("jvm")
-    write_model(chain((3,), ("odds", layers.LogSoftmax())), tmp_path / "m.onnx")
+    write_model(chain((3,), ("odds", op("Hardmax"))), tmp_path / "m.onnx")
     result = cli("verify", tmp_path / "m.onnx", "--runtimes", "dl4j", "--json")
     [verdict] = result.json["results"]
     assert (result.status, verdict["status"], "'odds'" in verdict["detail"]) == (1, "skipped", True)
@@ -145,6 +145,16 @@ def test_our_own_folder_can_be_replaced_until_it_holds_other_files(cli, tmp_path
     assert "holds main.go" in cli(*command).err
 
 
+def test_a_loss_is_taken_for_one_output_or_all_and_kept_in_the_file(cli, path, tmp_path):
+    assert cli("info", path, "--json").json["losses"] == {}
+    assert cli("convert", path, "-o", tmp_path / "b.onnx", "--loss", "y=cross_entropy").status == 0
+    assert "y: cross_entropy of logits" in cli("info", tmp_path / "b.onnx").out
+    assert cli("info", path, "--loss", "mae", "--json").json["losses"]["y"]["name"] == "mae"
+    assert read_model(path, loss={"y": "huber"}).loss_of("y").name == "huber"
+    assert "its outputs are y" in cli("info", path, "--loss", "z=mse").err
+    assert "cross_entropy" in cli("info", path, "--loss", "y=crossentropy").err
+
+
 def test_a_name_that_is_not_unicode_is_refused():
     with pytest.raises(InteropError, match="expected text for a name"):
-        chain((3,), ("\udc80", layers.ReLU()))
+        chain((3,), ("\udc80", layers.Activation("ReLU")))
