@@ -260,5 +260,5 @@ def examples(model, count=3, length=7, seed=0):
 
 
 def outputs(keras, model, inputs):
-    found = model(inputs if inputs[1:] else inputs[0])
+    found = model(inputs if inputs[1:] else inputs[0], training=False)
     return [keras.ops.convert_to_numpy(each) for each in keras.tree.flatten(found)]

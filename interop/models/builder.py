@@ -176,6 +176,11 @@ class Builder:
         ]
         return self.add_all(name, Operator(kind, options, count), *values)
 
+    @property
+    def made(self) -> dict[str, Value]:
+        """The outputs of the nodes so far, by name."""
+        return {value.name: value for value in self._makers}
+
     def node_of(self, value: Value) -> Node | None:
         """None for an input or a weight."""
         return self._makers.get(value)

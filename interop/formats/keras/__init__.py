@@ -1,8 +1,7 @@
 """Keras, read and written without Keras.
 
 Reading: `config` parses the JSON, `dialects` gives it Keras 3's words, `reader` walks it with the
-rules of `layers`, `images` and `padding`, and `weights` finds each layer's arrays through `hdf5`.
-Writing: `writer` and `windows` choose Keras layers, and `functional` stores them.
+rules in `layers`, and `weights` finds each layer's arrays through `hdf5`. `writing` goes back.
 """
 
 from interop.formats.common.declaration import INPUT_SHAPE, Form, Format, Option, Verb
@@ -26,7 +25,10 @@ FORMAT = Format(
         "model",
         Verb(
             "model.read",
-            (INPUT_SHAPE, Option("seed", int, 0, "That of untrained weights.")),
+            (
+                INPUT_SHAPE,
+                Option("seed", int, None, "That of untrained weights, which JSON then gets."),
+            ),
             needs=("outputs", "weights"),
         ),
         Verb("model.write"),

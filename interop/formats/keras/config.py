@@ -1,11 +1,12 @@
 """A model's JSON, of any dialect, as one tree of layers and the calls that join them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from interop.errors import InteropError
+from interop.formats.keras.order import layers_in_order
 from interop.models.names import Names
 from interop.models.refusals import require
 from interop.storage.text import parse_json
@@ -14,8 +15,8 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 """What JSON of the wrong form raises in code that expects the right one."""
 MAX_NESTING = 32
 _PACKAGES = ("keras", "tf_keras", "tensorflow")
-_NETWORKS = ("Sequential", "Functional", "Model")
-_TENSOR_ARGUMENTS = ("inputs", "x", "y", "x1", "x2", "xs")
+_NETWORKS = ("Sequential", "Functional", "Model", "Pipeline")
+_OPERATIONS = ("keras.src.ops", "keras.src.activations")
 
 
 class Link(NamedTuple):
@@ -27,10 +28,17 @@ class Link(NamedTuple):
 
 
 class Call(NamedTuple):
-    inputs: list[Link]
+    """As in Python, with a `Link` in the place of each tensor."""
+
+    arguments: list[Any]
     options: dict[str, Any]
-    keys: tuple[str, ...] = ()
-    """Those of the inputs, if they were passed as a dict."""
+
+    @property
+    def inputs(self) -> list[Link]:
+        return [each for each in flattened([self.arguments, self.options]) if type(each) is Link]
+
+    def mapped(self, change: Callable[[Link], Any]) -> "Call":
+        return Call(*_mapped([self.arguments, self.options], change))
 
 
 @dataclass(eq=False)
@@ -41,29 +49,51 @@ class Spec:
     kind: str
     options: dict[str, Any]
     is_custom: bool = False
+    is_operation: bool = False
+    """One of `keras.ops`, whose class may be named as a layer's is."""
+    inner: "Spec | None" = None
+    """What a TimeDistributed wraps."""
     calls: list[Call] = field(default_factory=list)
     layers: dict[str, "Spec"] = field(default_factory=dict)
     inputs: dict[str, Link] = field(default_factory=dict)
     outputs: dict[str, Link] = field(default_factory=dict)
 
     def leaves(self) -> Iterator["Spec"]:
-        if not self.layers:
+        if not (self.layers or self.inner):
             yield self
-        for layer in self.layers.values():
+        for layer in [self.inner] if self.inner else self.layers.values():
             yield from layer.leaves()
+
+    def in_order(self, outputs: Iterable[Link]) -> list["Spec"]:
+        """The layers that lead to these outputs, as Keras sorts them once it has loaded a model."""
+
+        def sources(call: tuple[str, int]) -> list[tuple[str, int]]:
+            calls = self.layers[call[0]].calls
+            return [link[:2] for link in calls[call[1]].inputs] if calls else []
+
+        names = layers_in_order([link[:2] for link in outputs], sources, lambda call: call[0])
+        return [self.layers[name] for name in names]
 
 
 class Config(NamedTuple):
     model: Spec
     header: dict[str, Any]
     """The outermost object, where some dialects give `backend` and `keras_version`."""
+    is_keras_3: bool
 
 
 def parse(text: str | bytes) -> Config:
+    is_keras_3 = False
+
+    def unwrapped(value: dict[str, Any]) -> Any:
+        nonlocal is_keras_3
+        is_keras_3 |= "batch_shape" in value or str(value.get("class_name")).endswith("DTypePolicy")
+        return _unwrapped(value)
+
     try:
-        top = parse_json(text, object_hook=_unwrapped)
+        top = parse_json(text, object_hook=unwrapped)
         if isinstance(top, str):  # From `json.dump(model.to_json(), file)`.
-            top = parse_json(top, object_hook=_unwrapped)
+            top = parse_json(top, object_hook=unwrapped)
     except MALFORMED as error:
         raise InteropError(f"expected the JSON of a Keras model: {error}") from error
     if isinstance(top, list) or (isinstance(top, dict) and "layers" in top):  # `get_config()`
@@ -81,7 +111,7 @@ def parse(text: str | bytes) -> Config:
         f"its class {model.kind!r} is neither Sequential nor Functional, so only Python code "
         "knows its layers; rebuild it with keras.Model(inputs, outputs)",
     )
-    return Config(model, top)
+    return Config(model, top, is_keras_3)
 
 
 def is_foreign(entry: dict[str, Any]) -> bool:
@@ -98,14 +128,21 @@ def spec_of(entry: dict[str, Any], depth: int = 0) -> Spec:
     name: Any = entry.get("name") or options.get("name") or kind.lower()
     require(isinstance(name, str) and isinstance(kind, str), f"a layer is named {name!r}")
     spec = Spec(name, kind, options, is_foreign(entry))
-    if kind in _NETWORKS and not spec.is_custom:
+    if "module" in entry:
+        spec.is_operation = str(entry["module"]).startswith(_OPERATIONS)
+    else:
+        is_called = any(map(_is_keras_3, entry.get("inbound_nodes", ())))
+        spec.is_operation = is_called and "trainable" not in options
+    if kind == "TimeDistributed" and not spec.is_custom:
+        spec.inner = spec_of(options.pop("layer"), depth + 1)
+    elif kind in _NETWORKS and not spec.is_custom:
         entries = options.pop("layers")
         require(entries, f"the model {name!r} has no layers")
         layers = [spec_of(each, depth + 1) for each in entries]
-        if kind == "Sequential":
+        if kind in ("Sequential", "Pipeline"):
             _chain(spec, layers, entry.get("build_config") or {})
         else:
-            _graph(spec, layers, [each["inbound_nodes"] for each in entries])
+            _graph(spec, layers, [each["inbound_nodes"] for each in entries], depth > 0)
     return spec
 
 
@@ -136,14 +173,26 @@ def _implied_input(layers: list[Spec], built_shape: Any, names: Names) -> Spec:
     return Spec(names.claim("input"), "InputLayer", options)
 
 
-def _graph(model: Spec, layers: list[Spec], nodes: list[list[Any]]) -> None:
+def _graph(model: Spec, layers: list[Spec], nodes: list[list[Any]], is_nested: bool) -> None:
     for layer, own in zip(layers, nodes, strict=True):
         require(layer.name not in model.layers, f"two layers are named {layer.name!r}")
         model.layers[layer.name] = layer
         layer.calls = [_call(node) for node in own]
     model.inputs = _named(model.options.pop("input_layers"))
-    model.outputs = _named(model.options.pop("output_layers"))
+    model.outputs = _named(outputs := model.options.pop("output_layers"))
     _number_from_zero(model, any(_is_keras_3(node) for own in nodes for node in own))
+    if is_nested and isinstance(outputs, dict) and outputs.keys() == model.outputs.keys():
+        _keep_ordered_dict(model, {key: model.outputs[key] for key in outputs})
+
+
+def _keep_ordered_dict(model: Spec, as_listed: dict[str, Link]) -> None:
+    """The caller counts the outputs of a dict by sorted keys, and those of an OrderedDict as listed.
+
+    The JSON of the two differs only in the order of the layers, which follows from the outputs'.
+    """
+    listed = list(model.layers.values())
+    if model.in_order(model.outputs.values()) != listed == model.in_order(as_listed.values()):
+        model.outputs = as_listed
 
 
 def _number_from_zero(model: Spec, is_keras_3: bool) -> None:
@@ -167,8 +216,8 @@ def _number_from_zero(model: Spec, is_keras_3: bool) -> None:
 
     model.outputs = {name: renumbered(link) for name, link in model.outputs.items()}
     if not is_keras_3:
-        for call in calls:
-            call.inputs[:] = map(renumbered, call.inputs)
+        for layer in model.layers.values():
+            layer.calls = [call.mapped(renumbered) for call in layer.calls]
 
 
 def _is_keras_3(node: Any) -> bool:
@@ -176,16 +225,35 @@ def _is_keras_3(node: Any) -> bool:
 
 
 def _call(node: Any) -> Call:
-    arguments, options = (node["args"], {**node["kwargs"]}) if _is_keras_3(node) else ([node], {})
-    for leaf in _flattened(arguments):
-        if _is_link(leaf) and leaf[3:]:
-            options.update(leaf[3])
-    arguments = [*arguments, *(options.pop(key) for key in _TENSOR_ARGUMENTS if key in options)]
-    leaves = list(_flattened(arguments))
-    if constants := [leaf for leaf in leaves if not _is_link(leaf)]:
-        options["constant arguments"] = constants
-    keys = tuple(sorted(arguments[0])) if isinstance(arguments[0], dict) else ()
-    return Call([Link(*leaf[:3]) for leaf in leaves if _is_link(leaf)], options, keys)
+    if _is_keras_3(node):
+        return Call([*node["args"]], {**node["kwargs"]}).mapped(lambda link: link)
+    options: dict[str, Any] = {}
+
+    def plain(part: Any) -> Any:
+        """Keras 2 repeats the options after each part of the first argument."""
+        if isinstance(part, dict):
+            return {key: plain(each) for key, each in part.items()}
+        if not isinstance(part[0], str):
+            return [plain(each) for each in part]
+        options.update(*part[3:])
+        return part[2] if part[0] == "_CONSTANT_VALUE" else _link(part)
+
+    first = plain(node)
+    is_wrapped = isinstance(first, list) and len(first) == 1
+    return Call([first[0] if is_wrapped else first], options).mapped(lambda link: link)
+
+
+def _mapped(part: Any, change: Callable[[Link], Any]) -> Any:
+    if type(part) is Link or _is_link(part):
+        return change(Link(*part[:3]))
+    if isinstance(part, dict):
+        return {key: _mapped(each, change) for key, each in part.items()}
+    return [_mapped(each, change) for each in part] if isinstance(part, list) else part
+
+
+def _link(part: Any) -> Link:
+    require(_is_link(part), f"expected [layer, call, output], found {part!r:.200}")
+    return Link(*part[:3])
 
 
 def _named(structure: Any) -> dict[str, Link]:
@@ -194,14 +262,14 @@ def _named(structure: Any) -> dict[str, Link]:
     for key, part in (
         sorted(structure.items()) if isinstance(structure, dict) else [("", structure)]
     ):
-        for leaf in _flattened(part):
-            require(_is_link(leaf), f"expected [layer, call, output], found {leaf!r}")
-            links[names.claim(key or leaf[0])] = Link(*leaf[:3])
+        for leaf in flattened(part):
+            link = _link(leaf)
+            links[names.claim(key or link.layer)] = link
     require(links, "a model has no inputs or no outputs")
     return links
 
 
-def _flattened(structure: Any) -> Iterator[Any]:
+def flattened(structure: Any) -> Iterator[Any]:
     """In Keras's order, which sorts the keys of a dict."""
     pending = [structure]
     while pending:
@@ -215,16 +283,17 @@ def _flattened(structure: Any) -> Iterator[Any]:
 
 
 def _is_link(value: Any) -> bool:
-    is_like = isinstance(value, list) and [type(each) for each in value[:3]] == [str, int, int]
-    return is_like and value[0] != "_CONSTANT_VALUE"
+    return isinstance(value, list) and [type(each) for each in value[:3]] == [str, int, int]
 
 
 def _unwrapped(value: dict[str, Any]) -> Any:
-    """Keras wraps tuples, NumPy's numbers, dtypes and tensors in objects."""
+    """Keras wraps tuples, NumPy's numbers, slices, dtypes and tensors in objects."""
     match value:
         case {"class_name": "__tuple__" | "TensorShape", "items": plain}:
             return plain
-        case {"class_name": "__tuple__" | "__numpy__", "config": {"value": plain}}:
+        case {"class_name": "__tuple__" | "__numpy__" | "__tensor__", "config": {"value": plain}}:
+            return plain
+        case {"class_name": "__slice__", "config": plain}:
             return plain
         case {"class_name": "__keras_tensor__", "config": {"keras_history": plain}}:
             return plain

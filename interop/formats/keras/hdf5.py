@@ -5,8 +5,8 @@ from typing import Any
 
 from interop.errors import InteropError
 from interop.formats.keras.survey import Dataset, Group, Opener
-from interop.models.layers import Array, Shape
 from interop.models.refusals import require
+from interop.models.values import Array
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 DAMAGE = (ArithmeticError, AttributeError, KeyError, RuntimeError, TypeError, ValueError)
@@ -49,7 +49,7 @@ def _strings(group: Group, attribute: str) -> list[str]:
     return strings
 
 
-def values(dataset: Any, role: str, shape: Shape, opener: Opener) -> Array:
+def values(dataset: Any, role: str, shape: tuple[int, ...], opener: Opener) -> Array:
     if not isinstance(dataset, Dataset):
         raise InteropError(f"the file lacks its {role}")
     require(

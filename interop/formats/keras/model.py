@@ -2,7 +2,7 @@
 
 import io
 import json
-import zipfile
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,21 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from interop.errors import InteropError, attributed_to
-from interop.formats.keras import functional, hdf5
+from interop.formats.keras import hdf5
 from interop.formats.keras.assembly import assemble
 from interop.formats.keras.config import parse
-from interop.formats.keras.reader import Reader
-from interop.formats.keras.step import Reading
 from interop.formats.keras.survey import Opener
 from interop.formats.keras.weights import WeightFile
-from interop.formats.keras.writer import to_keras
-from interop.models.builder import Builder
 from interop.models.graph import Model
 from interop.models.refusals import require
 from interop.storage.places import require_file
 from interop.storage.staging import Target
 
-_CONFIG, _METADATA, _WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
+_CONFIG, _WEIGHTS = "config.json", "model.weights.h5"
 _BESIDE = "interop_weights_beside"
 """Marks JSON that was written together with the weights of the same stem. Keras ignores it."""
 
@@ -38,11 +34,11 @@ def read(
     path: Path,
     *,
     weights: Path | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     input_shape: Sequence[Any] | None = None,
     outputs: Sequence[str] | None = None,
 ) -> Model:
-    """Without weights, they are drawn from `seed`, and `Model.seed` says so."""
+    """JSON takes the weights beside it. Given a `seed`, or with none there, they are drawn."""
     with attributed_to(path, *hdf5.DAMAGE):
         text, file = _content_of(path)
         if text is None:
@@ -51,23 +47,17 @@ def read(
                 "--weights (weights=)"
             )
         config = parse(text)
-    beside = None if file or weights else _weights_beside(path)
-    if config.header.get(_BESIDE) and not weights:
-        if beside != _twin(path):
-            raise InteropError(
-                f"{path}: its weights, {_twin(path).name}, are not beside it; "
-                "put them there, or give them with --weights (weights=)"
-            )
-        weights = beside
+    is_found = not (file or weights) and (seed is None or config.header.get(_BESIDE))
+    if is_found:
+        weights = _weights_beside(path, config.header.get(_BESIDE))
     if weights:
         with attributed_to(weights, *hdf5.DAMAGE):
             file = _content_of(weights).weights
             require(file, "expected weights in HDF5 or in a .keras file, found neither")
     with attributed_to(f"{path} with {weights}" if weights else path, *hdf5.DAMAGE):
-        model = assemble(config, file, seed, input_shape, outputs)
-    if beside and model.seed is not None:
-        hint = f"{beside.name} lies beside it, but is read only when given as --weights (weights=)"
-        model = replace(model, notes=(*model.notes, hint))
+        model = assemble(config, file, 0 if seed is None else seed, input_shape, outputs)
+    if is_found and weights and not config.header.get(_BESIDE):
+        model = replace(model, notes=(*model.notes, f"the weights are those of {weights.name}"))
     return model
 
 
@@ -78,9 +68,7 @@ def from_json(text: str | bytes, seed: int = 0) -> Model:
 
 def outline(text: str | bytes) -> Model:
     """The same before its weights are drawn: a few bytes of JSON can ask for gigabytes."""
-    config, builder = parse(text), Builder()
-    reader = Reader(Reading(builder, str(config.header.get("backend", "")), ""))
-    return builder.finish(reader.outputs(config.model, None, None), seeded=False)
+    return assemble(parse(text), None, None)
 
 
 def _twin(path: Path) -> Path:
@@ -89,11 +77,30 @@ def _twin(path: Path) -> Path:
 
 def siblings(path: Path) -> list[str]:
     """The names under which a model's weights usually lie beside it."""
-    return [_twin(path).name, path.with_suffix(".h5").name, "weights.h5"]
+    own = [path.stem + end for end in (".weights.h5", "_weights.h5", "_weight.h5", ".h5", ".hdf5")]
+    stem = re.sub(r"[._-]?(config|architecture|arch)$", "", path.stem)
+    paired = [stem + end for end in (".weights.h5", "_weights.h5", "_weight.h5") if stem]
+    return list(dict.fromkeys([*own, *paired, "weights.h5", _WEIGHTS]))
 
 
-def _weights_beside(path: Path) -> Path | None:
-    return next(filter(Path.is_file, map(path.with_name, siblings(path))), None)
+def _weights_beside(path: Path, is_ours: object) -> Path | None:
+    """A file of a general name is passed over if another model's JSON has that name."""
+    if is_ours:
+        require(
+            _twin(path).is_file(),
+            f"{path}: its weights, {_twin(path).name}, are not beside it; "
+            "put them there, or give them with --weights (weights=)",
+        )
+        return _twin(path)
+    found = [each for each in map(path.with_name, siblings(path)) if each.is_file()]
+    if path.stem != "model" and path.with_name("model.json").exists():
+        found = [each for each in found if each.name != _WEIGHTS]
+    require(
+        len(found) <= 1,
+        f"{path}: several weight files lie beside it ({', '.join(each.name for each in found)}); "
+        "choose one with --weights (weights=), or ask for untrained weights with --seed (seed=)",
+    )
+    return found[0] if found else None
 
 
 def _content_of(path: Path) -> _Content:
@@ -126,30 +133,16 @@ def _members(path: Path) -> tuple[bytes, Opener]:
 
 def write(model: Model, target: Target) -> list[str]:
     """`NAME.json` gets `NAME.weights.h5` beside it. Other suffixes but `.h5` give `.keras`."""
-    network, name = to_keras(model), target.path.name.lower()
-    if name.endswith(".json"):
-        return _write_pair(network, target.path)
+    from interop.formats.keras.writing import functional
+    from interop.formats.keras.writing.writer import to_keras
+
+    path, name = target.path, target.path.name.lower()
     if name.endswith(".weights.h5"):
         raise InteropError("name it NAME.json, and NAME.weights.h5 is written beside that")
-    if name.endswith(".h5"):
-        functional.write_whole(network, target.path)
-    else:
-        _write_archive(network, target.path)
-    return []
-
-
-def _write_pair(network: functional.Network, path: Path) -> list[str]:
-    path.write_text(json.dumps(functional.config(network) | {_BESIDE: True}, indent=1) + "\n")
-    functional.write_weights(network, _twin(path))
-    return [f"the weights are in {_twin(path).name}, beside it"]
-
-
-def _write_archive(network: functional.Network, path: Path) -> None:
-    from interop.storage.zips import add_member
-
-    weights = io.BytesIO()
-    functional.write_weights(network, weights)
-    with zipfile.ZipFile(path, "w") as archive:
-        add_member(archive, _METADATA, json.dumps({"keras_version": functional.VERSION}).encode())
-        add_member(archive, _CONFIG, json.dumps(functional.config(network)).encode())
-        add_member(archive, _WEIGHTS, weights.getbuffer())
+    network = to_keras(model)
+    if name.endswith(".json"):
+        path.write_text(json.dumps(functional.config(network) | {_BESIDE: True}, indent=1) + "\n")
+        functional.write_weights(network, _twin(path))
+        return [*network.notes, f"the weights are in {_twin(path).name}, beside it"]
+    (functional.write_whole if name.endswith(".h5") else functional.write_archive)(network, path)
+    return network.notes

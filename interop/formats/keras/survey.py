@@ -13,8 +13,8 @@ import h5py
 import numpy as np
 
 from interop.formats.keras.isolation import Step, isolated
-from interop.models.layers import Array, Shape
 from interop.models.refusals import require
+from interop.models.values import Array
 
 MAX_OBJECTS = 1_000_000
 MAX_DEPTH = 100
@@ -39,7 +39,7 @@ class Group:
 @dataclass(eq=False)
 class Dataset:
     name: str
-    shape: Shape | None
+    shape: tuple[int, ...] | None
     dtype: np.dtype[Any]
     fault: str
     """Why its values may not be read."""

@@ -7,20 +7,21 @@ layout, of `.weights.h5` and `.keras`, files them by class and position.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from interop.formats.keras import hdf5
 from interop.formats.keras.config import Spec
 from interop.formats.keras.step import Slot
-from interop.formats.keras.survey import Opener, survey
+from interop.formats.keras.survey import Dataset, Opener, survey
 from interop.models.refusals import require
 
 Slots = Mapping[Spec, Sequence[Slot]]
 Found = Iterator[tuple[Spec, list[Any]]]
-_STATISTICS = ("moving_mean", "moving_variance")
-_ROLES = ("kernel", "bias", "embeddings", "gamma", "beta", *_STATISTICS)
+_ROLES = ("kernel", "bias", "embeddings", "gamma", "beta", "moving_mean", "moving_variance")
 _THEANO_KERNEL = re.compile(r".+_W|param_0")
 _RENAMED = "the layers in its weights have other names, so they were matched by position"
+_REORDERED = "its weights name the layers in another order; as in Keras, the position decided"
 
 
 def keys_of(kinds: Iterable[str]) -> list[str]:
@@ -34,10 +35,22 @@ def keys_of(kinds: Iterable[str]) -> list[str]:
     return keys
 
 
+def namesakes(model: Spec) -> dict[Spec, Spec]:
+    """For each layer that nested models list again, with its name and options, the first listing."""
+    first: dict[tuple[str, str, str], Spec] = {}
+    found = {
+        spec: first.setdefault((spec.name, spec.kind, repr(spec.options)), spec)
+        for spec in model.leaves()
+        if "name" in spec.options and spec.kind != "InputLayer" and "input" not in spec.options
+    }
+    return {spec: twin for spec, twin in found.items() if spec is not twin}
+
+
 class WeightFile:
     def __init__(self, opener: Opener) -> None:
         self.opener, root = opener, survey(opener)
         self.config = hdf5.text(root, "model_config")
+        self.training = hdf5.text(root, "training_config")
         self._root = hdf5.child(root, "model_weights") or root
         self._is_listed = any(key in self._root.attrs for key in ("layer_names", "layer_names0"))
         self.version = hdf5.text(self._root, "keras_version") or hdf5.text(root, "keras_version")
@@ -49,7 +62,7 @@ class WeightFile:
         stated = hdf5.text(self._root, "backend")
         if stated or not self._is_listed:
             return stated
-        paths = (path for _, paths in self._listed().values() for path in paths)
+        paths = (path for _, paths in self._listed.values() for path in paths)
         return "theano" if any(map(_THEANO_KERNEL.fullmatch, paths)) else ""
 
     def datasets(self, model: Spec, slots: Slots) -> dict[Spec, list[Any]]:
@@ -60,44 +73,65 @@ class WeightFile:
             _layers_of(self._root) is not None,
             "expected Keras weights, with the attribute `layer_names` or the group `layers`",
         )
-        found = dict(self._by_class(model, self._root))
-        namesakes = defaultdict(list)
-        for spec in found:
-            namesakes[spec.name, spec.kind].append(spec)
-        for spec in [spec for spec in slots if spec not in found]:
-            # A layer that several nested models share is stored only with the first.
-            match namesakes[spec.name, spec.kind]:
-                case [first]:
-                    found[spec] = found[first]
-                    self.notes.append(
-                        f"each model that shares the layer {spec.name!r} now has a copy"
-                    )
-        return found
+        return dict(self._by_class(model, self._root, slots))
 
-    def _by_class(self, model: Spec, group: Any) -> Found:
-        groups = hdf5.children(_layers_of(group))
+    def twins(self, model: Spec) -> dict[Spec, Spec]:
+        """Those of the `namesakes` that are one layer.
+
+        The newer layout stores such a layer once. The older one repeats its values.
+        """
+        found = namesakes(model)
+        if not found:
+            return {}
+        if self._is_listed:
+            outer = {leaf: name for name, spec in model.layers.items() for leaf in spec.leaves()}
+            stored = {s: self._stored(outer[s], s.name) for s in {*found, *found.values()}}
+            return {a: b for a, b in found.items() if stored[a] and stored[a] == stored[b]}
+        held = self.datasets(model, {spec: [] for spec in model.leaves()})
+        return {a: b for a, b in found.items() if a not in held and b in held}
+
+    def _stored(self, outer: str, layer: str) -> list[bytes]:
+        """In the older layout, the values that are listed under the layer's own name."""
+        group, paths = self._listed.get(outer, (None, []))
+        own = [hdf5.child(group, path) for path in paths if layer in path.split("/")[:-1]]
+        usable = [each for each in own if isinstance(each, Dataset) and not each.fault]
+        return [each.read(self.opener).tobytes() for each in usable if each.dtype.kind == "f"]
+
+    def _by_class(self, spec: Spec, group: Any, slots: Slots) -> Found:
+        if spec.inner:
+            yield from self._by_class(spec.inner, hdf5.child(group, "layer"), slots)
+        elif spec.layers and spec.kind != "Pipeline":
+            groups = hdf5.children(_layers_of(group))
+            owners = self._owners(spec, groups)
+            for key, each in groups.items():
+                require(
+                    key in owners or not _holds_arrays(each),
+                    f"it has weights for a layer that the model lacks, in {each.name}",
+                )
+                if key in owners:
+                    yield from self._by_class(owners[key], each, slots)
+        elif spec in slots and _holds_arrays(group):
+            yield spec, _variables(group, slots[spec])
+
+    def _owners(self, model: Spec, groups: dict[str, Any]) -> dict[str, Spec]:
+        """The layer of each group. As in Keras it goes by position, whatever the names say."""
+        owners = _keyed(model.layers.values())
         variables = {key: hdf5.child(each, "vars") for key, each in groups.items()}
-        keys = keys_of(
-            {"Model": "Functional", "Linear": "Dense"}.get(spec.kind, spec.kind)
-            for spec in model.layers.values()
-        )
-        owners = dict(zip(keys, model.layers.values(), strict=True))
         names = {key: hdf5.text(each, "name") for key, each in variables.items() if each}
-        if len(set(names.values()) & model.layers.keys()) == len(groups):
-            owners = {key: model.layers[name] for key, name in names.items()}
-        elif any(name and name not in model.layers for name in names.values()):
-            self.notes.append(_RENAMED)
-        for key, each in groups.items():
-            spec, datasets = owners.get(key), hdf5.children(variables[key])
-            require(
-                spec or not (datasets or _layers_of(each) is not None),
-                f"it has weights for a layer that the model lacks, in {each.name}",
-            )
-            if spec and spec.layers:
-                yield from self._by_class(spec, each)
-            elif spec and datasets:
-                yield spec, [datasets.get(str(i)) for i in range(len(datasets))]
 
+        def are_named_alike() -> bool:
+            return all(key in owners and owners[key].name == name for key, name in names.items())
+
+        if any(name and name not in model.layers for name in names.values()):
+            self.notes.append(_RENAMED)
+        elif all(names.values()) and not are_named_alike():
+            resorted = _keyed(model.in_order(model.outputs.values()))
+            if any(key in resorted and resorted[key].name != names[key] for key in names):
+                self.notes.append(_REORDERED)
+            owners = resorted
+        return owners
+
+    @cached_property
     def _listed(self) -> dict[str, tuple[Any, list[str]]]:
         """The group and the paths within it, for each outer layer that has weights."""
         listed = {}
@@ -109,9 +143,14 @@ class WeightFile:
         return listed
 
     def _by_lists(self, model: Spec, slots: Slots) -> Found:
-        listed = self._listed()
+        listed = self._listed
         if listed.keys() <= model.layers.keys():
             owners = [model.layers[name] for name in listed]
+            if owners != [spec for spec in model.layers.values() if spec.name in listed]:
+                ordered = [s for s in model.in_order(model.outputs.values()) if s.name in listed]
+                if len(ordered) == len(owners) and ordered != owners:
+                    owners = ordered
+                    self.notes.append(_REORDERED)
         else:
             owners = [s for s in model.layers.values() if any(x in slots for x in s.leaves())]
             require(
@@ -121,9 +160,31 @@ class WeightFile:
             )
             self.notes.append(_RENAMED)
         for owner, (group, paths) in zip(owners, listed.values(), strict=True):
-            shares = _shared_out(owner, paths, slots) if owner.layers else {owner: paths}
+            is_leaf = not (owner.layers or owner.inner)
+            shares = {owner: paths} if is_leaf else _shared_out(owner, paths, slots)
             for spec in shares.keys() & slots.keys():
                 yield spec, [hdf5.child(group, path) for path in shares[spec]]
+
+
+def _keyed(layers: Iterable[Spec]) -> dict[str, Spec]:
+    proper = [spec for spec in layers if not spec.is_operation]
+    kinds = ({"Model": "Functional", "Linear": "Dense"}.get(s.kind, s.kind) for s in proper)
+    return dict(zip(keys_of(kinds), proper, strict=True))
+
+
+def _holds_arrays(group: Any) -> bool:
+    members = hdf5.children(group).values()
+    return any(isinstance(each, Dataset) or _holds_arrays(each) for each in members)
+
+
+def _variables(layer: Any, slots: Sequence[Slot]) -> list[Any]:
+    """Those of the parts that the slots name. Releases differ in `_` before a part's name."""
+    found = []
+    for part in dict.fromkeys(slot.part for slot in slots):
+        group = hdf5.child(layer, f"{part}/vars") or hdf5.child(layer, f"_{part}/vars")
+        datasets = hdf5.children(group)
+        found += [datasets.get(str(i)) for i in range(len(datasets))]
+    return found
 
 
 def _layers_of(group: Any) -> Any:
@@ -145,16 +206,14 @@ def _shared_out(model: Spec, paths: list[str], slots: Slots) -> Mapping[Spec, li
         len(counts) == len(leaves) and counts == {k: len(v) for k, v in by_name.items()}
     ):
         return {spec: by_name[spec.name] for spec in leaves}
-    order = [(spec, slot.role) for spec in leaves for slot in slots[spec]]
-    order.sort(
-        key=lambda each: each[1] in _STATISTICS or not each[0].options.get("trainable", True)
-    )
+    order = [(spec, slot) for spec in leaves for slot in slots[spec]]
+    order.sort(key=lambda each: not (each[1].is_trained and each[0].options.get("trainable", True)))
     require(
         len(order) == len(paths),
         f"expected {len(order)} weights for the model {model.name!r}, found {len(paths)}",
     )
     shares = defaultdict(list)
-    for (spec, role), path in zip(order, paths, strict=True):
+    for (spec, (role, *_)), path in zip(order, paths, strict=True):
         found = path.rpartition("/")[2].removesuffix(":0")
         require(
             found == role or found not in _ROLES,

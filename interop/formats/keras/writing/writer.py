@@ -9,10 +9,10 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
+from interop.formats.keras.functional import KerasLayer, Network
 
 from interop.errors import InteropError
 from interop.formats.keras import windows
-from interop.formats.keras.functional import KerasLayer, Network
 from interop.formats.keras.layers import ACTIVATIONS, complement
 from interop.models import layers
 from interop.models.graph import Model, Node, Value
