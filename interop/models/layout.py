@@ -45,12 +45,13 @@ def add_along(
     return builder.op(f"{name}_channels_last", "Transpose", x, perm=np.argsort(there))
 
 
-def without_needless_transposes(model: Model) -> Model:
+def without_needless_transposes(model: Model, keep_weights: bool = False) -> Model:
     """The same function, with each transpose put off until a node needs it.
 
-    One before Flatten and Linear becomes a new order of the Linear's columns.
+    One before Flatten and Linear becomes a new order of the Linear's columns, unless
+    `keep_weights`.
     """
-    return _Postponing(model).finish()
+    return _Postponing(model, keep_weights).finish()
 
 
 class _Owed(NamedTuple):
@@ -72,7 +73,7 @@ class _Owed(NamedTuple):
 
 
 class _Postponing(Rewrite):
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, keep_weights: bool) -> None:
         super().__init__(model)
         self._owed: dict[Value, _Owed] = {}
         self._paid: dict[tuple[Value, tuple[int, ...]], Value] = {}
@@ -84,7 +85,7 @@ class _Postponing(Rewrite):
             absorbs = (
                 isinstance(node.layer, Linear) and len(model.takers[node.stored["weight"]]) == 1
             )
-            if not (passes_on or absorbs):
+            if keep_weights or not (passes_on or absorbs):
                 self._order_matters.update(node.sources)
 
     def new(self, value: Value) -> Value:

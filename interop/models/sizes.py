@@ -114,6 +114,10 @@ class Sizes:
                 return known[0]
             case "Mul" | "Div" if x.dtype.startswith("int"):
                 return np.frompyfunc(_times if kind == "Mul" else _over, 2, 1)(*known)
+            case "Max" if all(np.array_equal(known[0], each) for each in known):
+                return known[0]
+            case "ReduceProd" if x.rank == 1 and math.prod(map(int, result.shape)) == 1:
+                return None if None in list(known[0]) else product(known[0])
             case "Equal":
                 return np.frompyfunc(_equal, 2, 1)(*known)
             case _ if kind in _MOVED:

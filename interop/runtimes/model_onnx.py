@@ -9,7 +9,7 @@ import numpy as np
 
 from interop.errors import InteropError
 from interop.formats.common.onnx.file import parsed
-from interop.formats.common.onnx.opsets import SYFT
+from interop.formats.common.onnx.foreign.origins import SYFT
 from interop.formats.common.onnx.writer import expanded
 from interop.models.graph import Model
 from interop.models.protos import proto

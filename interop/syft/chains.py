@@ -5,20 +5,23 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from interop.errors import InteropError
+from interop.formats.syft.model import require_plain
 from interop.models import layers
 from interop.models.builder import Builder
 from interop.models.graph import Model
-from interop.models.layers import Array, Layer, Shape
+from interop.models.layers import Layer
 from interop.models.refusals import Refusals, require
+from interop.models.values import BATCH, Array, Size
 from interop.syft.wire import from_texts, json_numbers, parse_json
 
-KINDS: dict[type[Layer], dict[str, str]] = {
-    layers.Linear: {"in_features": "input", "out_features": "output"},
-    layers.Embedding: {"num_embeddings": "input_dim", "embedding_dim": "output_dim"},
-    layers.Dropout: {"p": "rate"},
-    layers.Softmax: {"axis": "dim"},
-    layers.LogSoftmax: {"axis": "dim"},
-    **{kind: {} for kind in (layers.ReLU, layers.Sigmoid, layers.Tanh, layers.Log)},
+Shape = tuple[int, ...]
+KINDS: dict[str, dict[str, str]] = {
+    "Linear": {"in_features": "input", "out_features": "output"},
+    "Embedding": {"num_embeddings": "input_dim", "embedding_dim": "output_dim"},
+    "Dropout": {"p": "rate"},
+    "Softmax": {"axis": "dim"},
+    "LogSoftmax": {"axis": "dim"},
+    **{kind: {} for kind in ("ReLU", "Sigmoid", "Tanh", "Log")},
 }
 """The options that `create` takes, in order, each with its key in a `config` reply."""
 
@@ -42,6 +45,13 @@ class Link(NamedTuple):
     weights: Sequence[Array]
 
 
+def layer_of(kind: str, **options: Any) -> Layer:
+    """For one of `KINDS`."""
+    if kind in layers.LAYERS:
+        return layers.LAYERS[kind](**options)
+    return layers.Activation(kind) if kind in layers.ACTIVATIONS else layers.Operator(kind, options)
+
+
 def name_of(layer: Layer) -> str:
     return layer.kind.lower()
 
@@ -52,8 +62,9 @@ def from_model(model: Model) -> list[Link]:
         refusals.add("it has branches, and Syft runs one layer after another")
     for node in model.nodes:
         with refusals.about(node.name, node.layer.kind):
-            require(type(node.layer) in KINDS, "Syft has no such layer")
-    refusals.raise_any(f"a Syft model is a chain of {', '.join(kind.__name__ for kind in KINDS)}")
+            require(node.layer.kind in KINDS, "Syft has no such layer")
+            require_plain(model, node)
+    refusals.raise_any(f"a Syft model is a chain of {', '.join(KINDS)}")
     links = []
     for node in model.nodes:
         weights = list(node.weights.values())
@@ -63,15 +74,14 @@ def from_model(model: Model) -> list[Link]:
     return links
 
 
-def to_model(links: Sequence[Link], input_shape: Shape | None = None) -> Model:
+def to_model(links: Sequence[Link], input_shape: Sequence[Size] | None = None) -> Model:
     """`input_shape` is that of one example. Without it, a Linear must say how wide it is."""
     builder = Builder("sequential")
-    value = builder.input("input", _width(links) if input_shape is None else input_shape)
+    shape = _width(links) if input_shape is None else input_shape
+    value = builder.input("input", (BATCH, *shape))
     for position, (layer, weights) in enumerate(links):
         if isinstance(layer, layers.Linear):
             weights = [weights[0].T, *(bias.ravel() for bias in weights[1:])]
-        if isinstance(layer, layers.Softmax | layers.LogSoftmax) and layer.axis < 0:
-            layer = type(layer)(layer.axis + len(value.shape) + 1)
         named = dict(zip(layer.weight_shapes(), weights, strict=True))
         value = builder.add(f"{name_of(layer)}_{position}", layer, value, weights=named)
     return builder.finish({"output": value})
@@ -92,7 +102,7 @@ def to_config(links: Sequence[Link]) -> str:
 
 def _layer_config(link: Link) -> str:
     layer = link.layer
-    options = {key: layer.options[option] for option, key in KINDS[type(layer)].items()}
+    options = {key: layer.options[option] for option, key in KINDS[layer.kind].items()}
     if isinstance(layer, layers.Linear):
         options |= _KERAS_DENSE | {"use_bias": layer.bias} | ({} if layer.bias else {"bias": None})
     fields = [json.dumps({"name": name_of(layer), **options}, separators=(",", ":"))[1:-1]]
@@ -115,13 +125,13 @@ def _links(entry: dict[str, Any]) -> Iterator[Link]:
         for inner in config:
             yield from _links(inner)
         return
-    kind = layers.LAYERS.get(name)
-    if kind not in KINDS:
+    if name not in KINDS:
         raise InteropError(f"it has a layer of the unknown class {name!r}")
-    missing = [key for key in KINDS[kind].values() if key not in config]
+    missing = [key for key in KINDS[name].values() if key not in config]
     require(not missing, f"the controller does not tell the {', '.join(missing)} of its {name}")
-    options = {option: json.loads(config[key]) for option, key in KINDS[kind].items()}
+    options = {option: json.loads(config[key]) for option, key in KINDS[name].items()}
     stored = [config[key] for key in _WEIGHT_KEYS if config.get(key)]
-    if kind is layers.Linear:
+    if name == "Linear":
         options["bias"] = len(stored) == 2  # Unity's `use_bias` is always true.
-    yield Link(kind(**options), [from_texts(w["data"], w["shape"], "float32") for w in stored])
+    weights = [from_texts(each["data"], each["shape"], "float32") for each in stored]
+    yield Link(layer_of(name, **options), weights)

@@ -16,7 +16,7 @@ from interop.errors import InteropError, attributed_to
 from interop.formats.syft.tensors import to_message
 from interop.models import layers
 from interop.models.graph import Model
-from interop.models.layers import Array
+from interop.models.values import Array
 from interop.models.refusals import require
 from interop.syft import chains
 from interop.syft.wire import ADDRESS, ERROR, FLOAT, from_tensor_proto, unlisted
@@ -126,7 +126,7 @@ class Client:
         return values
 
     def _send_layer(self, link: chains.Link) -> Handle:
-        options = [link.layer.options[option] for option in chains.KINDS[type(link.layer)]]
+        options = [link.layer.options[option] for option in chains.KINDS[link.layer.kind]]
         if isinstance(link.layer, layers.Linear):
             options += ["Xavier", link.layer.bias]
         name = chains.name_of(link.layer)

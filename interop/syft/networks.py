@@ -8,9 +8,8 @@ import torch
 
 from interop.errors import InteropError, attributed_to
 from interop.models import layers
-from interop.models.layers import Shape
 from interop.models.refusals import require
-from interop.syft.chains import Link, name_of
+from interop.syft.chains import Link, Shape, name_of
 from interop.syft.limits import MAX_LAYERS, Charge, Memory
 from interop.syft.state import Held, State
 from interop.syft.tensors import Function, Tensor, Value, compute, from_array
@@ -90,7 +89,7 @@ class Layer(Network):
     def __init__(self, state: State, link: Link) -> None:
         super().__init__(state.memory, name_of(link.layer))
         self.options = link.layer
-        self.function: Function = partial(_ARITHMETIC[type(link.layer)], link.layer)
+        self.function: Function = partial(_ARITHMETIC[link.layer.kind], link.layer)
         self.weights = [from_array(state.memory, each, autograd=True) for each in link.weights]
         for weight in self.weights:
             state.floats.id_of(weight)
@@ -110,7 +109,7 @@ class Layer(Network):
                 return (*shape[:-1], out)
             case layers.Embedding(embedding_dim=out):
                 return (*shape, out)
-            case layers.Softmax(axis=axis) | layers.LogSoftmax(axis=axis):
+            case layers.Operator(attributes={"axis": axis}):
                 require(-len(shape) <= axis < len(shape), f"shape {list(shape)} has no axis {axis}")
         return shape
 
@@ -167,14 +166,14 @@ def _embedding(_: Any, x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
     return torch.embedding(weight, x.long())
 
 
-_ARITHMETIC: dict[type[layers.Layer], Callable[..., torch.Tensor]] = {
-    layers.Linear: _linear,
-    layers.Embedding: _embedding,
-    layers.Dropout: lambda _, x, mask: x * mask,
-    layers.Softmax: lambda layer, x: x.softmax(layer.axis),
-    layers.LogSoftmax: lambda layer, x: x.log_softmax(layer.axis),
-    layers.ReLU: lambda _, x: x.relu(),
-    layers.Sigmoid: lambda _, x: x.sigmoid(),
-    layers.Tanh: lambda _, x: x.tanh(),
-    layers.Log: lambda _, x: x.log(),
+_ARITHMETIC: dict[str, Callable[..., torch.Tensor]] = {
+    "Linear": _linear,
+    "Embedding": _embedding,
+    "Dropout": lambda _, x, mask: x * mask,
+    "Softmax": lambda layer, x: x.softmax(layer.options["axis"]),
+    "LogSoftmax": lambda layer, x: x.log_softmax(layer.options["axis"]),
+    "ReLU": lambda _, x: x.relu(),
+    "Sigmoid": lambda _, x: x.sigmoid(),
+    "Tanh": lambda _, x: x.tanh(),
+    "Log": lambda _, x: x.log(),
 }

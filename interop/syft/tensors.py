@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from interop.models.layers import Array
+from interop.models.values import Array
 from interop.models.refusals import require
 from interop.syft.limits import Charge, Memory
 from interop.syft.state import Held, State

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from interop.models.layers import Array
+from interop.models.values import Array
 from interop.models.refusals import require
 
 ADDRESS = "tcp://127.0.0.1:5555"

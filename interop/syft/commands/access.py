@@ -9,7 +9,7 @@ import torch
 
 from interop.errors import refusing
 from interop.formats.syft.tensors import from_message, write_tensor
-from interop.models.layers import Array
+from interop.models.values import Array
 from interop.models.refusals import require
 from interop.storage.staging import staged
 from interop.syft.call import Call, Command

@@ -79,8 +79,9 @@ def _to_proto(call: Call) -> str:
     """In the ONNX that Unity can load, if the layers allow."""
     from google.protobuf.json_format import MessageToJson
 
-    from interop.formats.common.onnx import writer as ordinary
+    from interop.formats.common.onnx.writer import expanded
     from interop.formats.syft import model as for_unity
+    from interop.models.protos import proto
 
     network, example, name = call.model(Network), call.tensor(), call.text("a file name")
     as_json = call.choice("a form", {"file": False, "json": True})
@@ -89,13 +90,13 @@ def _to_proto(call: Call) -> str:
     require(links, "the model has no layers")
     model = chains.to_model(links, example.shape[1:])
     try:
-        proto = for_unity.to_proto(model, dropout=True)
+        message = for_unity.to_proto(model, dropout=True)
     except InteropError:
-        proto = ordinary.to_proto(model)
+        message = proto.ModelProto.FromString(b"".join(expanded(model).pieces()))
     if path is None:
-        return MessageToJson(proto, indent=None)
+        return MessageToJson(message, indent=None)
     with staged(path, is_folder=False, overwrite=True) as target:
-        target.path.write_bytes(proto.SerializeToString())
+        target.path.write_bytes(message.SerializeToString())
     return str(path)
 
 

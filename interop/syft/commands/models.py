@@ -9,7 +9,7 @@ from interop.models import layers
 from interop.models.refusals import require
 from interop.syft.agents import Agent
 from interop.syft.call import Call, Command
-from interop.syft.chains import Link, to_config
+from interop.syft.chains import Link, layer_of, to_config
 from interop.syft.losses import LOSSES, Loss
 from interop.syft.networks import Layer, Module, Network, Sequential, weight_shapes
 from interop.syft.tensors import Tensor, compute
@@ -41,12 +41,12 @@ def _dropout(call: Call) -> Layer:
     return Layer(call.state, Link(layers.Dropout(rate), ()))
 
 
-def _normalising(kind: Callable[[int], layers.Layer], call: Call) -> Layer:
-    return Layer(call.state, Link(kind(call.whole("the axis", 1)), ()))
+def _normalising(kind: str, call: Call) -> Layer:
+    return Layer(call.state, Link(layer_of(kind, axis=call.whole("the axis", 1)), ()))
 
 
-def _activating(kind: Callable[[], layers.Layer], call: Call) -> Layer:
-    return Layer(call.state, Link(kind(), ()))
+def _activating(kind: str, call: Call) -> Layer:
+    return Layer(call.state, Link(layer_of(kind), ()))
 
 
 def _loss(name: str, call: Call) -> Loss:
@@ -61,12 +61,12 @@ MAKERS: dict[str, Callable[[Call], Module]] = {
     "linear": _linear,
     "embedding": _embedding,
     "dropout": _dropout,
-    "softmax": partial(_normalising, layers.Softmax),
-    "logsoftmax": partial(_normalising, layers.LogSoftmax),
-    "relu": partial(_activating, layers.ReLU),
-    "sigmoid": partial(_activating, layers.Sigmoid),
-    "tanh": partial(_activating, layers.Tanh),
-    "log": partial(_activating, layers.Log),
+    "softmax": partial(_normalising, "Softmax"),
+    "logsoftmax": partial(_normalising, "LogSoftmax"),
+    "relu": partial(_activating, "ReLU"),
+    "sigmoid": partial(_activating, "Sigmoid"),
+    "tanh": partial(_activating, "Tanh"),
+    "log": partial(_activating, "Log"),
     "sequential": lambda call: Sequential(call.memory),
     "policy": new_agent,
     **{name: partial(_loss, name) for name in LOSSES},

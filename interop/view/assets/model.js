@@ -12,7 +12,7 @@ function curve([start, ...rest]) {
 
 function toneOf({ weights, inputs }) {
   if (!weights) return "end";
-  return inputs.length > 1 ? "second" : weights.length ? "accent" : "plain";
+  return weights.length ? "accent" : inputs.length > 1 ? "second" : "plain";
 }
 
 function boxButton(box, [left, top], [width, height], onclick) {

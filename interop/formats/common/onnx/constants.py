@@ -67,6 +67,10 @@ class ExternalData:
         self._folder = folder.resolve()
         self._taken: Counter[Path] = Counter()
 
+    def afresh(self) -> "ExternalData":
+        """For another reading of the same model."""
+        return ExternalData(self._folder)
+
     def read(self, tensor: proto.TensorProto, dtype: np.dtype[Any], count: int) -> Array:
         entries = {entry.key: entry.value for entry in tensor.external_data}
         location, size = entries.get("location", ""), count * dtype.itemsize
