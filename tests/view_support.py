@@ -52,11 +52,13 @@ def hostile_records():
 
 def residual_model(name="sum"):
     builder = Builder()
-    x = builder.input("x", (3,))
+    x = builder.input("x", ("N", 3))
     weights = {"weight": np.arange(9, dtype="f4").reshape(3, 3), "bias": np.ones(3, "f4")}
     inner = builder.add("dense", layers.Linear(3, 3), x, weights=weights)
-    total = builder.add(name, layers.Add(), builder.add("relu", layers.ReLU(), inner), x)
-    return builder.finish({"y": total, "z": builder.add("tanh", layers.Tanh(), inner)})
+    total = builder.add(
+        name, layers.Operator("Add"), builder.add("relu", layers.Activation("ReLU"), inner), x
+    )
+    return builder.finish({"y": total, "z": builder.add("tanh", layers.Activation("Tanh"), inner)})
 
 
 def page_data(path):

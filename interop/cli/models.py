@@ -123,14 +123,17 @@ def verify(
     as_json: bool,
     **options: Any,
 ) -> bool:
+    from interop.runtimes.verify_model import Source
     from interop.runtimes.verify_model import verify as run_verification
 
     seed = options.pop("seed", 0)
     model = _read_seeded(path, source_format, seed, **options)
     form = identify(path, source_format, "model")
-    is_as_stored = form.is_onnx_file and not options.get("weights")
     with spinner() as status:
-        original = local_model(source_at(path), form) if is_as_stored else None
+        original = None
+        if form.opened_by and not options.get("weights"):
+            is_whole = not options.get("outputs")
+            original = Source(form.opened_by, local_model(source_at(path), form), is_whole)
         verdicts = list(run_verification(model, runtimes, seed, original, status))
     notes = _note(path, model)
     equal = all(verdict.status == "equal" for verdict in verdicts if verdict.required)

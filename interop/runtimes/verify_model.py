@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from interop.models.feeding import values_of
 from interop.models.graph import Model, Node, leading_to
 from interop.models.tolerance import Reading, measure, measure_outputs
 from interop.models.values import Array, Value
+from interop.runtimes.model_keras import run_keras, run_keras_file
 from interop.runtimes.model_onnx import CannotJudgeError, Original, run_onnxruntime, run_reference
 
 Runner = Callable[[Model, list[Array]], tuple[str, list[Array]]]
@@ -38,17 +40,27 @@ class Verdict:
     """False for a skip that nobody asked to run."""
 
 
+class Source(NamedTuple):
+    """The file that a model was read from."""
+
+    runtime: str
+    """The one that opens it as it is."""
+    path: Path
+    is_whole: bool = True
+    """Whether every layer in it was read."""
+
+
 def verify(
     model: Model,
     names: Sequence[str] | None = None,
     seed: int = 0,
-    onnx_file: Path | None = None,
+    source: Source | None = None,
     status: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Verdict]:
-    """`onnx_file` is the one that `model` was read from. Running it too tests the reading."""
+    """Running the `source` too tests the reading."""
     asked = [_ALIASES.get(name, name) for name in names or ALWAYS + OPT_IN]
     for name in asked:
-        require_choice("runtime", name, ALWAYS + OPT_IN)
+        require_choice("runtime", name, (*ALWAYS, *OPT_IN, "keras"))
     trial = _Trial(model, seeded_inputs(model, seed=seed))
     require_numbers(trial.wanted)
     for name in dict.fromkeys(asked):
@@ -58,9 +70,10 @@ def verify(
             required = bool(names) or name in ALWAYS
             yield Verdict(name, "skipped", detail="; ".join(missing), required=required)
             continue
-        yield trial.judge(name, runner)
-        if name == "onnxruntime" and onnx_file:
-            yield replace(_judge_original(trial, Original(onnx_file), seed), route="original")
+        verdict = trial.judge(name, runner)
+        yield replace(verdict, required=True) if names else verdict
+        if source and source.runtime == name:
+            yield replace(_judge_source(trial, source, seed), route="original")
 
 
 def _runner(name: str) -> tuple[Runner, list[str]]:
@@ -152,7 +165,10 @@ class _Trial:
         return bool((apart > 100 * reading.allowed).any())
 
 
-def _judge_original(trial: _Trial, original: Original, seed: int) -> Verdict:
+def _judge_source(trial: _Trial, source: Source, seed: int) -> Verdict:
+    if source.runtime == "keras":
+        return trial.judge("keras", partial(run_keras_file, source.path, source.is_whole))
+    original = Original(source.path)
     if lacking := -EXAMPLES % (original.batch_size(trial.model) or 1):
         trial = _Trial(trial.model, seeded_inputs(trial.model, seed=seed, count=EXAMPLES + lacking))
     return trial.judge("onnxruntime", original.run)
@@ -170,5 +186,6 @@ def run_torch(model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
 _IN_PYTHON: dict[str, Runner] = {
     "onnxruntime": run_onnxruntime,
     "torch": run_torch,
+    "keras": run_keras,
     "reference": run_reference,
 }

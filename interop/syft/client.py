@@ -16,8 +16,8 @@ from interop.errors import InteropError, attributed_to
 from interop.formats.syft.tensors import to_message
 from interop.models import layers
 from interop.models.graph import Model
-from interop.models.values import Array
 from interop.models.refusals import require
+from interop.models.values import Array
 from interop.syft import chains
 from interop.syft.wire import ADDRESS, ERROR, FLOAT, from_tensor_proto, unlisted
 from interop.tensors.cast import converted

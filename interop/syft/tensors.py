@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from interop.models.values import Array
 from interop.models.refusals import require
+from interop.models.values import Array
 from interop.syft.limits import Charge, Memory
 from interop.syft.state import Held, State
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from interop.models.values import Array
 from interop.models.refusals import require
+from interop.models.values import Array
 
 ADDRESS = "tcp://127.0.0.1:5555"
 ERROR = "Unity Error:"

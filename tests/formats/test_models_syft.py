@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pytest
 from google.protobuf import json_format
-from model_support import assert_close, assert_same_model, chain, random_model
+from model_support import assert_close, assert_same_model, chain, op, random_model
 from onnx import helper
 from support import model_format
 
@@ -16,9 +16,14 @@ from interop.errors import InteropError
 from interop.models import layers
 from interop.models.examples import seeded_inputs
 from interop.runtimes.model_onnx import run_onnxruntime
-from interop.runtimes.verify_model import run_torch, verify
+from interop.runtimes.verify_model import Source, run_torch, verify
 
-MLP = (layers.Linear(4, 5, False), layers.ReLU(), layers.Dropout(0.25), layers.Linear(5, 3))
+MLP = (
+    layers.Linear(4, 5, False),
+    layers.Activation("ReLU"),
+    layers.Dropout(0.25),
+    layers.Linear(5, 3),
+)
 
 
 @pytest.mark.parametrize("name", ["mlp_softmax.onnx", "mlp_softmax.onnx.json"])
@@ -58,11 +63,11 @@ def test_opset_2_is_read_as_syft_means_it(tmp_path):
     wanted = [
         layers.Linear(4, 6, False),
         layers.Dropout(0.1),
-        layers.Reshape((2, 3)),
-        layers.Softmax(1),
+        op("Reshape", allowzero=0),
+        op("Softmax", axis=1),
     ]
     assert [node.layer for node in model.nodes] == wanted
-    verdicts = list(verify(model, ["onnxruntime"], onnx_file=path))
+    verdicts = list(verify(model, ["onnxruntime"], source=Source("onnxruntime", path)))
     assert [(v.status, v.required) for v in verdicts] == [("equal", True), ("skipped", False)]
     text = json_format.MessageToJson(message).replace('Type": 1', 'Type": "FLOAT"')
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
@@ -73,7 +78,7 @@ def test_opset_2_is_read_as_syft_means_it(tmp_path):
 
 @pytest.mark.parametrize("dropout", [False, True])
 def test_what_is_written_keeps_to_the_rules_of_from_proto(tmp_path, dropout):
-    model, path = chain((4,), *MLP, layers.Softmax(1)), tmp_path / "m.onnx"
+    model, path = chain((4,), *MLP, op("Softmax", axis=1)), tmp_path / "m.onnx"
     notes = write_model(model, path, "syft", dropout=dropout)
     assert ["Dropout '2' is left out" in note for note in notes] == [True] * (not dropout)
     onnx.checker.check_model(path, full_check=True)
@@ -95,7 +100,7 @@ def test_what_is_written_keeps_to_the_rules_of_from_proto(tmp_path, dropout):
 
 
 def test_what_syft_cannot_load_is_refused_and_nothing_is_written(tmp_path):
-    model = chain((4,), *MLP, ("squash", layers.Tanh()), ("last", layers.Log()))
+    model = chain((4,), *MLP, ("squash", layers.Activation("Tanh")), ("last", op("Log")))
     with pytest.raises(InteropError, match=r"(?s)'squash' \(Tanh\).*'last' \(Log\)"):
         write_model(model, tmp_path / "m.onnx", "syft")
     with pytest.raises(InteropError, match="it has branches"):

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import typer
 import zmq
+from model_support import op
 from syft_support import XOR, X, assert_close
 
 from interop import InteropError
@@ -64,7 +65,7 @@ def replying(*replies):
 
 def chain(shape, *kinds):
     builder, random = Builder(), np.random.default_rng(0)
-    value = builder.input("x", shape)
+    value = builder.input("x", ("N", *shape))
     for layer in kinds:
         shapes = layer.weight_shapes()
         weights = {key: random.standard_normal(shapes[key], np.float32) for key in shapes}
@@ -99,10 +100,15 @@ def test_tensors_come_back_bit_for_bit(client):
 
 
 def test_models_come_back_bit_for_bit(client):
-    dense = layers.Linear(3, 4), layers.Tanh(), layers.Dropout(0.0), layers.Linear(4, 2, False)
+    dense = (
+        layers.Linear(3, 4),
+        layers.Activation("Tanh"),
+        layers.Dropout(0.0),
+        layers.Linear(4, 2, False),
+    )
     for model, inputs, shape in (
-        (chain((3,), *dense, layers.LogSoftmax(1)), X, None),
-        (chain((2,), layers.Embedding(5, 3), *dense, layers.Softmax(2)), [[4.0, 0.0]], [2]),
+        (chain((3,), *dense, op("LogSoftmax", axis=1)), X, None),
+        (chain((2,), layers.Embedding(5, 3), *dense, op("Softmax", axis=2)), [[4.0, 0.0]], [2]),
     ):
         sent = client.send_model(model)
         assert_close(client.forward(sent, inputs), model.run(inputs)[0])
@@ -113,7 +119,7 @@ def test_models_come_back_bit_for_bit(client):
         client.fetch_model(sent)
     count = client.call("controller", "num_models")
     with pytest.raises(InteropError, match=r"(?s)Flatten.*BatchNorm"):
-        client.send_model(chain((2, 2), layers.Flatten(), layers.BatchNorm(4)))
+        client.send_model(chain((2, 2), op("Flatten"), layers.BatchNorm(4)))
     assert client.call("controller", "num_models") == count
 
 

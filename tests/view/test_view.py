@@ -14,6 +14,8 @@ from view_support import counts, page_data, residual_model
 
 import interop
 from interop import Records, Sequences
+from interop.models import layers
+from interop.models.builder import Builder
 from interop.records.encoding import as_encoding
 from interop.uris import without_keys
 from interop.view import graph, model, page
@@ -174,6 +176,20 @@ def test_no_line_of_a_graph_passes_through_a_box():
                 is_beside = max(x0, x1) < left or min(x0, x1) > left + graph.WIDTH
                 assert y0 < y1 and max(x0, x1) <= drawing.width
                 assert is_beside or y1 <= top or y0 >= top + graph.HEIGHT
+
+
+def test_a_models_page_has_operators_states_constants_and_shared_weights():
+    builder, dense = Builder(), layers.Linear(3, 3)
+    x = builder.add("fc", dense, builder.input("x", ("N", "T", 3)), frozen=True)
+    x = builder.add("again", dense, x, weights=builder.node_of(x).stored)
+    _, h, c = builder.add_all("lstm", layers.LSTM(3, 2), builder.op("half", "Mul", x, 0.5))
+    y = builder.op("shifted", "Sum", h, c, builder.weight("shift", np.float32([1, 2])))
+    content = model.page_of(builder.finish({"y": y}, {"y": "mse"})).content
+    _, fc, _, half, lstm, shifted, output = content["boxes"]
+    assert fc["weights"][0]["name"] == "weight (frozen, shared)"
+    assert half["options"] == [("constant", "0.5")] and lstm["shape"] == "[N,T,2]"
+    assert shifted["inputs"] == [4, 4] and shifted["weights"][0]["name"] == "shift"
+    assert output["options"] == [("loss", "mse")]
 
 
 def test_a_residual_tower_is_one_straight_column():

@@ -153,8 +153,8 @@ class Form:
     """Tensors: whether a file holds only one."""
     writes_at_once: bool = False
     """Tensors: whether `write` needs all of them in memory, row-major."""
-    is_onnx_file: bool = False
-    """Models: whether onnxruntime opens the file as it is."""
+    opened_by: str | None = None
+    """Models: the runtime of `verify` that opens the file as it is."""
     passes_over: Callable[[list[str]], bool] = lambda names: False
     """Records: says by the names on the way to a file of a folder that it is no data."""
     read_apart: Verb | None = None

@@ -33,6 +33,7 @@ FORMAT = Format(
         Verb("model.write"),
         (".keras", ".json", ".h5"),
         _recognise,
+        opened_by="keras",
         siblings=Verb("model.siblings"),
     ),
 )

@@ -26,7 +26,7 @@ FORMAT = Format(
         Verb("model.write"),
         (".onnx",),
         starts_like_a_model,
-        is_onnx_file=True,
+        opened_by="onnxruntime",
         siblings=Verb("model.siblings"),
     ),
 )

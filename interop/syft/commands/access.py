@@ -9,8 +9,8 @@ import torch
 
 from interop.errors import refusing
 from interop.formats.syft.tensors import from_message, write_tensor
-from interop.models.values import Array
 from interop.models.refusals import require
+from interop.models.values import Array
 from interop.storage.staging import staged
 from interop.syft.call import Call, Command
 from interop.syft.limits import MAX_RANK

@@ -25,7 +25,7 @@ def read_foreign(
     outputs: Sequence[str] | None,
     input_shape: Sequence[Any] | None,
 ) -> Model:
-    """`outputs` are layers, or the file's nodes or tensors. Only what leads to them must be read."""
+    """`outputs` are layers, or the file's nodes or tensors. Only what leads to them is judged."""
 
     def read(ends: Sequence[str] | None) -> Model:
         reading = Reading(file, external.afresh())

@@ -138,9 +138,9 @@ class Reading:
             if name:
                 require(at < len(made), f"its output {at} is not supported")
                 scope.values[name] = made[at]
-        if made[0] is not UNKNOWN and self._builder.node_of(made[0]):
-            if made[0] not in (scope.values.get(name) for name in node.input):
-                self.origins.note(made[0].name, node)
+        is_new = made[0] not in (scope.values.get(name) for name in node.input)
+        if is_new and self._builder.node_of(made[0]):
+            self.origins.note(made[0].name, node)
 
     def _node(self, node: proto.NodeProto, scope: _Scope) -> Sequence[Value]:
         kind, name = node.op_type, scope.prefix + self.origins.name_of(node)

@@ -125,9 +125,9 @@ class _Loop:
                 require(("bias" in seen.values) == ("bias_hh" in past.values), _UNKNOWN)
                 return _Cell(GRU, seen.values | past.values, _activation(found), {past["h"]: h})
         node = formulas.maker(h)
-        if node and isinstance(node.layer, Activation) and node.layer.alpha is None:
-            if sums := self._summed(_SUM, node.input):
-                return _Cell(RNN, sums.values, node.layer.kind, {sums["h"]: h})
+        is_activation = node and isinstance(node.layer, Activation) and node.layer.alpha is None
+        if node and is_activation and (sums := self._summed(_SUM, node.input)):
+            return _Cell(RNN, sums.values, node.layer.kind, {sums["h"]: h})
         raise InteropError(_UNKNOWN)
 
     def _gates(self, found: Match, names: str, pattern: Pattern) -> Match | None:
@@ -152,9 +152,9 @@ class _Loop:
     def _summed(self, pattern: Pattern, value: Value) -> Match | None:
         for found in self._formulas.matches(pattern, value):
             gathers = (node for node in found.nodes if node.layer.kind == "Gather")
-            if not any(node.layer.options["axis"] for node in gathers):
-                if "h" not in found.values or found["h"] in self._first:
-                    return found
+            is_carried = "h" not in found.values or found["h"] in self._first
+            if is_carried and not any(node.layer.options["axis"] for node in gathers):
+                return found
         return None
 
     def _masking(self, masked: Match, cell: _Cell) -> str:

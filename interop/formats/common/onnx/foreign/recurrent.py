@@ -1,4 +1,4 @@
-"""The rules for LSTM, GRU and RNN, whose operators take time first and give an axis of directions."""
+"""The rules for LSTM, GRU and RNN, whose operators take time first and keep directions apart."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -117,7 +117,8 @@ def states(raising: Raising, node: Node) -> Plan:
             elif kind == "Squeeze" and node.output.shape == parts[0].shape and len(parts) == 1:
                 return parts
             elif kind == "Gather" and node.output.rank == 2:
-                if (at := number_of(node.inputs[1])) is not None and -len(parts) <= at < len(parts):
+                at = number_of(node.inputs[1])
+                if at is not None and -len(parts) <= at < len(parts):
                     return [parts[int(at)]]
         return plan.make()
 

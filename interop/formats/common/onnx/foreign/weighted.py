@@ -63,9 +63,8 @@ def linear(
     weights = {"weight": Stored(weight if options.get("transB") else weight.T, origin)}
     if added:
         weights["bias"] = added[1]
-    elif bias := optional(node.inputs, 2):
-        if not (raising.origins.producer == SYFT and _is_one_zero(stored(raising, bias))):
-            weights["bias"] = per_channel(raising, bias, node.output, -1)
+    elif (bias := optional(node.inputs, 2)) and not _is_placeholder(raising, bias):
+        weights["bias"] = per_channel(raising, bias, node.output, -1)
     for key, factor in (("weight", "alpha"), ("bias", None if added else "beta")):
         if key in weights and options.get(factor or "", 1) != 1:
             values, origin = weights[key]
@@ -158,6 +157,6 @@ def _with_padding_before(
     return padded, pad.input
 
 
-def _is_one_zero(bias: Stored) -> bool:
+def _is_placeholder(raising: Raising, bias: Value) -> bool:
     """What Syft writes for a Linear without a bias."""
-    return bias.values.tolist() == [0]
+    return raising.origins.producer == SYFT and stored(raising, bias).values.tolist() == [0]
