@@ -1,5 +1,6 @@
 """Running a model on a user's arrays, once they are known to fit it and the limits."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
@@ -30,7 +31,7 @@ def values_of(model: Model, inputs: Sequence[ArrayLike], wanted: Sequence[Value]
     """These inputs of the model and outputs of its nodes, for a batch."""
     arrays, sizes = accepted(model, inputs)
     prepared = _PREPARED.setdefault(model, _Prepared())
-    if sizes.get(BATCH) == 0:
+    if sizes.get(BATCH) == 0 and all(_is_empty(value.shape, sizes) for value in wanted):
         return [np.empty(_no_examples(value.shape, sizes), value.dtype) for value in wanted]
     if (shapes := tuple(x.shape for x in arrays)) not in prepared.judged:
         require_room(model, shapes)
@@ -78,10 +79,15 @@ def require_room(model: Model, shapes: Sequence[Shape]) -> None:
     Rewrite(model, shapes, MAX_VALUES * batch).finish()
 
 
+def _is_empty(shape: Shape, sizes: dict[Size, int]) -> bool:
+    """Whether a batch without examples settles this shape, and leaves it no values."""
+    free = factors(shape)[1]
+    return BATCH in free and free.keys() <= sizes.keys()
+
+
 def _no_examples(shape: Shape, sizes: dict[Size, int]) -> list[int]:
-    found = [size if isinstance(size, int) else sizes.get(size, 0) for size in shape]
-    require(0 in found, f"a batch without examples has no value of shape {shape_text(shape)}")
-    return found
+    parts = (factors([size]) for size in shape)
+    return [number * math.prod(sizes[name] for name in free.elements()) for number, free in parts]
 
 
 def _cast(array: Array, value: Value) -> Array:

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 from limit_support import nested, refuses, written, zipped
 from model_support import assert_same_model, chain
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 from support import FIXTURES
 
 from interop import InteropError, read_model, write_model
 from interop.formats.keras import isolation, survey
-from interop.models import layers
+from interop.models import layers, limits
 from tests.fuzzing.caps import capped
 
 DENSE = chain((3,), layers.Linear(3, 2))
@@ -122,10 +122,8 @@ def test_values_that_protobuf_mishandles(tmp_path, weight, message):
 def test_a_flag_is_true_or_false(tmp_path):
     folder = described(tmp_path, lambda d: d["layers"][0]["options"].update(bias="false"))
     refuses("true or false for bias", read_model, folder)
-    refuses("true or false", chain, (1, 2, 2), layers.Conv2d(1, 1, (1, 1), bias=[]))
-    refuses(
-        "true or false", chain, (1, 2, 2), layers.AvgPool2d((1, 1), (1, 1), count_include_pad={})
-    )
+    refuses("true or false", chain, (1, 2, 2), layers.Conv(1, 1, (1, 1), bias=[]))
+    refuses("true or false", chain, (1, 2, 2), layers.AvgPool((1, 1), (1, 1), count_include_pad={}))
 
 
 def test_a_layer_that_is_called_again_and_again(tmp_path):
@@ -147,26 +145,35 @@ def test_factors_for_a_huge_image_are_not_worked_out(tmp_path):
 def test_onnx_constants(tmp_path):
     matmul = node("MatMul", ["x", "w"], ["y"])
     filled = node("ConstantOfShape", ["s"], ["w"])
-    refuses("the limit is 1,048,576", read_model, onnx(tmp_path, [filled, matmul], s=[4, 2**26]))
+    for shape in ([4, 2**26], [0, 2**40]):
+        refuses("limit of 67,108,864 values", read_model, onnx(tmp_path, [filled, matmul], s=shape))
     hollow = "empty constant .* over the limit of 4096"
-    refuses(hollow, read_model, onnx(tmp_path, [filled, matmul], s=[0, 2**40]))
     for dims, message in (([0, 2**40], hollow), ([2**62] * 200_000, "over the limit of 32")):
         weight = TensorProto(name="w", data_type=1, dims=dims)
         refuses(message, read_model, onnx(tmp_path, [matmul], w=weight))
     path = onnx(tmp_path, [node("Reshape", ["x", "s"], ["y"])], s=[2**62] * 200_000)
-    refuses("shape is over the limit of 64 values", read_model, path)
-    sizes = [node("Shape", ["x"], ["s"]), node("Concat", ["s"] * 33, ["y"], axis=0)]
-    refuses("batch size, over the limit of 64 values", read_model, onnx(tmp_path, sizes))
+    refuses("over the limit of 32", read_model, path)
 
 
-def test_onnx_nodes_that_each_go_through_one_large_constant(tmp_path):
-    big, names = np.ones((500, 500), np.float32), [f"n{i}" for i in range(100)]
+def test_onnx_nodes_that_each_go_through_one_large_constant_are_left_to_run(tmp_path):
+    big, names = np.ones((500, 500), np.float32), [f"n{i}" for i in range(20)]
     products = [node("ReduceProd", ["w"], [name]) for name in names]
-    path = onnx(tmp_path, [*products, node("Concat", names, ["y"], axis=0)], w=big)
-    refuses("the limit is 1,048,576", read_model, path)
-    scalings = [node("Mul", [a, "c"], [b]) for a, b in zip(names, [*names[1:], "y"], strict=True)]
-    nodes = [node("MatMul", ["x", "w"], ["n0"]), *scalings]
-    refuses("'n65' .Mul", read_model, onnx(tmp_path, nodes, [500], w=big, c=np.float32(1)))
+    model = read_model(onnx(tmp_path, [*products, node("Sum", ["x", *names], ["y"])], w=big))
+    assert len(model.nodes) > 10 and model.run(np.zeros((1, 4)))[0].tolist() == [[20] * 4]
+
+
+def test_onnx_functions_that_each_call_the_next_twice(tmp_path, monkeypatch):
+    def calls(level, x, y):
+        kind = {"op_type": f"F{level}", "domain": "own"} if level < 30 else {"op_type": "Identity"}
+        return [node(inputs=[a], outputs=[b], **kind) for a, b in ((x, "half"), ("half", y))]
+
+    message = ModelProto.FromString((path := onnx(tmp_path, calls(0, "x", "y"))).read_bytes())
+    for at in range(30):
+        message.functions.append(
+            helper.make_function("own", f"F{at}", "a", "b", calls(at + 1, "a", "b"), [])
+        )
+    monkeypatch.setattr(limits, "MAX_LAYERS", 500)
+    refuses("over the limit of 500", read_model, written(path, message.SerializeToString()))
 
 
 def test_onnx_files(tmp_path):

@@ -202,7 +202,10 @@ def test_what_has_no_exact_equivalent_is_refused(saved, nodes, cause):
 )
 def test_a_fixed_batch_is_freed_only_if_no_node_mixes_examples(saved, nodes, is_freed):
     constants = {"thirds": [2, 3, 2], "across": [3, 4], "swap": [1, 0], "unlike": floats(2, 6)}
-    path = saved([2, 6], *nodes, alike=np.tile(floats(6), (2, 1)), **constants)
+    alike = node(
+        "Constant", [], ["alike"], value=numpy_helper.from_array(floats(6) * np.ones((2, 1), "f"))
+    )
+    path = saved([2, 6], alike, *nodes, **constants)
     model, session = read_model(path), onnxruntime.InferenceSession(path)
     assert model.inputs[0].shape == ("N" if is_freed else 2, 6)
     assert ["stays fixed at 2" in note for note in model.notes] == [True] * (not is_freed)

@@ -10,16 +10,18 @@ from functools import partial
 import h5py
 import numpy as np
 from google.protobuf import json_format
-from interop.formats.onnx.schema import proto
 
 from interop import read_model, write_model
-from interop.formats.common.onnx.writer import to_proto
+from interop.formats.common.onnx.writer import expanded
 from interop.models import layers
 from interop.models.description import describe
+from interop.models.protos import proto
+from interop.models.values import factors, may_equal
 from tests.fuzzing.protobuf import in_onnx
 from tests.fuzzing.subject import Seed, Subject, detected
 from tests.fuzzing.tensors import in_pickle
-from tests.model_support import chain, random_model
+from tests.model_support import chain, op, random_model
+from tests.onnx_support import OPERATOR_MODULES, cases_of
 from tests.support import FIXTURES
 
 _KERAS = {
@@ -35,20 +37,26 @@ _DRAWN = 4096  # JSON alone may ask for the 2 GB of seeded weights that a model 
 def read(format, path, **options):
     model = read_model(path, format=None if detected(path, "model") else format, **options)
     model.check()
-    inputs = sum(math.prod(value.shape) for value in model.inputs)
-    if model.parameters + inputs + sum(map(_work, model.nodes)) > _RUNNABLE:
+    if model.parameters + sum(map(_size, model.inputs)) + sum(map(_work, model.nodes)) > _RUNNABLE:
         return repr(model)
-    to_proto(model).SerializeToString()
-    found = model.run(*(np.zeros((1, *each.shape), each.dtype) for each in model.inputs))
-    assert [x.shape[1:] for x in found] == [x.shape for x in model.outputs.values()]
+    b"".join(expanded(model).pieces())
+    shapes = ([n if isinstance(n, int) else 2 for n in x.shape] for x in model.inputs)
+    found = model.run(*(np.ones(s, x.dtype) for s, x in zip(shapes, model.inputs, strict=True)))
+    for values, output in zip(found, model.outputs.values(), strict=True):
+        assert may_equal(values.shape, output.shape), (values.shape, output)
     weights = [each.tobytes() for each in model.state_dict().values()]
     return json.dumps(describe(model, format)), weights
 
 
+def _size(value):
+    return factors(size or 1 for size in value.shape)[0]
+
+
 def _work(node):
     options = node.layer.options
-    cells = math.prod(options.get("kernel_size", ())) + np.sum(options.get("padding", 0)) ** 2
-    return math.prod(node.output.shape) + 10 * int(cells)
+    padding = 0 if options.get("padding") == "same" else np.sum(options.get("padding", 0))
+    cells = math.prod(options.get("kernel_size", options.get("kernel_shape", ()))) + padding**2
+    return sum(map(_size, node.outputs)) + 10 * int(cells)
 
 
 def in_hdf5(data, change, random):
@@ -85,7 +93,8 @@ def _onnx(folder):
     for seed in range(3):
         write_model(random_model(seed), path := folder / f"{seed}.onnx")
         yield Seed(path)
-    model = to_proto(random_model(0))
+    yield from _copies("onnx/version-1/[tp]*.onnx", folder)
+    model = proto.ModelProto.FromString(b"".join(expanded(random_model(0)).pieces()))
     with (folder / "external.onnx.data").open("wb") as file:
         for tensor in model.graph.initializer:
             tensor.external_data.add(key="location", value="external.onnx.data")
@@ -95,6 +104,14 @@ def _onnx(folder):
             tensor.data_location = proto.TensorProto.EXTERNAL
     (folder / "external.onnx").write_bytes(model.SerializeToString())
     yield Seed(folder / "external.onnx")
+
+
+def _onnx_operators(folder):
+    """The standard's own cases. Each operator is judged by ONNX's C++ library and by onnxruntime."""
+    for name, file, _, _ in list(cases_of(OPERATOR_MODULES))[::3]:
+        if file.ByteSize() < 5000:
+            (path := folder / f"{name}.onnx").write_bytes(file.SerializeToString())
+            yield Seed(path)
 
 
 def _keras(name, folder):
@@ -129,7 +146,7 @@ def _torch(folder):
 
 
 def _syft(folder):
-    model = chain((4,), layers.Linear(4, 3), layers.ReLU(), layers.Dropout(), layers.Softmax())
+    model = chain((4,), layers.Linear(4, 3), op("Relu"), layers.Dropout(), op("Softmax"))
     write_model(model, folder / "a.onnx", "syft", dropout=True)
     message = proto.ModelProto.FromString((folder / "a.onnx").read_bytes())
     (folder / "b.json").write_text(json_format.MessageToJson(message))
@@ -146,6 +163,7 @@ def _in_onnx_model(data, change, random):
 
 SUBJECTS = [
     _subject("onnx", _onnx, _in_onnx_model),
+    _subject("onnx-operators", _onnx_operators, _in_onnx_model),
     _subject("keras-json", partial(_keras, "model.json"))._replace(megabytes=_DRAWN),
     _subject("keras-h5", partial(_keras, "whole.h5"), in_hdf5),
     _subject("keras-weights", _keras_pairs, in_hdf5),

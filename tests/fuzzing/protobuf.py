@@ -1,8 +1,8 @@
 """Mutation of an ONNX message field by field, so that it still parses."""
 
 from google.protobuf.message_factory import GetMessageClass
-from interop.formats.onnx.schema import proto
 
+from interop.models.protos import proto
 from tests.fuzzing.mutations import BOUNDARIES, changed, rearranged
 
 _FLOATS = [0, -1, 0.5, 3e38, 1e-45, float("inf"), float("nan")]

@@ -54,6 +54,14 @@ LpNormalization MatMul MaxPool MeanVarianceNormalization OneHot RNN Range Resize
 ScatterND Shape Size Softmax TopK""")
 )
 """All that may run. None is random, holds a subgraph or reaches outside the process."""
+_CHOICES = {
+    "approximate": _kinds("none tanh"),
+    "keep_aspect_ratio_policy": _kinds("stretch not_larger not_smaller"),
+    "mode": _kinds("constant reflect edge wrap nearest linear cubic DCR CRD"),
+    "nearest_mode": _kinds("round_prefer_floor round_prefer_ceil floor ceil"),
+    "reduction": _kinds("none add mul max min"),
+}
+"""Later opsets have more, which onnxruntime may take for the default without a word."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +95,8 @@ class Operator(Layer):
         options = dict(_defaults(self.name))
         for name, value in self.attributes.items():
             require(name in known, f"the attribute {name} is not supported")
+            is_choice = name not in _CHOICES or (isinstance(value, str) and value in _CHOICES[name])
+            require(is_choice, f"{name}={value!r:.40} is not supported")
             is_float = known[name].type.name == "FLOAT" and isinstance(value, int)
             options[name] = float(value) if is_float else plain(value)
         if self.name == "Transpose":

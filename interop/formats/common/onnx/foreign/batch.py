@@ -85,6 +85,7 @@ class _Freeing(Rewrite):
     def _together(self, node: Node, inputs: list[Any]) -> _Place:
         """For a node whose inputs broadcast or are joined. They must have the batch alike."""
         kind, rank = node.layer.kind, node.output.rank
+        require(kind != "MatMul" or min(x.rank for x in node.inputs if x) > 1, _MIXES)
         forms = {
             (self._places[x].axis + rank - x.rank, self._places[x].inner, x.shape[place.axis])
             for x in node.sources
@@ -93,11 +94,9 @@ class _Freeing(Rewrite):
         axis, inner, size = forms.pop()
         require(not forms and size == node.output.shape[axis], _MIXES)
         require(kind != "Concat" or axis != node.layer.options["axis"], _MIXES)
-        if kind == "MatMul":
-            require(min(given(node.inputs, at).rank for at in (0, 1)) > 1, _MIXES)
-            if axis >= rank - 2:
-                require(axis == rank - 2 and node.inputs[1] not in self._places, _MIXES)
-                return _Place(axis, inner)
+        if kind == "MatMul" and axis >= rank - 2:
+            require(axis == rank - 2 and node.inputs[1] not in self._places, _MIXES)
+            return _Place(axis, inner)
         leader = next(x for x in node.sources if x in self._places)
         for at, x in enumerate(node.inputs):
             if x and x not in self._places and (own := axis - rank + x.rank) >= 0:

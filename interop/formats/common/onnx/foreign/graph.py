@@ -4,7 +4,6 @@ import re
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
 from typing import Any
 
 from interop.errors import InteropError
@@ -32,6 +31,8 @@ from interop.models.values import BATCH, Size, Value, Weight
 
 _STANDARD, _ML = ("", "ai.onnx"), "ai.onnx.ml"
 _MAX_DEPTH = 32
+_ABSENT = Value("", ())
+"""An optional output that a function does not give."""
 _SETTINGS = ("Clip", "Dropout", "OneHot", "Pad", "Pow", "Range", "Resize", "Upsample")
 """Their inputs after the first are never trained."""
 
@@ -136,7 +137,9 @@ class Reading:
         made = self._node(node, scope)
         for at, name in enumerate(node.output):
             if name:
-                require(at < len(made), f"its output {at} is not supported")
+                require(
+                    at < len(made) and made[at] is not _ABSENT, f"its output {at} is not supported"
+                )
                 scope.values[name] = made[at]
         is_new = made[0] not in (scope.values.get(name) for name in node.input)
         if is_new and self._builder.node_of(made[0]):
@@ -159,7 +162,7 @@ class Reading:
         require(node.domain in _STANDARD and is_known, UNSUPPORTED)
         opset = scope.opset
         if self.origins.producer == SYFT:  # It declares opset 2, and means a later one's behaviour.
-            opset = {"Softmax": 13, "Dropout": 7}.get(kind, 6)
+            opset = {"Softmax": 13, "Dropout": 7}.get(kind, opset)
             attributes.pop("is_test", None)
         schema, before = schema_at(kind, opset), len(self._builder.refusals)
         options = options_of(attributes, schema, self._external, self._builder)
@@ -256,8 +259,7 @@ class Reading:
                 if str(error).startswith("the "):
                     raise
                 raise InteropError(f"the {_kind(node):.200} inside it: {error}") from error
-        made = takewhile(scope.values.__contains__, outputs)  # Optional ones may be missing.
-        return [self._value(name, scope) for name in made]
+        return [self._value(name, scope) if name in scope.values else _ABSENT for name in outputs]
 
 
 def _kind(node: proto.NodeProto) -> str:

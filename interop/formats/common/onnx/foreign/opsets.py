@@ -13,7 +13,7 @@ import numpy as np
 from interop.formats.common.onnx.foreign.calls import Call, schema_at
 from interop.formats.common.onnx.foreign.windows import pool, require_agreed
 from interop.models.layers import OPERATORS, REDUCTIONS, Dropout, GroupNorm, Operator
-from interop.models.layers.base import given
+from interop.models.layers.base import given, optional
 from interop.models.layers.operators import schema_of
 from interop.models.protos import OPSET, dtype_name, option_of, proto, shortest
 from interop.models.refusals import require
@@ -183,6 +183,48 @@ def _global_lp_pool(call: Call) -> Sequence[Value]:
     return [call.builder.op(call.name, f"ReduceL{math.trunc(power)}", call.x, axes)]
 
 
+def _gemm(call: Call) -> Sequence[Value]:
+    """From opset 29, its first input may have any rank."""
+    x, weight, options = call.x, given(call.inputs, 1), call.options
+    if x.rank == 2 or call.opset < 29:
+        return _plain(call)
+    require(x.rank and weight.rank == 2, "expected a matrix for its second input")
+    if options.get("transA") and x.rank > 1:
+        x = call.op("Transpose", x, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
+    y = call.op("MatMul", x, call.op("Transpose", weight) if options.get("transB") else weight)
+
+    def times(value: Value, name: str) -> Value:
+        return value if options.get(name, 1) == 1 else call.op("Mul", value, options[name])
+
+    y, bias = times(y, "alpha"), optional(call.inputs, 2)
+    return [call.op("Add", y, times(bias, "beta")) if bias else y]
+
+
+def _mod(call: Call) -> Sequence[Value]:
+    """Later opsets give floats too the sign of the divisor."""
+    x, divisor, op = call.x, given(call.inputs, 1), call.op
+    if call.options.get("fmod") or not x.dtype.startswith("float"):
+        return _plain(call)
+    rest = op("Mod", x, divisor, fmod=1)
+    is_opposed = op("Less", op("Mul", op("Sign", rest), op("Sign", divisor)), 0)
+    return [call.builder.op(call.name, "Where", is_opposed, op("Add", rest, divisor), rest)]
+
+
+def _standardised(call: Call) -> Sequence[Value]:
+    """As the standard defines it. onnxruntime leaves out the epsilon."""
+    x, op, axes = call.x, call.op, call.options.get("axes", (0, 2, 3))
+    centred = op("Sub", x, op("ReduceMean", x, axes))
+    deviation = op("Sqrt", op("ReduceMean", op("Mul", centred, centred), axes))
+    divisor = op("Add", deviation, call.options.get("epsilon", 1e-9))
+    return [call.builder.op(call.name, "Div", centred, divisor)]
+
+
+def _range(call: Call) -> Sequence[Value]:
+    """Runtimes also take lists of one number."""
+    inputs = [call.op("Squeeze", x) if x and x.shape == (1,) else x for x in call.inputs]
+    return _plain(replace(call, inputs=inputs))
+
+
 def _stating(**defaults: Any) -> Callable[[Call], Sequence[Value]]:
     return lambda call: _plain(replace(call, options=defaults | call.options))
 
@@ -201,6 +243,10 @@ SPECIAL: dict[str, Callable[[Call], Sequence[Value]]] = {
     "Dropout": _dropout,
     "GlobalLpPool": _global_lp_pool,
     "GroupNormalization": _group_norm,
+    "Gemm": _gemm,
+    "MeanVarianceNormalization": _standardised,
+    "Mod": _mod,
+    "Range": _range,
     "Scatter": lambda call: _plain(replace(call, kind="ScatterElements", opset=OPSET)),
     "Split": _split,
 }

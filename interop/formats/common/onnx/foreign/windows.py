@@ -56,9 +56,13 @@ def require_agreed(call: Call, kernel: Sequence[Size]) -> None:
         not (mode == "VALID" and options.get("ceil_mode")),
         f"runtimes disagree on ceil_mode=1 with auto_pad='VALID'{remedy}",
     )
+    is_dilated = max(options.get("dilations") or (1,)) > 1
+    require(
+        not (is_dilated and options.get("ceil_mode") and options.get("count_include_pad")),
+        "runtimes disagree on a dilated average with ceil_mode=1 and count_include_pad=1",
+    )
     if not mode.startswith("SAME"):
         return
-    is_dilated = max(options.get("dilations") or (1,)) > 1
     require(
         not (is_pool and is_dilated), f"runtimes disagree on a dilated pool with auto_pad{remedy}"
     )
