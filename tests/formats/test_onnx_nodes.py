@@ -1,13 +1,11 @@
 """ONNX's own node cases, through `run`, the written file and the lowering to PyTorch."""
 
 import os
-import pkgutil
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx.backend.test.case import node
 from onnx_support import OPERATOR_MODULES, cases_of
 
 from interop.errors import InteropError
@@ -54,5 +52,5 @@ def test_the_everyday_operators():
 
 @pytest.mark.skipif(not os.environ.get("INTEROP_TEST_LONG"), reason="needs INTEROP_TEST_LONG=1")
 def test_every_operator():
-    right = outcomes(cases_of(each.name for each in pkgutil.iter_modules(node.__path__)))
+    right = outcomes(cases_of())
     assert right["run"] == right["file"] >= 900 and right["torch"] >= 700, right

@@ -107,8 +107,10 @@ def _onnx(folder):
 
 
 def _onnx_operators(folder):
-    """The standard's own cases. Each operator is judged by ONNX's C++ library and by onnxruntime."""
-    for name, file, _, _ in list(cases_of(OPERATOR_MODULES))[::3]:
+    """The standard's own cases. They reach ONNX's C++ library and onnxruntime."""
+    for name, file, _, _ in list(cases_of([*OPERATOR_MODULES, "attention", "rotaryembedding"]))[
+        ::2
+    ]:
         if file.ByteSize() < 5000:
             (path := folder / f"{name}.onnx").write_bytes(file.SerializeToString())
             yield Seed(path)
