@@ -2,11 +2,7 @@
 
 from interop.formats.common.probe import Probe
 
-_NUMBER = rb"-?[\d.]+(?:e[-+]?\d+)?"
 _SIGNS = {
-    rb"[12]\r?\n(?:%b ){8}" % _NUMBER: "a network of Leela Zero",
-    rb"[\w.-]+\s+\d+\s+\d+\s+\d+\s+(?:[\d.]+\s+)*trunk\s": "a network of KataGo",
-    rb"\x0d\xc0\x01\0\0": "a network of Lc0",
     rb"\x89HDF\r\n\x1a\n": "an HDF5 file with no sign of a model",
     rb"\xff{4}": "an Arrow stream, and not an Arrow file",
     rb"\x80[\2\3](?:c[\w.]+\n|[}\]]q\0)|\x80[\4\5]\x95": "a pickle, which is never loaded",

@@ -125,6 +125,7 @@ def _unpacked(place: Place, found: Evidence) -> Evidence:
     from interop.storage.streams import streams
 
     packable, is_empty = [form for form in forms() if form.is_packable], True
+    models: list[tuple[Match, Form]] = []  # An archive of records may hold the net that made them.
     try:
         with closing(streams(place, lambda member: True)) as members:
             for member in members:
@@ -133,7 +134,10 @@ def _unpacked(place: Place, found: Evidence) -> Evidence:
                 except DAMAGE:
                     found = found._replace(is_damaged=True)
                     continue
-                if matches := _matches(inner, packable):
+                matches = _matches(inner, packable)
+                if any(form.kind == "model" for _, form in matches):
+                    models = models or matches
+                elif matches:
                     return found._replace(matches=[*found.matches, *matches])
                 if is_empty and inner.head:
                     found, is_empty = (
@@ -141,7 +145,8 @@ def _unpacked(place: Place, found: Evidence) -> Evidence:
                         False,
                     )
     except DAMAGE:
-        return found._replace(is_damaged=True)
+        found, is_empty = found._replace(is_damaged=True), False
+    found = found._replace(matches=[*found.matches, *models])
     return found._replace(looks=EMPTY, is_damaged=True) if is_empty else found
 
 

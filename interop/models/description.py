@@ -4,7 +4,7 @@ import base64
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -20,6 +20,7 @@ from interop.models.migration import from_version_1
 from interop.models.protos import CODES, OPSET
 from interop.models.refusals import require
 from interop.models.values import Role, Value, Weight
+from interop.records.encoding import Encoding
 
 FILE_NAME = "architecture.json"
 VERSION = 2
@@ -40,6 +41,7 @@ def describe(model: Model, format: str, constants: bool = True) -> dict[str, Any
         "layers": [_node(node, model.keys) for node in model.nodes],
         "outputs": {name: value.name for name, value in model.outputs.items()},
         "losses": {name: asdict(loss) for name, loss in model.losses.items()},
+        **({"encoding": model.encoding.to_json()} if model.encoding else {}),
     }
 
 
@@ -53,6 +55,8 @@ def restore(description: Any, tensors: Mapping[str, ArrayLike]) -> Model:
         )
         limits.require_layers(len(description["layers"]))
         model = from_version_1(description) if version == 1 else _architecture(description, tensors)
+        if stated := description.get("encoding"):
+            model = replace(model, encoding=Encoding.from_json(stated))
     return model.with_weights(tensors)
 
 

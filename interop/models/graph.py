@@ -17,6 +17,7 @@ from interop.models.losses import Loss
 from interop.models.names import Names, fit_path, module_paths, parents
 from interop.models.refusals import Refusals, require
 from interop.models.values import Array, Value, Weight, constant_of, fitted
+from interop.records.encoding import Encoding
 
 if TYPE_CHECKING:
     import torch
@@ -90,6 +91,8 @@ class Model:
     """What a user should know about how the source was read."""
     losses: Mapping[str, Loss] = field(default_factory=dict)
     """For the outputs whose loss the source or the user stated. See also `loss_of`."""
+    encoding: Encoding | None = None
+    """That of the records which it takes, if that is known."""
 
     def __repr__(self) -> str:
         takes, gives = (

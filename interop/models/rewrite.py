@@ -43,7 +43,8 @@ class Rewrite:
                 self.values.update(zip(node.outputs, self.visit(node), strict=False))
         outputs = {name: self.new(value) for name, value in self.model.outputs.items()}
         made = self.builder.finish(outputs, self.model.losses)
-        return replace(made, seed=self.model.seed, notes=self.model.notes + made.notes)
+        notes = self.model.notes + made.notes
+        return replace(made, seed=self.model.seed, notes=notes, encoding=self.model.encoding)
 
 
 def with_shapes(model: Model, shapes: Sequence[Shape]) -> Model:

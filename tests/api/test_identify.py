@@ -3,6 +3,7 @@
 import gzip
 import json
 import pickle
+import tarfile
 import zipfile
 from dataclasses import replace
 
@@ -32,9 +33,6 @@ STRANGERS = {
     "a.dat": (hdf5, "an HDF5 file"),
     "a.zip": (zipped, "text"),
     "a.json": (json.dumps({"graph": {"nodes": [1]}, "layers": 3}).encode(), "JSON of something"),
-    "net.txt.gz": (gzip.compress(b"1\n" + b"0.25 -1e-05 " * 50), "a network of Leela Zero"),
-    "net.bin.gz": (gzip.compress(b"b6c96\n8\n22\n19\ntrunk\n6\n"), "a network of KataGo"),
-    "net.pb.gz": (gzip.compress(b"\x0d\xc0\1\0\0\x1a\4"), "a network of Lc0"),
     "a.pt": (pickle.dumps({"a": 1}), "a pickle"),
     "a.onnx": (b"version https://git-lfs.github.com/spec/v1\n", "a pointer of Git LFS"),
     "a.csv": (b"<!DOCTYPE html><title>Sign in</title>", "a web page"),
@@ -69,11 +67,35 @@ def test_a_file_of_another_kind_or_format_is_named(tmp_path):
             call()
 
 
+NETS = {
+    "leela": gzip.compress(b"1\n" + b"0.25 -1e-05 " * 50),
+    "katago": gzip.compress(b"b6c96\n8\n22\n19\ntrunk\n6\n"),
+    "lc0": gzip.compress(b"\x0d\xc0\1\0\0\x1a\4"),
+    "minigo": gzip.compress(b"<minigo>\1"),
+}
+
+
+@pytest.mark.parametrize("format", NETS)
+@pytest.mark.parametrize("name", ["net", "net.gz", "net.csv"])
+def test_a_network_is_known_by_its_content(tmp_path, format, name):
+    for content in (NETS[format], gzip.decompress(NETS[format])):
+        (tmp_path / name).write_bytes(content)
+        assert str(identify(tmp_path / name)) == f"a model ({format})"
+        for read in (interop.read_records, interop.read_tensors, interop.read_sequences):
+            with pytest.raises(UnknownFormatError, match=rf"holds a model \({format}\), not"):
+                read(tmp_path / name)
+
+
 def test_a_network_among_chunks_is_not_read_as_one(tmp_path):
     chunk = FIXTURES / "leelaz-corners.gz"
     (tmp_path / "a.gz").write_bytes(chunk.read_bytes())
-    (tmp_path / "net.gz").write_bytes(STRANGERS["net.txt.gz"][0])
+    (tmp_path / "net.gz").write_bytes(NETS["leela"])
     assert len(interop.read_records(tmp_path)) == len(interop.read_records(chunk))
+    with tarfile.open(tmp_path / "run.tar", "w") as archive:
+        for name in ("net.gz", "a.gz"):
+            archive.add(tmp_path / name, name)
+    assert str(identify(tmp_path / "run.tar")) == "records (leela)"
+    assert len(interop.read_records(tmp_path / "run.tar")) == len(interop.read_records(chunk))
 
 
 @pytest.mark.parametrize("first_axis", [1, 3, 6])

@@ -1,10 +1,13 @@
-"""KataGo's training rows. Read only."""
+"""KataGo's training rows and networks. Read only."""
 
-from interop.formats.common.declaration import SKIP_BAD, Form, Format, Verb
+from interop.formats.common.declaration import SKIP_BAD, Form, Format, Option, Verb
 from interop.formats.common.probe import Probe
 
 PLANES, INPUTS = "binaryInputNCHWPacked", "globalInputNC"
 POLICIES, TARGETS = "policyTargetsNCMove", "globalTargetsNC"
+
+_NET = rb"\S{1,200}\s+(?:\d+\s+){3}(?:[-+.\deE]+\s+){0,32}\S*trunk\s"
+_BOARD_SIZE = Option("board_size", int, 19, "The side of the board that it is to play on.")
 
 
 def _recognise(probe: Probe) -> bool:
@@ -15,12 +18,19 @@ def _recognise(probe: Probe) -> bool:
 
 FORMAT = Format(
     __name__,
-    "KataGo's training rows",
+    "KataGo's training rows and networks",
     Form(
         "records",
         Verb("records.read", (SKIP_BAD,)),
         suffixes=(".npz", ".gz", ".tar", ".tgz"),
         recognise=_recognise,
+        is_packable=True,
+    ),
+    Form(
+        "model",
+        Verb("net.read", (_BOARD_SIZE,)),
+        suffixes=(".bin.gz",),
+        recognise=lambda probe: probe.starts(_NET),
         is_packable=True,
     ),
 )

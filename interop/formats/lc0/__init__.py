@@ -1,8 +1,9 @@
-"""Leela Chess Zero's chunks. Read only."""
+"""Leela Chess Zero's chunks and networks. Read only."""
 
 from interop.formats.common.declaration import SKIP_BAD, Form, Format, Match, Verb
 from interop.formats.common.probe import Probe
 
+NET_MARK = b"\x0d\xc0\x01\0\0"
 _RECORD_BYTES = {3: 8276, 4: 8292, 5: 8308, 6: 8356, 7: 8396}
 
 
@@ -17,12 +18,19 @@ def _recognise(probe: Probe) -> Match | bool:
 
 FORMAT = Format(
     __name__,
-    "Leela Chess Zero's chunks",
+    "Leela Chess Zero's chunks and networks",
     Form(
         "records",
         Verb("records.read", (SKIP_BAD,)),
         suffixes=(".gz", ".tar", ".tgz"),
         recognise=_recognise,
+        is_packable=True,
+    ),
+    Form(
+        "model",
+        Verb("net.read"),
+        suffixes=(".pb.gz",),
+        recognise=lambda probe: probe.head.startswith(NET_MARK),
         is_packable=True,
     ),
 )

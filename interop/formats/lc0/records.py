@@ -1,6 +1,5 @@
 """Leela Chess Zero chunks, versions 3 to 6, with the planes that its trainer builds. Read only."""
 
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -19,16 +18,15 @@ from interop.formats.common.chunks import (
     recognises,
 )
 from interop.formats.lc0 import FORMAT
+from interop.formats.lc0.inputs import INPUT_FORMATS, MOVES, encoding_of
 from interop.records.conform import batch_of_arrays
 from interop.records.dataset import Records
 from interop.records.dense import Array
-from interop.records.encoding import LC0
 from interop.records.layout import Column, Layout
 from interop.storage.places import Place
 from interop.storage.streams import Stream
 
-_MOVES, _PIECE_PLANES = 1858, 104
-_INPUT_FORMATS = (1, 2, 3, 4, 5, 132, 133)
+_PIECE_PLANES = 104
 _SEARCH = ["root_q", "best_q", "root_d", "best_d"]
 _LENGTH = ["root_m", "best_m", "plies_left"]
 _RESULT = ["result_q", "result_d"]
@@ -39,7 +37,7 @@ def _record_type(version: int, floats: list[str], unused_bytes: int = 0) -> np.d
     fields = [
         ("version", "<u4"),
         *([("input_format", "<u4")] if version >= 5 else []),
-        ("policy", "<f4", _MOVES),
+        ("policy", "<f4", MOVES),
         ("pieces", "u1", (_PIECE_PLANES, 8, 1)),
         ("castling", "u1", 4),  # Our long, our short, their long, their short.
         ("side", "u1"),  # From input format 3 on, the en-passant files.
@@ -84,7 +82,7 @@ def _input_format(head: bytes) -> int | None:
     found = _number(head, 4) if _number(head, 0) >= 5 else 1
     return (
         found
-        if _number(head, 0) in _RECORD_TYPES and len(head) >= 8 and found in _INPUT_FORMATS
+        if _number(head, 0) in _RECORD_TYPES and len(head) >= 8 and found in INPUT_FORMATS
         else None
     )
 
@@ -93,13 +91,13 @@ def _input_format(head: bytes) -> int | None:
 def _layout(input_format: int) -> Layout:
     columns = (
         Column("planes", "float32", (112, 8, 8)),
-        Column("policy", "float32", (_MOVES,)),
+        Column("policy", "float32", (MOVES,)),
         Column("outcome", "float32"),
         Column("wdl", "float32", (3,)),
         Column("best_wdl", "float32", (3,)),
         Column("plies_left", "float32"),
     )
-    return Layout(columns, replace(LC0, variant=f"input format {input_format}"))
+    return Layout(columns, encoding_of(input_format))
 
 
 def _decode(input_format: int, chunk: Stream) -> Decoded:

@@ -1,4 +1,4 @@
-"""Leela Zero training chunks, text or binary, for any odd board size."""
+"""Leela Zero's training chunks, text or binary, and its networks, for any odd board size."""
 
 import re
 from collections import Counter
@@ -11,6 +11,7 @@ MARK = b"\1\0\0\0"
 SIDES = range(3, 100, 2)
 
 _SAMPLE_BYTES = 12_000  # Four plane lines of the largest board.
+_NET = rb"\d[ \r]*\n *(?:[-+]?[\d.]{1,60}(?:[eE][-+]?\d+)? +){8}"  # A version, and a kernel.
 _PLANE_LINE = re.compile(rb"(?<![^\r\n])[ \t]*([0-9a-fA-F]{2,}[01])[ \t]*[\r\n]")
 
 
@@ -32,7 +33,7 @@ def _recognise(probe: Probe) -> Match | bool:
 
 FORMAT = Format(
     __name__,
-    "Leela Zero's chunks",
+    "Leela Zero's chunks and networks",
     Form(
         "records",
         Verb("reader.read", (SKIP_BAD,)),
@@ -49,6 +50,14 @@ FORMAT = Format(
         (".gz", ".tar", ".tgz"),
         _recognise,
         Shape.EITHER,
+        is_packable=True,
+    ),
+    Form(
+        "model",
+        Verb("net_reader.read"),
+        Verb("net_writer.write"),
+        (".txt.gz", ".txt"),
+        lambda probe: probe.starts(_NET),
         is_packable=True,
     ),
 )

@@ -1,7 +1,9 @@
-"""Minigo's TFRecords of `tf.train.Example`s, without TensorFlow."""
+"""Minigo's TFRecords of `tf.train.Example`s and its frozen graphs, without TensorFlow."""
 
 from interop.formats.common.declaration import SKIP_BAD, Form, Format, Option, Verb
 
+NET_MARK = b"<minigo>"
+_BARE_GRAPH = rb"\n.{1,2}\n\npos_tensor\x12\x0bPlaceholder"
 _LAYOUT = Option(
     "layout",
     str,
@@ -25,7 +27,7 @@ def has_header(data: bytes) -> bool:
 
 FORMAT = Format(
     __name__,
-    "Minigo's TFRecords",
+    "Minigo's TFRecords and networks",
     Form(
         "records",
         Verb("reader.read", (SKIP_BAD, _LAYOUT)),
@@ -41,6 +43,13 @@ FORMAT = Format(
         ),
         (".tfrecord", ".zz"),
         lambda probe: has_header(probe.head),
+        is_packable=True,
+    ),
+    Form(
+        "model",
+        Verb("net.read"),
+        suffixes=(".minigo",),
+        recognise=lambda probe: probe.head.startswith(NET_MARK) or probe.starts(_BARE_GRAPH),
         is_packable=True,
     ),
 )
