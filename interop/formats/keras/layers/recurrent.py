@@ -40,7 +40,7 @@ def in_other_order(layer: Recurrent, weight: Array) -> Array:
     return np.concatenate([reset, update, new])
 
 
-def has_two_biases(layer: Recurrent) -> bool:
+def has_two_biases(layer: object) -> bool:
     return isinstance(layer, GRU) and layer.reset_after
 
 
@@ -180,7 +180,9 @@ def bidirectional(
         )
         ys, states = ys + more[0], states + more[1]
     ys = _merged(step, ys, merge_mode)
-    for y in ys if ahead.return_sequences else ():
+    # Keras 3 drops the mask here, but for a forward output that it hands on untouched.
+    masked = ys[: merge_mode is None] if step.reading.is_keras_3 else ys
+    for y in masked if ahead.return_sequences else ():
         step.masked(y, mask)
     return [*ys, *states] if ahead.return_state else ys
 

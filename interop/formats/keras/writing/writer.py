@@ -1,220 +1,101 @@
-"""Choosing Keras layers for a model.
-
-Images are channels-last inside, since TensorFlow's CPU kernels want that. A value stays in whatever
-order of axes it was made in, and is permuted only for a layer or an output that needs another.
-"""
+"""Choosing Keras layers for a model."""
 
 import re
-from collections import Counter
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
-import numpy as np
-from interop.formats.keras.functional import KerasLayer, Network
-
-from interop.errors import InteropError
-from interop.formats.keras import windows
-from interop.formats.keras.layers import ACTIVATIONS, complement
-from interop.models import layers
-from interop.models.graph import Model, Node, Value
-from interop.models.layers import Array, Shape
+from interop.formats.keras.losses import CLASSES
+from interop.formats.keras.step import listed
+from interop.formats.keras.writing import attention, layers, moves, operators, recurrent, windows
+from interop.formats.keras.writing.draft import Draft, Held, natural
+from interop.formats.keras.writing.functional import LAYERS, KerasCall, Network, Tensor, stored
+from interop.models.graph import Model, Node
+from interop.models.layers import Operator
+from interop.models.losses import Loss
 from interop.models.names import Names
+from interop.models.refusals import FollowsRefusalError, Refusals, require
+from interop.models.values import Value, Weight
 
-Axes = tuple[int, ...]
-_CHANNELS_LAST = (0, 2, 3, 1)
-_ACTIVATION_NAMES = {kind: name for name, kind in ACTIVATIONS.items()}
-_GLOBAL_POOLS = {
-    "GlobalMaxPool2d": "GlobalMaxPooling2D",
-    "GlobalAvgPool2d": "GlobalAveragePooling2D",
+_LAYERS: dict[type, Callable[[Draft, Node], Any]] = {
+    **layers.WRITERS,
+    **windows.WRITERS,
+    **recurrent.WRITERS,
+    **attention.WRITERS,
 }
-_STATISTICS = ("gamma", "beta", "moving_mean", "moving_variance")
-
-
-class _Held(NamedTuple):
-    """The Keras layer that gives a value, transposed by `axes`."""
-
-    layer: KerasLayer
-    axes: Axes
+_OPERATORS = {**operators.WRITERS, **moves.WRITERS}
+"""Each gives its output, or a list of them: a `Held`, or a tensor in the output's own order."""
 
 
 def to_keras(model: Model) -> Network:
-    return _Writer(model).network()
+    draft, refusals = Draft(model), Refusals()
+    inputs = [_input(draft, value) for value in model.inputs]
+    for node in model.nodes:
+        with refusals.about(node.name, node.layer.kind):
+            _write(draft, node)
+    refusals.raise_any("Keras cannot compute the model exactly")
+    outputs = [_output(draft, name, value) for name, value in model.outputs.items()]
+    calls, names = _needed(draft.calls, [*inputs, *outputs]), Names()
+    weighted = (call.layer for call in calls if call.layer.weights)
+    ends = (tensor.layer for tensor in (*inputs, *outputs))
+    for layer in dict.fromkeys((*ends, *weighted, *(call.layer for call in calls))):
+        layer.name = names.claim(_fit(layer.name))
+    notes = list(dict.fromkeys(draft.notes))
+    return Network(_fit(model.name), calls, inputs, outputs, _compiled(model), notes)
 
 
-class _Writer:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._layers: list[KerasLayer] = []
-        self._held: dict[Value, _Held] = {}
-        self._permuted: dict[tuple[KerasLayer, Axes], KerasLayer] = {}
-        self._columns: dict[Value, Array] = {}
-        """For a flattened value, which of its columns stands in each place."""
-        self._uses = Counter([*model.outputs.values(), *(x for n in model.nodes for x in n.inputs)])
-        self._order_matters = set(model.outputs.values())
-        for node in reversed(model.nodes):
-            hands_on = isinstance(node.layer, layers.Elementwise)
-            if node.output in self._order_matters if hands_on else node.layer.kind != "Linear":
-                self._order_matters.update(node.inputs)
-
-    def network(self) -> Network:
-        for value in self._model.inputs:
-            options = {"batch_shape": (None, *value.shape), "dtype": value.dtype}
-            self._held[value] = self._add("InputLayer", value, _natural(value), [], options)
-        inputs = list(self._layers)
-        for node in self._model.nodes:
-            self._held[node.output] = self._convert(node)
-        outputs = [self._output(name, value) for name, value in self._model.outputs.items()]
-        names = Names()
-        for layer in dict.fromkeys((*inputs, *outputs, *self._layers)):
-            layer.name = names.claim(_fit(layer.name))
-        return Network(_fit(self._model.name), self._layers, inputs, outputs)
-
-    def _output(self, name: str, value: Value) -> KerasLayer:
-        """Keras knows an output by the name of its layer."""
-        layer = self._arranged(value, _natural(value))
-        if layer.name == name and layer.inputs:
-            return layer
-        return self._append("Identity", name, {}, [layer], value.shape, value.dtype)
-
-    def _convert(self, node: Node) -> _Held:
-        x, held = node.inputs[0], self._held[node.inputs[0]]
-        if isinstance(node.layer, layers.Elementwise) and x in self._columns:
-            self._columns[node.output] = self._columns[x]
-        match node.layer:
-            case layers.Linear(_, units, bias):
-                kernel = node.weights["weight"].T[self._columns.get(x, slice(None))]
-                options = {"units": units, "activation": "linear", "use_bias": bias}
-                axes = self._ending_in(x, len(x.shape))
-                return self._apply("Dense", node, axes, options, _with_bias(kernel, node))
-            case layers.Embedding(rows, columns):
-                sizes = {"input_dim": rows, "output_dim": columns}
-                return self._reshaped(
-                    "Embedding", node, sizes, {"embeddings": node.weights["weight"]}
-                )
-            case layers.BatchNorm(_, eps, momentum):
-                options = {"axis": _axis(held, 1), "epsilon": eps, "momentum": complement(momentum)}
-                weights = dict(zip(_STATISTICS, node.weights.values(), strict=True))
-                return self._apply("BatchNormalization", node, held.axes, options, weights)
-            case layers.Window() as window:
-                return self._window(node, window)
-            case layers.GlobalMaxPool2d() | layers.GlobalAvgPool2d():
-                options = {"data_format": "channels_last", "keepdims": True}
-                return self._apply(_GLOBAL_POOLS[node.layer.kind], node, _CHANNELS_LAST, options)
-            case layers.Softmax(axis) if _axis(held, axis) != -1:
-                return self._apply("Softmax", node, held.axes, {"axis": _axis(held, axis)})
-            case layers.Softmax(axis) | layers.LogSoftmax(axis):
-                return self._activation(node, self._ending_in(x, axis))
-            case layers.ReLU() | layers.Sigmoid() | layers.Tanh():
-                return self._activation(node, held.axes)
-            case layers.Log() | layers.Add():
-                return self._apply(node.layer.kind, node, held.axes, {})
-            case layers.Dropout(rate):
-                return self._apply("Dropout", node, held.axes, {"rate": rate})
-            case layers.Concat(axis):
-                return self._apply("Concatenate", node, held.axes, {"axis": _axis(held, axis)})
-            case layers.Transpose(order):
-                return _Held(held.layer, tuple(map(order.index, held.axes)))
-            case layers.Reshape(shape):
-                return self._reshaped("Reshape", node, {"target_shape": shape})
-            case layers.Flatten():
-                return self._flatten(node, held)
-        raise InteropError(f"layer {node.name!r} ({node.layer.kind}): Keras has no such layer")
-
-    def _window(self, node: Node, window: layers.Window) -> _Held:
-        made = [self._arranged(node.inputs[0], _CHANNELS_LAST)]
-        channels, height, width = node.inputs[0].shape
-        for part in windows.parts(window, (height, width)):
-            channels = channels if part.suffix else node.output.shape[0]
-            name, shape = node.name + part.suffix, (*part.size, channels)
-            inputs = [made[i] for i in part.sources]
-            made.append(self._append(part.kind, name, part.options, inputs, shape, "float32"))
-            if part.kind == "Conv2D":
-                made[-1].weights = _with_bias(node.weights["weight"].transpose(2, 3, 1, 0), node)
-        return _Held(made[-1], _CHANNELS_LAST)
-
-    def _activation(self, node: Node, axes: Axes) -> _Held:
-        """One that came out of a Dense or Conv2D, as its name shows, goes back in."""
-        name, x = _ACTIVATION_NAMES[node.layer.kind], node.inputs[0]
-        held = self._held[x]
-        if (
-            (held.layer.name, held.axes, self._uses[x]) == (x.name, axes, 1)
-            and held.layer.options.get("activation") == "linear"
-            and node.name == f"{x.name}_{name}"
-        ):
-            held.layer.options["activation"] = name
-            return held
-        return self._apply("Activation", node, axes, {"activation": name})
-
-    def _flatten(self, node: Node, held: _Held) -> _Held:
-        """If only Dense layers see its order, their rows move instead of the values."""
-        options = {"data_format": "channels_last"}
-        if node.output in self._order_matters:
-            return self._reshaped("Flatten", node, options)
-        places = np.arange(node.output.shape[0]).reshape(1, *node.inputs[0].shape)
-        self._columns[node.output] = places.transpose(held.axes).reshape(-1)
-        return self._add("Flatten", node.output, (0, 1), [held.layer], options)
-
-    def _reshaped(
-        self, kind: str, node: Node, options: dict[str, Any], weights: Any = None
-    ) -> _Held:
-        """For a layer that changes the number of axes, and so needs values in their own order."""
-        x, held = node.inputs[0], self._held[node.inputs[0]]
-        moved = [axis for axis in held.axes[1:] if x.shape[axis - 1] > 1]
-        is_in_order = node.layer.rearranges and moved == sorted(moved)
-        source = held.layer if is_in_order else self._arranged(x, _natural(x))
-        return self._add(kind, node.output, _natural(node.output), [source], options, weights)
-
-    def _apply(
-        self, kind: str, node: Node, axes: Axes, options: dict[str, Any], weights: Any = None
-    ) -> _Held:
-        inputs = [self._arranged(x, axes) for x in node.inputs]
-        return self._add(kind, node.output, axes, inputs, options, weights)
-
-    def _ending_in(self, x: Value, last: int) -> Axes:
-        return (*(axis for axis in self._held[x].axes if axis != last), last)
-
-    def _arranged(self, x: Value, axes: Axes) -> KerasLayer:
-        held = self._held[x]
-        if axes == held.axes:
-            return held.layer
-        order = tuple(map(held.axes.index, axes))
-        if (held.layer, order) not in self._permuted:
-            name, options = f"{held.layer.name}_permuted", {"dims": order[1:]}
-            permute = self._append("Permute", name, options, [held.layer], _shape(x, axes), x.dtype)
-            self._permuted[held.layer, order] = permute
-        return self._permuted[held.layer, order]
-
-    def _add(
-        self,
-        kind: str,
-        value: Value,
-        axes: Axes,
-        inputs: list[KerasLayer],
-        options: dict[str, Any],
-        weights: dict[str, Array] | None = None,
-    ) -> _Held:
-        layer = self._append(kind, value.name, options, inputs, _shape(value, axes), value.dtype)
-        layer.weights = weights or {}
-        return _Held(layer, axes)
-
-    def _append(self, *fields: Any) -> KerasLayer:
-        self._layers.append(KerasLayer(*fields))
-        return self._layers[-1]
+def _input(draft: Draft, value: Value) -> Tensor:
+    draft.name, shape = value.name, [size if isinstance(size, int) else None for size in value.shape]
+    tensor = draft.layer("InputLayer", batch_shape=shape, dtype=value.dtype)
+    draft.held[value] = Held(tensor, natural(value))
+    return tensor
 
 
-def _natural(x: Value) -> Axes:
-    return tuple(range(len(x.shape) + 1))
+def _write(draft: Draft, node: Node) -> None:
+    is_operator = isinstance(node.layer, Operator)
+    require(not is_operator or node.layer.kind in _OPERATORS, "Keras has no such operation")
+    if not all(isinstance(x, Weight) or x in draft.held for x in node.sources):
+        raise FollowsRefusalError
+    draft.name = node.name
+    write = _OPERATORS[node.layer.kind] if is_operator else _LAYERS[type(node.layer)]
+    for value, made in zip(node.outputs, listed(write(draft, node)), strict=False):
+        if made:
+            draft.held[value] = made if isinstance(made, Held) else Held(made, natural(value))
 
 
-def _shape(x: Value, axes: Axes) -> Shape:
-    return tuple(x.shape[axis - 1] for axis in axes[1:])
+def _output(draft: Draft, name: str, value: Value) -> Tensor:
+    """Keras knows an output by the name of its layer."""
+    draft.name, tensor = name, draft.tensor(value)
+    is_alone = sum(call.layer is tensor.layer for call in draft.calls) == 1 and not tensor.index
+    is_layer = tensor.layer.module == LAYERS and tensor.call.arguments
+    return tensor if tensor.layer.name == name and is_layer and is_alone else draft.layer("Identity", tensor)
 
 
-def _axis(held: _Held, axis: int) -> int:
-    return -1 if held.axes[-1] == axis else held.axes.index(axis)
+def _needed(calls: list[KerasCall], ends: list[Tensor]) -> list[KerasCall]:
+    needed = {tensor.call for tensor in ends}
+    for call in reversed(calls):
+        if call in needed:
+            needed.update(call.sources)
+    return [call for call in calls if call in needed]
 
 
-def _with_bias(kernel: Array, node: Node) -> dict[str, Array]:
-    return {"kernel": kernel, **{k: v for k, v in node.weights.items() if k == "bias"}}
+def _compiled(model: Model) -> dict[str, Any]:
+    if not model.losses:
+        return {}
+    losses = [model.loss_of(name) for name in model.outputs]
+    stated = [loss and _loss(loss, y) for loss, y in zip(losses, model.outputs.values(), strict=True)]
+    shares = [loss.weight if loss else 1.0 for loss in losses]
+    return {
+        "loss": stated if stated[1:] else stated[0],
+        "loss_weights": None if set(shares) == {1} else shares,
+    }
+
+
+def _loss(loss: Loss, output: Value) -> dict[str, Any]:
+    options: dict[str, Any] = {"from_logits": loss.logits} if "cross_entropy" in loss.name else {}
+    if loss.name in ("cross_entropy", "cosine") and loss.axis != output.rank - 1:
+        options["axis"] = loss.axis
+    kind = "Sparse" * (loss.sparse and loss.name == "cross_entropy") + CLASSES[loss.name]
+    return stored(kind, options, "keras.losses")
 
 
 def _fit(name: str) -> str:
