@@ -15,7 +15,7 @@ from interop.models.examples import EXAMPLES, seeded_inputs
 from interop.models.feeding import values_of
 from interop.models.graph import Model, Node, leading_to
 from interop.models.tolerance import Reading, measure, measure_outputs
-from interop.models.values import Array, Value
+from interop.models.values import Array, Value, factors
 from interop.runtimes.model_keras import run_keras, run_keras_file
 from interop.runtimes.model_onnx import CannotJudgeError, Original, run_onnxruntime, run_reference
 
@@ -70,6 +70,10 @@ def verify(
             required = bool(names) or name in ALWAYS
             yield Verdict(name, "skipped", detail="; ".join(missing), required=required)
             continue
+        if name == "reference" and not names and trial.is_large:
+            detail = "it is slow for a model of this size; --runtimes reference runs it"
+            yield Verdict(name, "skipped", detail=detail, required=False)
+            continue
         verdict = trial.judge(name, runner)
         yield replace(verdict, required=True) if names else verdict
         if source and source.runtime == name:
@@ -92,6 +96,12 @@ class _Trial:
     def __init__(self, model: Model, inputs: list[Array]) -> None:
         self.model, self.inputs, self.wanted = model, inputs, measure_outputs(model, inputs)
         self._steady = [name for name, each in self.wanted.items() if not each.is_telling]
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a judge that loops in Python would take more than some seconds."""
+        sizes = (factors(value.shape) for value in self.model.makers)
+        return sum(number * 32 ** max(free.total() - 1, 0) for number, free in sizes) > 100_000
 
     def judge(self, name: str, run: Runner) -> Verdict:
         """If need be, `run` is also given the model without the layers that flatten its outputs."""

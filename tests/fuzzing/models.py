@@ -5,13 +5,14 @@ import json
 import math
 import shutil
 import zipfile
+from contextlib import suppress
 from functools import partial
 
 import h5py
 import numpy as np
 from google.protobuf import json_format
 
-from interop import read_model, write_model
+from interop import InteropError, read_model, write_model
 from interop.formats.common.onnx.writer import expanded
 from interop.models import layers
 from interop.models.description import describe
@@ -113,7 +114,9 @@ def _onnx_operators(folder):
     ]:
         if file.ByteSize() < 5000:
             (path := folder / f"{name}.onnx").write_bytes(file.SerializeToString())
-            yield Seed(path)
+            with suppress(InteropError):
+                read("onnx", path)
+                yield Seed(path)
 
 
 def _keras(name, folder):

@@ -278,8 +278,8 @@ def test_onnxruntime_and_from_proto_agree_with_forward(syft):
     for position, (layers, inputs, ir_version) in enumerate(
         [
             (("linear 3 4", "relu", "dropout 0", "linear 4 2", "softmax -1"), X, 3),
-            (("linear 3 4", "tanh", "linear 4 2", "sigmoid", "log", "logsoftmax 1"), X, 8),
-            (("embedding 4 3", "linear 3 2", "softmax 1"), np.float32([[3, 0], [1, 2]]), 8),
+            (("linear 3 4", "tanh", "linear 4 2", "sigmoid", "log", "logsoftmax 1"), X, 9),
+            (("embedding 4 3", "linear 3 2", "softmax 1"), np.float32([[3, 0], [1, 2]]), 9),
         ]
     ):
         model, x, name = syft.sequential(*layers), syft.send_tensor(inputs[:1]), f"{position}.onnx"
