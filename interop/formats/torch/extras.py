@@ -1,4 +1,6 @@
-"""The few modules that `torch.nn` lacks. Generated source carries a copy of those that it uses."""
+"""The little that PyTorch lacks. Generated source carries a copy of what it uses."""
+
+import base64
 
 import torch
 from torch import nn
@@ -47,3 +49,26 @@ class UnevenAvgPool2d(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.pool(self.pad(x)) / self.pool(self.pad(x.new_ones(x.shape[2:])[None]))
+
+
+class BatchNorm(nn.BatchNorm1d):
+    """For any number of axes."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return super().forward(x.unsqueeze(-1).flatten(2)).reshape(x.shape)
+
+
+class FrozenBatchNorm(nn.BatchNorm1d):
+    """For any number of axes. Training too uses its statistics, and leaves them as they are."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        tensors = self.weight, self.bias, self.running_mean, self.running_var
+        return torch.batch_norm(x, *tensors, False, 0.0, self.eps, True)
+
+
+def decoded(text: str, shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tensor:
+    """From the base64 of its bytes."""
+    data = bytearray(base64.b64decode(text))
+    return (torch.frombuffer(data, dtype=dtype) if data else torch.empty(0, dtype=dtype)).view(
+        shape
+    )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from interop.errors import InteropError, attributed_to
 from interop.formats.torch import tensors
-from interop.formats.torch.source import WEIGHTS_FILE, source_of, state_of
+from interop.formats.torch.source import WEIGHTS_FILE, PythonSource
 from interop.models.description import FILE_NAME, describe, restore
 from interop.models.graph import Model
 from interop.storage import zips
@@ -30,8 +30,9 @@ def read(path: Path) -> Model:
 
 def write(model: Model, target: Target) -> None:
     description = json.dumps(describe(model, "torch"), indent=1).encode()
-    texts = {FILE_NAME: description, SOURCE_FILE: source_of(model).encode()}
-    tensors.write(state_of(model), target.path / WEIGHTS_FILE if target.is_folder else target.path)
+    source = PythonSource(model)
+    texts = {FILE_NAME: description, SOURCE_FILE: source.text().encode()}
+    tensors.write(source.state(), target.path / WEIGHTS_FILE if target.is_folder else target.path)
     if target.is_folder:
         for name, text in texts.items():
             (target.path / name).write_bytes(text)

@@ -1,1 +1,1 @@
-"""What the formats share whose architecture is source code: TorchSharp and gotch."""
+"""What the formats share whose architecture is source code: PyTorch, TorchSharp and gotch."""
