@@ -56,6 +56,8 @@ def _reading(builder: Builder, config: Config, file: WeightFile | None) -> Readi
     leaves = list(config.model.leaves())
     if any(spec.options.get("dim_ordering") == "th" for spec in leaves):
         reading.data_format = "channels_first"
+    has_attention = any(spec.kind == "MultiHeadAttention" for spec in leaves)
+    reading.masks_are_spent = has_attention and not reading.is_before(3, 8)
     reading.twins = file.twins(config.model) if file else namesakes(config.model)
     return reading
 

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from interop.errors import InteropError
-from interop.formats.keras.order import layers_in_order
+from interop.formats.keras.order import calls_in_order, layers_in_order
 from interop.models.names import Names
 from interop.models.refusals import require
 from interop.storage.text import parse_json
@@ -66,13 +67,17 @@ class Spec:
 
     def in_order(self, outputs: Iterable[Link]) -> list["Spec"]:
         """The layers that lead to these outputs, as Keras sorts them once it has loaded a model."""
+        names = layers_in_order([link[:2] for link in outputs], self._sources, itemgetter(0))
+        return [self.layers[name] for name in names if name in self.layers]
 
-        def sources(call: tuple[str, int]) -> list[tuple[str, int]]:
-            calls = self.layers[call[0]].calls
-            return [link[:2] for link in calls[call[1]].inputs] if calls else []
+    def calls_in_order(self) -> list[tuple[str, int]]:
+        """Each call's layer and number, as Keras runs them."""
+        ends = [link[:2] for link in self.outputs.values()]
+        return calls_in_order(ends, self._sources, itemgetter(0))
 
-        names = layers_in_order([link[:2] for link in outputs], sources, lambda call: call[0])
-        return [self.layers[name] for name in names]
+    def _sources(self, call: tuple[str, int]) -> list[tuple[str, int]]:
+        calls = self.layers[call[0]].calls if call[0] in self.layers else []
+        return [link[:2] for link in calls[call[1]].inputs] if 0 <= call[1] < len(calls) else []
 
 
 class Config(NamedTuple):
@@ -132,7 +137,7 @@ def spec_of(entry: dict[str, Any], depth: int = 0) -> Spec:
         spec.is_operation = str(entry["module"]).startswith(_OPERATIONS)
     else:
         is_called = any(map(_is_keras_3, entry.get("inbound_nodes", ())))
-        spec.is_operation = is_called and "trainable" not in options
+        spec.is_operation = is_called and not options.keys() & {"trainable", "rate"}
     if kind == "TimeDistributed" and not spec.is_custom:
         spec.inner = spec_of(options.pop("layer"), depth + 1)
     elif kind in _NETWORKS and not spec.is_custom:

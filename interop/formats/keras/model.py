@@ -13,14 +13,13 @@ from interop.errors import InteropError, attributed_to
 from interop.formats.keras import hdf5
 from interop.formats.keras.assembly import assemble
 from interop.formats.keras.config import parse
-from interop.formats.keras.survey import Opener
 from interop.formats.keras.weights import WeightFile
 from interop.models.graph import Model
 from interop.models.refusals import require
 from interop.storage.places import require_file
 from interop.storage.staging import Target
 
-_CONFIG, _WEIGHTS = "config.json", "model.weights.h5"
+_CONFIG, _METADATA, _WEIGHTS = "config.json", "metadata.json", "model.weights.h5"
 _BESIDE = "interop_weights_beside"
 """Marks JSON that was written together with the weights of the same stem. Keras ignores it."""
 
@@ -28,6 +27,8 @@ _BESIDE = "interop_weights_beside"
 class _Content(NamedTuple):
     json: str | bytes | None
     weights: WeightFile | None
+    version: str = ""
+    """That of the Keras that wrote an archive."""
 
 
 def read(
@@ -40,13 +41,14 @@ def read(
 ) -> Model:
     """JSON takes the weights beside it. Given a `seed`, or with none there, they are drawn."""
     with attributed_to(path, *hdf5.DAMAGE):
-        text, file = _content_of(path)
+        text, file, version = _content_of(path)
         if text is None:
             raise InteropError(
                 "it holds only weights; read the model's JSON, and give this file with "
                 "--weights (weights=)"
             )
         config = parse(text)
+        config.header.setdefault("keras_version", version)
     is_found = not (file or weights) and (seed is None or config.header.get(_BESIDE))
     if is_found:
         weights = _weights_beside(path, config.header.get(_BESIDE))
@@ -104,31 +106,34 @@ def _weights_beside(path: Path, is_ours: object) -> Path | None:
 
 
 def _content_of(path: Path) -> _Content:
-    text, opener = _parts(path)
-    if opener is None:
-        return _Content(text, None)
-    file = WeightFile(opener)
-    return _Content(text or file.config or None, file)
-
-
-def _parts(path: Path) -> tuple[bytes | None, Opener | None]:
-    """The JSON and the HDF5 file that `path` is or holds."""
     if path.is_dir():
-        return _parts(path / _CONFIG)[0], _parts(path / _WEIGHTS)[1]
+        metadata = path / _METADATA
+        version = _version(metadata.read_bytes()) if metadata.is_file() else ""
+        text, weights = _content_of(path / _CONFIG).json, _content_of(path / _WEIGHTS).weights
+        return _Content(text, weights, version)
     require_file(path)
     with path.open("rb") as file:
         head = file.read(len(hdf5.SIGNATURE))
     if head == hdf5.SIGNATURE:
-        return None, lambda: path.open("rb")
-    return _members(path) if head.startswith(b"PK") else (path.read_bytes(), None)
+        weights = WeightFile(lambda: path.open("rb"))
+        return _Content(weights.config or None, weights)
+    return _members(path) if head.startswith(b"PK") else _Content(path.read_bytes(), None)
 
 
-def _members(path: Path) -> tuple[bytes, Opener]:
+def _members(path: Path) -> _Content:
     from interop.storage import zips
 
     with zips.opened(path) as archive:
         text = zips.read_description(archive, _CONFIG)
-        return text, partial(io.BytesIO, zips.read_member(archive, _WEIGHTS).tobytes())
+        has_metadata = _METADATA in archive.namelist()
+        version = _version(zips.read_description(archive, _METADATA)) if has_metadata else ""
+        content = zips.read_member(archive, _WEIGHTS).tobytes()
+    return _Content(text, WeightFile(partial(io.BytesIO, content)), version)
+
+
+def _version(metadata: bytes) -> str:
+    found = re.search(rb'"keras_version":\s*"([\w.-]+)"', metadata)
+    return found[1].decode() if found else ""
 
 
 def write(model: Model, target: Target) -> list[str]:

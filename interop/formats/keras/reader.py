@@ -85,7 +85,11 @@ class Reader:
             require(outputs[0] is UNKNOWN or 0 <= link.output < len(outputs), _missing(link))
             return UNKNOWN if outputs[0] is UNKNOWN else outputs[link.output]
 
-        for spec, number in _in_order(model, wanted):
+        calls = list(_in_order(model, wanted))
+        if self._reading.masks_are_spent:
+            places = {call: at for at, call in enumerate(model.calls_in_order())}
+            calls.sort(key=lambda call: places.get((call[0].name, call[1]), len(places)))
+        for spec, number in calls:
             call = spec.calls[number]
             step = self._within(outer, spec, prefix + spec.name, call)
             done[spec.name, number] = self._call(step, call.mapped(value))

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -58,7 +59,15 @@ class Reading:
     """For a layer that several nested models list, the listing that holds its weights."""
     untrained: dict[str, list[str]] = field(default_factory=dict)
     """What only training would do and the model lacks, with the layers that do it."""
+    masks_are_spent: bool = False
+    """Whether a MultiHeadAttention takes the masks off its inputs, so that order matters."""
     weight_count: int = 0
+
+    def is_before(self, *release: int) -> bool:
+        """Whether an earlier Keras wrote the file. One that does not say is taken to be recent."""
+        found = re.match(r"(\d{1,9})\.(\d{1,9})", self.version)
+        major = 3 if self.is_keras_3 else 2
+        return (tuple(map(int, found.groups())) if found else (major, math.inf)) < release
 
 
 class Step(NamedTuple):
@@ -136,6 +145,14 @@ class Step(NamedTuple):
         if mask:
             self.reading.masks[y] = mask
         return y
+
+    def stepwise(self, y: Value, mask: Value | None) -> Value:
+        """`masked`, for the recurrent layers and TimeDistributed. Keras 3.16 ends a mask there."""
+        if mask and self.reading.is_keras_3 and not self.reading.version:
+            self.note(
+                "its mask ends here, as from Keras 3.16; a .keras file would name its release"
+            )
+        return self.masked(y, mask if self.reading.is_before(3, 16) else None)
 
     def weights(
         self,

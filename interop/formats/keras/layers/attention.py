@@ -12,7 +12,6 @@ from interop.models.refusals import require
 from interop.models.values import Array, Value
 
 PROJECTIONS = ("query_dense", "key_dense", "value_dense", "output_dense")
-_BEFORE_IMPLICIT_MASKS = tuple(f"2.{minor}." for minor in range(10))
 
 
 def slots_of(layer: MultiheadAttention) -> list[Slot]:
@@ -78,8 +77,11 @@ def multi_head_attention(
     keyed = dict.fromkeys((step.mask_of(value, value_mask), step.mask_of(key, key_mask)))
     masks = [step.op("Unsqueeze", mask, [1, 2]) for mask in keyed if mask]
     masks += [step.op("Unsqueeze", own, [1, 3])] if own else []
-    if step.reading.version.startswith(_BEFORE_IMPLICIT_MASKS):
+    if step.reading.is_before(2, 10):
         masks, own = [], None
+    if step.reading.masks_are_spent:
+        own = step.mask_of(query)
+        _spend_masks(step, query, key, value)
     if attention_mask is not None:
         is_given = isinstance(attention_mask, Value)
         mask = step.cast(
@@ -102,6 +104,14 @@ def multi_head_attention(
             "Reshape", y, sizes_of(step, [step.op("Shape", query, end=-1), layer.out_features])
         )
     return [step.masked(y, own), scores][: 1 + bool(return_attention_scores)]
+
+
+def _spend_masks(step: Step, *inputs: Value) -> None:
+    """Layers that run later find no mask on these. To Keras, a Dropout's output is its input."""
+    for x in inputs:
+        step.reading.masks.pop(x, None)
+        while (node := step.builder.node_of(x)) and isinstance(node.layer, Dropout):
+            step.reading.masks.pop(x := node.input, None)
 
 
 def attention(

@@ -14,19 +14,19 @@ _ON_THE_LAST_AXIS = ("Dense", "Activation", "ReLU", "LeakyReLU", "ELU")
 def time_distributed(
     step: Step, x: Value, mask: Value | None, run: Callable[[Value], Value]
 ) -> Value:
-    """`run` applies the inner layer. Keras 2 hands the mask on, and Keras 3 does not."""
+    """`run` applies the inner layer."""
     require(x.rank > 2, "expected an input with an axis of time and another")
     mask, masks = step.mask_of(x, mask), step.reading.masks
     if step.spec.inner and step.spec.inner.kind in _ON_THE_LAST_AXIS:
         y = run(x)
         y = step.copy(y) if y is x else y
         masks.pop(y, None)
-        return step.masked(y, None if step.reading.is_keras_3 else mask)
+        return step.stepwise(y, mask)
     steps = _merged(step, x)
     inner = run(step.masked(steps, _merged(step, mask) if mask and mask.rank > 2 else None))
     y = _parted(step, inner, x)
     if step.reading.is_keras_3:
-        return y
+        return step.stepwise(y, mask)
     if own := masks.get(inner):
         return step.masked(y, _parted(step, own, x))
     if mask and mask.rank > 2:

@@ -25,7 +25,7 @@ def batch_normalization(
     scale: bool = True,
     mask: Value | None = None,
 ) -> Value:
-    if step.reading.version.startswith(("0.", "1.0.")):
+    if step.reading.is_before(1, 1):
         step.refuse("files from before Keras 1.1 may hold either the variance or its root")
     require(
         len(listed(axis)) == 1, f"axis={shown(axis)} is not supported; it must be a single axis"

@@ -109,7 +109,7 @@ def _run(
     step: Step, way: _Way, parts: Sequence[str], x: Value, mask: Value | None, first: list[Value]
 ) -> tuple[list[Value], list[Value]]:
     """The output in the order of `x`, whole or as each direction's last; and the last states."""
-    layer = replace(way.layer, input_size=x.size(-1), masking=way.layer.masking if mask else "zero")
+    layer = replace(way.layer, input_size=x.size(-1))
     slots = [slot for part in parts for slot in _slots(way, layer, part)]
     has_one = layer.bias and not has_two_biases(layer)
     fixed = {f"bias_hh{suffix}": 0.0 for suffix in layer.suffixes if has_one}
@@ -130,11 +130,17 @@ def _run(
 
 def _given(
     step: Step, inputs: Any, states: Any, mask: Any
-) -> tuple[Value, Value | None, list[Value]]:
-    """Keras 2 passes the first states as further inputs."""
+) -> tuple[Value, Value | None, Value | None, list[Value]]:
+    """Keras 2 passes the first states as further inputs.
+
+    Given states, Keras 3 does not apply the mask that comes with `x`, though it hands it on.
+    """
     x, *first = listed(inputs)
     first = first or (listed(states) if states is not None else [])
-    return x, step.mask_of(x, listed(mask)[0]), [step.cast(each) for each in first]
+    stated = listed(mask)[0]
+    mask = step.mask_of(x, stated)
+    is_ignored = first and stated is None and step.reading.is_keras_3
+    return x, None if is_ignored else mask, mask, [step.cast(each) for each in first]
 
 
 def flipped(step: Step, x: Value, axes: Sequence[int]) -> Value:
@@ -146,10 +152,10 @@ def recurrent(
     kind: str, step: Step, inputs: Any, initial_state: Any = None, mask: Any = None, **options: Any
 ) -> list[Value]:
     way = _way(step, kind, options)
-    x, mask, first = _given(step, inputs, initial_state, mask)
+    x, mask, onward, first = _given(step, inputs, initial_state, mask)
     [y], states = _run(step, way, ["cell"], x, mask, first)
     if way.return_sequences:
-        y = step.masked(flipped(step, y, [1]) if way.layer.direction == "reverse" else y, mask)
+        y = step.stepwise(flipped(step, y, [1]) if way.layer.direction == "reverse" else y, onward)
     return [y, *states] if way.return_state else [y]
 
 
@@ -169,7 +175,7 @@ def bidirectional(
     ahead, back = (_inner(step, spec_of(each)) for each in (layer, backward_layer or layer))
     require(ahead.layer.direction == "forward", "a first layer with go_backwards is not supported")
     back = back._replace(layer=replace(back.layer, direction="forward"))
-    x, mask, first = _given(step, inputs, initial_state, mask)
+    x, mask, onward, first = _given(step, inputs, initial_state, mask)
     parts, half = ["forward_layer/cell", "backward_layer/cell"], len(first) // 2
     if ahead == back:
         ys, states = _run(step, _toward(ahead, "both"), parts, x, mask, first)
@@ -180,10 +186,8 @@ def bidirectional(
         )
         ys, states = ys + more[0], states + more[1]
     ys = _merged(step, ys, merge_mode)
-    # Keras 3 drops the mask here, but for a forward output that it hands on untouched.
-    masked = ys[: merge_mode is None] if step.reading.is_keras_3 else ys
-    for y in masked if ahead.return_sequences else ():
-        step.masked(y, mask)
+    for y in ys if ahead.return_sequences else ():
+        step.stepwise(y, onward)
     return [*ys, *states] if ahead.return_state else ys
 
 

@@ -195,9 +195,7 @@ def global_pool(
     keepdims: bool = False,
 ) -> Value:
     axes, axis = spatial_axes(x, rank, data_format), channel_axis(data_format)
-    takes_mask = step.reading.is_keras_3 or not step.reading.version.startswith(
-        ("1.", "2.0", "2.1.")
-    )
+    takes_mask = not step.reading.is_before(2, 2)
     if (layer, rank) == (GlobalAvgPool(), 1) and takes_mask and (mask := step.mask_of(x, mask)):
         mask = step.op("Unsqueeze", mask, [axis])
         total, count = (

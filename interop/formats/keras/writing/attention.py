@@ -31,10 +31,15 @@ def attention(d: Draft, node: Node) -> list[Tensor]:
     options |= {"value_dim": layer.value_head_dim, "use_bias": layer.bias}
     options |= {"output_shape": [layer.out_features]}
     query, key, value = (d.tensor(given(node.inputs, at)) for at in range(3))
-    flags = {"use_causal_mask": layer.is_causal, "return_attention_scores": wants_scores or needs_zeros}
+    flags = {
+        "use_causal_mask": layer.is_causal,
+        "return_attention_scores": wants_scores or needs_zeros,
+    }
     stated = {name: flag for name, flag in flags.items() if flag}
     stated |= {"attention_mask": d.tensor(mask)} if mask else {}
-    y = d.call(d.weighted(node, "MultiHeadAttention", options, weights), query, value, key, **stated)
+    y = d.call(
+        d.weighted(node, "MultiHeadAttention", options, weights), query, value, key, **stated
+    )
     return [y, Tensor(y.call, 1)]
 
 
@@ -49,7 +54,12 @@ def _by_parts(d: Draft, node: Node, layer: Any) -> list[Tensor]:
 
     def heads(at: int, order: tuple[int, ...]) -> Tensor:
         shape = (-1, layer.num_heads, layer.widths[at] // layer.num_heads)
-        x = d.layer("Reshape", dense(at, d.tensor(given(node.inputs, at))), suffix="_heads", target_shape=shape)
+        x = d.layer(
+            "Reshape",
+            dense(at, d.tensor(given(node.inputs, at))),
+            suffix="_heads",
+            target_shape=shape,
+        )
         return d.op("Transpose", x, axes=order)
 
     query = d.op("Multiply", heads(0, (0, 2, 1, 3)), layer.head_dim**-0.5)

@@ -64,7 +64,9 @@ class Draft:
     def op(self, kind: str, /, *arguments: Any, **options: Any) -> Tensor:
         """A call of one of `keras.ops`. `options` are for its class."""
         module = f"keras.src.ops.{_MODULES.get(kind, 'numpy')}"
-        return self.call(KerasLayer(kind, f"{self.name}_{kind.lower()}", options, module), *arguments)
+        return self.call(
+            KerasLayer(kind, f"{self.name}_{kind.lower()}", options, module), *arguments
+        )
 
     def call(self, layer: KerasLayer, *arguments: Any, **options: Any) -> Tensor:
         self.calls.append(KerasCall(layer, list(arguments), options))
@@ -80,7 +82,9 @@ class Draft:
         suffix: str = "",
     ) -> KerasLayer:
         """The layer for `own` of the node's weights. Other calls with them get the same."""
-        require(self.is_whole(node), "Keras cannot tie some weights of a layer to another kind of use")
+        require(
+            self.is_whole(node), "Keras cannot tie some weights of a layer to another kind of use"
+        )
         own = tuple(node.stored.values() if own is None else own)
         roles = {weight.role for weight in own} - {"statistic"}
         require(len(roles) < 2, "Keras cannot store a layer with only some of its weights frozen")
@@ -170,7 +174,12 @@ class Draft:
                 options = {"trainable": x.role == "trained", "input_dim": 1}
                 options |= {"output_dim": x.values.size}
                 rows = {"": [x.values.reshape(1, -1)]}
-                row = self.call(KerasLayer("Embedding", self.model.keys.get(x, "constant"), options, weights=rows), self._zero)
+                row = self.call(
+                    KerasLayer(
+                        "Embedding", self.model.keys.get(x, "constant"), options, weights=rows
+                    ),
+                    self._zero,
+                )
                 whole = self.op("Reshape", row, newshape=x.shape)
             self._made[x] = whole
         tensor: Tensor = self._made[x]
@@ -185,7 +194,9 @@ class Draft:
             if order[0]:
                 self._made[tensor, order] = self.op("Transpose", tensor, axes=order)
             else:
-                permute = KerasLayer("Permute", f"{tensor.layer.name}_permuted", {"dims": order[1:]})
+                permute = KerasLayer(
+                    "Permute", f"{tensor.layer.name}_permuted", {"dims": order[1:]}
+                )
                 self._made[tensor, order] = self.call(permute, tensor)
         found: Tensor = self._made[tensor, order]
         return found

@@ -94,9 +94,7 @@ def config(network: Network) -> dict[str, Any]:
                 return _wrapped("__numpy__", value=part.tolist(), dtype=part.dtype.name)
             case slice():
                 return _wrapped("__slice__", start=part.start, stop=part.stop, step=part.step)
-            case tuple():
-                return _wrapped("__tuple__", value=plain(list(part)))
-            case list():
+            case list() | tuple():
                 return [*map(plain, part)]
             case dict():
                 return {key: plain(each) for key, each in part.items()}

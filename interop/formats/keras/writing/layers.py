@@ -14,9 +14,9 @@ from interop.models.values import Array, Weight
 NAMES = {layer: name for name, layer in PLAIN.items()}
 """Of the activations that Keras can name."""
 _OTHERS: dict[str, Callable[[Draft, Tensor, Any], Tensor]] = {
-    "LeakyReLU": lambda d, x, alpha: d.layer("LeakyReLU", x, negative_slope=alpha)
-    if alpha >= 0
-    else leaky(d, x, alpha),
+    "LeakyReLU": lambda d, x, alpha: (
+        d.layer("LeakyReLU", x, negative_slope=alpha) if alpha >= 0 else leaky(d, x, alpha)
+    ),
     "ELU": lambda d, x, alpha: d.layer("ELU", x, alpha=alpha),
     "ThresholdedReLU": lambda d, x, alpha: d.op("Where", d.op("Greater", x, alpha), x, 0.0),
     "CELU": lambda d, x, alpha: d.op("Celu", x, alpha=alpha),

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from interop.formats.keras.writing.draft import FIX_SIZES, Draft, Held, channels_last, natural
+from interop.formats.keras.writing.draft import FIX_SIZES, Draft, Held, natural
 from interop.formats.keras.writing.functional import Tensor
 from interop.formats.keras.writing.layers import is_dense
 from interop.models.builder import Builder
 from interop.models.graph import Node
 from interop.models.layers import Activation, Dropout, Linear
-from interop.models.layers.base import given, optional
+from interop.models.layers.base import given
 from interop.models.refusals import require
-from interop.models.values import Shape, Size, Value, Weight, constant_of, factors, is_fixed
+from interop.models.values import Shape, Size, Value, Weight, factors, is_fixed
 
 _FAR = 1 << 31
 """A slice that stops beyond this goes to the end."""
@@ -104,7 +104,10 @@ def _cut(d: Draft, x: Value, cuts: dict[int, slice]) -> Held:
         if (cut.step or 1) < 0:
             tensor = d.op("Flip", tensor, axis=at)
             key[at] = slice(-1 - cut.start, -1 - cut.stop, -cut.step)
-    key = [slice(max(c.start or 0, -_FAR), None if (c.stop or 0) >= _FAR - 1 else c.stop, c.step) for c in key]
+    key = [
+        slice(max(c.start or 0, -_FAR), None if (c.stop or 0) >= _FAR - 1 else c.stop, c.step)
+        for c in key
+    ]
     return Held(d.op("GetItem", tensor, tuple(key)), axes)
 
 
@@ -191,7 +194,9 @@ def tile(d: Draft, node: Node) -> Tensor:
         f"Keras cannot compute its repeats; {FIX_SIZES}",
     )
     y = d.op("Tile", d.tensor(x), repeats=[r if isinstance(r, int) else 1 for r in repeats])
-    shape = tuple(1 if isinstance(r, str) else n for r, n in zip(repeats, node.output.shape, strict=True))
+    shape = tuple(
+        1 if isinstance(r, str) else n for r, n in zip(repeats, node.output.shape, strict=True)
+    )
     return _spread(d, y, shape, node.output.shape)
 
 
@@ -236,23 +241,31 @@ def blocks(d: Draft, node: Node) -> Tensor:
 
 def resize(d: Draft, node: Node) -> Held | Tensor:
     x, y, options = node.input, node.output, node.layer.options
-    scales = dict(zip(map(x.axis, options.get("axes", natural(x))), node.constant(2, []), strict=False))
+    scales = dict(
+        zip(map(x.axis, options.get("axes", natural(x))), node.constant(2, []), strict=False)
+    )
     steps = [
-        scales.get(at) or (1 if a == b else b / a if isinstance(a, int) and isinstance(b, int) else 0)
+        scales.get(at)
+        or (1 if a == b else b / a if isinstance(a, int) and isinstance(b, int) else 0)
         for at, (a, b) in enumerate(zip(x.shape, y.shape, strict=True))
     ]
     manner = options["mode"], options["coordinate_transformation_mode"]
-    is_whole = steps[:2] == [1, 1] and all(step >= 1 and step % 1 == 0 for step in steps)
+    still = [at for at in d.axes(x) if at and steps[at] == 1]
+    axes = (0, *(at for at in range(1, x.rank) if [at] != still[-1:]), *still[-1:])
+    is_image = bool(still) and steps[0] == 1
+    is_whole = is_image and all(step >= 1 and step % 1 == 0 for step in steps)
     is_nearest = manner == ("nearest", "asymmetric") and options["nearest_mode"] == "floor"
     is_bilinear = manner == ("linear", "half_pixel") and x.rank == 4 and not options["antialias"]
-    axes, size = channels_last(x), [int(step) for step in steps[2:]]
+    size = [int(steps[at]) for at in axes[1:-1]]
     if is_whole and x.rank == 3 and is_nearest:
         return Held(d.layer("UpSampling1D", d.tensor(x, axes), size=size[0]), axes)
     if is_whole and ((is_nearest and x.rank in (4, 5)) or is_bilinear):
-        own = {"data_format": "channels_last"} | ({"interpolation": "bilinear"} if is_bilinear else {})
+        own = {"data_format": "channels_last"} | (
+            {"interpolation": "bilinear"} if is_bilinear else {}
+        )
         return Held(d.layer(f"UpSampling{len(size)}D", d.tensor(x, axes), size=size, **own), axes)
-    if is_bilinear and not scales and steps[:2] == [1, 1]:
-        own = {"height": y.size(2), "width": y.size(3), "data_format": "channels_last"}
+    if is_bilinear and not scales and is_image:
+        own = {"height": y.size(axes[1]), "width": y.size(axes[2]), "data_format": "channels_last"}
         return Held(d.layer("Resizing", d.tensor(x, axes), **own), axes)
     return _by_matrices(d, node, {at: scales.get(at) for at, step in enumerate(steps) if step != 1})
 
@@ -270,8 +283,12 @@ def _by_matrices(d: Draft, node: Node, scales: dict[int, float | None]) -> Tenso
     for axis, scale in scales.items():
         size = node.input.size(axis)
         amounts = [[1, scale]] if scale else [None, [size, node.output.size(axis)]]
-        require(size * node.output.size(axis) <= 1 << 18, "Keras has no such resizing of so many cells")
-        matrix = builder.op("matrix", "Resize", np.eye(size, dtype=np.float32), None, *amounts, **options)
+        require(
+            size * node.output.size(axis) <= 1 << 18, "Keras has no such resizing of so many cells"
+        )
+        matrix = builder.op(
+            "matrix", "Resize", np.eye(size, dtype=np.float32), None, *amounts, **options
+        )
         x = d.op("Matmul", d.op("Swapaxes", x, axis1=axis, axis2=-1), d.operand(matrix))
         x = d.op("Swapaxes", x, axis1=axis, axis2=-1)
     return x

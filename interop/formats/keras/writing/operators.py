@@ -11,7 +11,7 @@ from interop.formats.keras.writing.layers import hard_sigmoid, leaky, named_acti
 from interop.models.graph import Node
 from interop.models.layers.base import given, optional
 from interop.models.refusals import require
-from interop.models.values import Weight, constant_of
+from interop.models.values import Weight
 
 _SAME = {
     **{kind: name for name, kind in (ON_FLOATS | ON_NUMBERS | ON_BOOLS).items()},
@@ -32,7 +32,11 @@ _AROUND_A_SUM = {
 def _operands(d: Draft, node: Node, axes: Axes | None) -> list[Any]:
     """At least one is a tensor."""
     found = [x and d.operand(x, axes) for x in node.inputs]
-    return found if any(isinstance(x, Tensor) for x in found) else [d.tensor(node.input, axes), *found[1:]]
+    return (
+        found
+        if any(isinstance(x, Tensor) for x in found)
+        else [d.tensor(node.input, axes), *found[1:]]
+    )
 
 
 def _elementwise(formula: Callable[..., Tensor]) -> Callable[[Draft, Node], Held]:
@@ -112,7 +116,9 @@ def prelu(d: Draft, node: Node) -> Held:
     if len(alpha) > 1 or x.rank < 2:
         return Held(leaky(d, d.tensor(x, axes), d.operand(slope, axes)), axes)
     shared = [at for at, size in enumerate(alpha.shape) if at and size == 1]
-    y = d.layer("PReLU", d.tensor(x, axes), shared_axes=shared or None, trainable=slope.role == "trained")
+    y = d.layer(
+        "PReLU", d.tensor(x, axes), shared_axes=shared or None, trainable=slope.role == "trained"
+    )
     y.layer.weights[""] = [alpha[0]]
     return Held(y, axes)
 
@@ -220,7 +226,9 @@ WRITERS: dict[str, Callable[[Draft, Node], Any]] = {
     "CumSum": cumsum,
     "MatMul": lambda d, node: d.op("Matmul", *_operands(d, node, None)),
     "Einsum": lambda d, node: d.op(
-        "Einsum", *_operands(d, node, None), subscripts=node.layer.options["equation"].replace(" ", "")
+        "Einsum",
+        *_operands(d, node, None),
+        subscripts=node.layer.options["equation"].replace(" ", ""),
     ),
     "Gemm": gemm,
     "OneHot": one_hot,

@@ -31,9 +31,15 @@ def recurrent(d: Draft, node: Node) -> list[Tensor | None]:
         is_whole = level + 1 < layer.num_layers or d.is_used(node.output)
         cells = range(level * ways, (level + 1) * ways)
         is_joint = not (mask and is_whole and layer.masking == "repeat")
-        parts = [_cells(d, node, x, some, is_whole) for some in ([cells] if is_joint else zip(cells))]
+        parts = [
+            _cells(d, node, x, some, is_whole) for some in ([cells] if is_joint else zip(cells))
+        ]
         lasts += [state for _, states in parts for state in states]
-        x = d.layer("Concatenate", [y for y, _ in parts], suffix="_both") if parts[1:] else parts[0][0]
+        x = (
+            d.layer("Concatenate", [y for y, _ in parts], suffix="_both")
+            if parts[1:]
+            else parts[0][0]
+        )
     return [x, *lasts]
 
 
@@ -54,7 +60,9 @@ def _cells(
     needs_states = is_whole or bool(mask and firsts) or any(at % layer.states for at in used)
     options = _options(layer) | {"return_sequences": is_whole}
     options["return_state"] = is_shared or (needs_states and bool(used))
-    options["zero_output_for_mask"] = is_whole and layer.masking == "zero" and bool(mask or is_shared)
+    options["zero_output_for_mask"] = (
+        is_whole and layer.masking == "zero" and bool(mask or is_shared)
+    )
     is_reverse = layer.reversals[cells[0] % len(layer.reversals)]
     own = [_trained(node, layer.suffixes[cell]) for cell in cells]
     arrays = [_arrays(d, node, layer.suffixes[cell]) for cell in cells]
@@ -96,7 +104,11 @@ def _trained(node: Node, suffix: str) -> list[Weight]:
     """A cell's weights, but for a frozen second bias: that is only added to the first."""
     names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
     *own, last = [node.stored[name + suffix] for name in names if name + suffix in node.stored]
-    return own if own[2:] and last.role == "frozen" and not has_two_biases(node.layer) else [*own, last]
+    return (
+        own
+        if own[2:] and last.role == "frozen" and not has_two_biases(node.layer)
+        else [*own, last]
+    )
 
 
 def _arrays(d: Draft, node: Node, suffix: str) -> list[Array]:
@@ -105,12 +117,16 @@ def _arrays(d: Draft, node: Node, suffix: str) -> list[Array]:
     if getattr(layer, "recurrent_activation", None) == "SteepHardsigmoid":
         factors = np.repeat(np.array(_STEEPER[type(layer)], np.float32), layer.hidden_size)
         arrays = [(array.T * factors).T for array in arrays]
-        d.notes.append(f"layer {node.name!r}: its gates' weights are scaled for Keras 3's hard_sigmoid")
+        d.notes.append(
+            f"layer {node.name!r}: its gates' weights are scaled for Keras 3's hard_sigmoid"
+        )
     kernel, recurrent_kernel, *biases = (in_other_order(layer, array) for array in arrays)
     if biases and has_two_biases(layer):
         return [kernel.T, recurrent_kernel.T, np.stack(biases)]
     if biases and node.stored[f"bias_hh{suffix}"].role == "trained":
-        d.notes.append(f"layer {node.name!r}: its two biases are now one, which trains half as fast")
+        d.notes.append(
+            f"layer {node.name!r}: its two biases are now one, which trains half as fast"
+        )
     return [kernel.T, recurrent_kernel.T, *([biases[0] + biases[1]] if biases else [])]
 
 

@@ -130,7 +130,9 @@ def _mode(node: Node, layer: Window, stride: Sequence[int]) -> str | None:
 
     modes = {"valid": ((0, 0),) * layer.rank, "same": same_padding(size, layer.reach, stride)}
     wanted = places(layer.sides)
-    return next((m for m, sides in modes.items() if sides != "same" and places(sides) == wanted), None)
+    return next(
+        (m for m, sides in modes.items() if sides != "same" and places(sides) == wanted), None
+    )
 
 
 def _padded(d: Draft, x: Tensor, sides: Any, fill: float) -> Tensor:
@@ -152,7 +154,12 @@ def _cropped(d: Draft, x: Tensor, sides: Any, suffix: str) -> Tensor:
 def _pooled(d: Draft, x: Tensor, kind: str, layer: Window, mode: str) -> Tensor:
     """Keras's pools have no dilation: then there is a cropped copy for each cell of the kernel."""
     if layer.reach == layer.kernel_size:
-        options = {"pool_size": layer.kernel_size, "strides": layer.stride, "padding": mode, **_LAST}
+        options = {
+            "pool_size": layer.kernel_size,
+            "strides": layer.stride,
+            "padding": mode,
+            **_LAST,
+        }
         return d.layer(f"{kind}Pooling{layer.rank}D", x, **options)
     require(
         math.prod(layer.kernel_size) <= _MAX_CELLS,

@@ -44,7 +44,10 @@ def to_keras(model: Model) -> Network:
 
 
 def _input(draft: Draft, value: Value) -> Tensor:
-    draft.name, shape = value.name, [size if isinstance(size, int) else None for size in value.shape]
+    draft.name, shape = (
+        value.name,
+        [size if isinstance(size, int) else None for size in value.shape],
+    )
     tensor = draft.layer("InputLayer", batch_shape=shape, dtype=value.dtype)
     draft.held[value] = Held(tensor, natural(value))
     return tensor
@@ -67,7 +70,11 @@ def _output(draft: Draft, name: str, value: Value) -> Tensor:
     draft.name, tensor = name, draft.tensor(value)
     is_alone = sum(call.layer is tensor.layer for call in draft.calls) == 1 and not tensor.index
     is_layer = tensor.layer.module == LAYERS and tensor.call.arguments
-    return tensor if tensor.layer.name == name and is_layer and is_alone else draft.layer("Identity", tensor)
+    return (
+        tensor
+        if tensor.layer.name == name and is_layer and is_alone
+        else draft.layer("Identity", tensor)
+    )
 
 
 def _needed(calls: list[KerasCall], ends: list[Tensor]) -> list[KerasCall]:
@@ -82,7 +89,9 @@ def _compiled(model: Model) -> dict[str, Any]:
     if not model.losses:
         return {}
     losses = [model.loss_of(name) for name in model.outputs]
-    stated = [loss and _loss(loss, y) for loss, y in zip(losses, model.outputs.values(), strict=True)]
+    stated = [
+        loss and _loss(loss, y) for loss, y in zip(losses, model.outputs.values(), strict=True)
+    ]
     shares = [loss.weight if loss else 1.0 for loss in losses]
     return {
         "loss": stated if stated[1:] else stated[0],
