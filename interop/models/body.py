@@ -46,6 +46,10 @@ class Body:
     def join(self, parts: Sequence[str], axis: int = 0) -> str:
         return self.Concat(*parts, axis=axis) if parts[1:] else parts[0]
 
+    def dropped(self, x: str, share: float) -> str:
+        """Marks where training drops values. Only a body that is trained does anything here."""
+        return x
+
     def scan(
         self,
         step: Callable[["Body", list[str], list[str]], list[str]],

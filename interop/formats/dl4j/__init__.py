@@ -18,6 +18,9 @@ _OF_RANK_4 = rb"(?:.{8}\0\x04LONG\0{7}|.{4}\0\x03INT\0{3})\x04"
 _DATA_SET = rb"(?:[\x01-\x3f]|(?:\0\0..){4})" + _ARRAY
 _PLANES_AND_TWO_LABELS = rb"\0\0\0\x01\0\0\0\x02.{8}" + _ARRAY + _OF_RANK_4
 _NORMALIZER = Option("normalizer", bool, True, "Whether a stored normaliser joins the model.")
+_FEATURE_MASKS = Option(
+    "feature_masks", bool, False, "Adds an input for the mask of each sequence."
+)
 _MULTI = Option("multi", bool, False, "A MultiDataSet even where a DataSet would do.")
 
 FORMAT = Format(
@@ -48,7 +51,7 @@ FORMAT = Format(
     ),
     Form(
         "model",
-        Verb("model.read", (INPUT_SHAPE, _NORMALIZER)),
+        Verb("model.read", (INPUT_SHAPE, _NORMALIZER, _FEATURE_MASKS)),
         Verb("model.write"),
         (".zip",),
         lambda probe: probe.has("configuration.json", "coefficients.bin"),

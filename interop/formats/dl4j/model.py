@@ -16,10 +16,12 @@ from interop.formats.dl4j.arrays import read_array, write_array
 from interop.formats.dl4j.network import coefficients, parsing, printing
 from interop.formats.dl4j.network.building import model_of
 from interop.formats.dl4j.network.normalizers import Normalizer, read_normalizer
+from interop.formats.dl4j.network.vertices import GENERAL_LOSS, JAR, LOSSES, Network
 from interop.formats.dl4j.network.writing import network_of
-from interop.models.builder import Builder, input_shapes
+from interop.models.builder import Builder
 from interop.models.graph import Model
-from interop.models.layers import Array
+from interop.models.inputs import input_shapes
+from interop.models.values import Array
 from interop.storage import zips
 from interop.storage.staging import Target
 from interop.storage.text import parse_json
@@ -29,7 +31,9 @@ _NORMALIZER, _PREPROCESSOR, _NO_WEIGHTS = "normalizer.bin", "preprocessor.bin", 
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
-def read(path: Path, *, input_shape: Sequence[Any] | None = None, normalizer: bool = True) -> Model:
+def read(
+    path: Path, *, input_shape: Sequence[Any] | None, normalizer: bool, feature_masks: bool
+) -> Model:
     """With `normalizer`, one that was saved with the network becomes part of the model."""
     builder = Builder(path.stem)
     with zips.opened(path) as archive, np.errstate(all="ignore"):
@@ -39,7 +43,7 @@ def read(path: Path, *, input_shape: Sequence[Any] | None = None, normalizer: bo
         try:
             network = parsing.parse(configuration)
             shapes = input_shapes(input_shape, len(network.inputs))
-            return model_of(network, values, shapes, scalings, builder)
+            return model_of(network, values, shapes, scalings, builder, feature_masks)
         except _MALFORMED as error:
             raise InteropError(
                 f"its {_CONFIGURATION} is not a network as DL4J writes one ({error!r})"
@@ -50,19 +54,34 @@ def write(model: Model, target: Target) -> list[str]:
     network = network_of(model)
     values, stored = coefficients.joined(network), io.BytesIO()
     with zipfile.ZipFile(target.path, "w") as archive:
-        text = json.dumps(printing.configuration(network), indent=2)
+        text = json.dumps(printing.configuration(network), separators=(",", ":"))
         zips.add_member(archive, _CONFIGURATION, text.encode())
         if values.size:
             write_array(stored, values.reshape(1, -1))
         else:
             zips.add_member(archive, _NO_WEIGHTS, b"")
         zips.add_member(archive, _COEFFICIENTS, stored.getbuffer())
-    ends = map(network.by_name().__getitem__, network.outputs)
-    return [
-        f"DL4J will train {end.name!r} by squared error; if it gives logits, call setLossFn there."
-        for end in ends
-        if end.options["lossFn"]["@class"].endswith("MSE") and end.options["nout"] > 1
-    ]
+    return list(_notes(model, network))
+
+
+def _notes(model: Model, network: Network) -> Iterator[str]:
+    kinds = {node.name: node.layer.kind for node in model.nodes}
+    ours = {
+        kinds.get(v.options["node"]["name"], "BatchNorm") if "node" in v.options else "the loss"
+        for v in network.vertices
+        if "node" in v.options or v.kind == GENERAL_LOSS or JAR in str(v.options.get("lossFn"))
+    }
+    if ours:
+        yield (
+            f"DL4J has no exact layer for {', '.join(sorted(ours))}, "
+            "so loading this network needs the tensor-interop jar on the class path."
+        )
+    if lossless := [name for name in model.outputs if not model.loss_of(name)]:
+        yield (
+            f"No loss is known for {', '.join(map(repr, lossless))}, so the network predicts but "
+            f"will not fit. Choose with --loss {lossless[0]}=NAME (Model.with_losses), "
+            f"from {', '.join(LOSSES)}."
+        )
 
 
 @contextmanager

@@ -146,7 +146,8 @@ class MultiheadAttention(Layer):
 
         query = b.Mul(heads(0, [0, 2, 1, 3]), self.head_dim**-0.5)
         shares = self._shares(b, b.MatMul(query, heads(1, [0, 2, 3, 1])), optional(inputs, 3))
-        mixed = b.Transpose(b.MatMul(shares, heads(2, [0, 2, 1, 3])), perm=[0, 2, 1, 3])
+        kept = b.dropped(shares, self.dropout)
+        mixed = b.Transpose(b.MatMul(kept, heads(2, [0, 2, 1, 3])), perm=[0, 2, 1, 3])
         joined = b.Reshape(mixed, [0, 0, self.widths[2]])
         return [linear(b, joined, weights["out_proj.weight"], weights.get("out_proj.bias")), shares]
 

@@ -44,7 +44,7 @@ class Conv(_Convolution):
         return [x.shape[0], self.out_channels, *self._positions(x)]
 
     def apply(self, b: Body, x: Value, weights: Operands) -> str:
-        image, pads = (x, self._pads) if self._pads else (self._padded(b, x, 0.0), {})
+        image, pads = (x, self._pads) if self._pads else (self.padded(b, x, 0.0), {})
         return b.Conv(image, *weights.values(), **self._attributes, **pads, group=self.groups)
 
 

@@ -60,7 +60,7 @@ class MaxPool(_Pool):
 
     def apply(self, b: Body, x: Value, weights: Operands) -> str:
         if self._needs_pad:
-            return b.MaxPool(self._padded(b, x, -math.inf), **self._attributes)
+            return b.MaxPool(self.padded(b, x, -math.inf), **self._attributes)
         return self._pooled(b, "MaxPool", x)
 
 
@@ -75,10 +75,10 @@ class AvgPool(_Pool):
     def apply(self, b: Body, x: Value, weights: Operands) -> str:
         if not self._needs_pad:
             return self._pooled(b, "AveragePool", x, count_include_pad=self.count_include_pad)
-        mean = b.AveragePool(self._padded(b, x, 0.0), **self._attributes)
+        mean = b.AveragePool(self.padded(b, x, 0.0), **self._attributes)
         if self.count_include_pad:
             return mean
-        inside = self._padded(b, b.Expand(1.0, b.Shape(x)), 0.0)
+        inside = self.padded(b, b.Expand(1.0, b.Shape(x)), 0.0)
         return b.Div(mean, b.AveragePool(inside, **self._attributes))
 
 

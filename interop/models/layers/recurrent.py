@@ -112,8 +112,8 @@ class Recurrent(Layer):
         cells = (
             _Cell(*(weights.get(name + end) for name in _Cell._fields)) for end in self.suffixes
         )
-        for _ in range(self.num_layers):
-            ways = []
+        for level in range(self.num_layers):
+            x, ways = b.dropped(x, self.dropout) if level else x, []
             for reverse in self.reversals:
                 first = firsts[len(lasts) : len(lasts) + self.states]
                 if is_native:

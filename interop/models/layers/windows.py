@@ -148,7 +148,7 @@ class Window(Unary):
         covers = all(k >= s for k, s in zip(self.kernel_size, self.stride, strict=True))
         return {"auto_pad": "SAME_UPPER"} if covers and max(self.dilation) == 1 else None
 
-    def _padded(self, b: Body, x: Operand, fill: float) -> str:
+    def padded(self, b: Body, x: Operand, fill: float) -> str:
         """With the padding as a step of its own."""
         if self.padding != "same":
             starts, ends = zip(*self.padding, strict=True)

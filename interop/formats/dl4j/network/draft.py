@@ -1,103 +1,86 @@
-"""A network while it is being written, and the loss layers that end it."""
-
-from collections import Counter
+"""A network while it is being written."""
 
 from interop.formats.dl4j.network import wiring
-from interop.formats.dl4j.network.printing import activation
-from interop.formats.dl4j.network.vertices import (
-    ACTIVATIONS,
-    Network,
-    Options,
-    Vertex,
-)
-from interop.models.graph import Model, Node, Value
-from interop.models.layers import Shape
+from interop.formats.dl4j.network.vertices import Network, Options, Vertex
+from interop.models.graph import Model, Node
+from interop.models.layers import BatchNorm, Dropout
+from interop.models.limits import MAX_SIZES
 from interop.models.names import Names
-from interop.models.refusals import require
-
-ACTIVATION_NAMES = {layer: name for name, layer in ACTIVATIONS.items()}
-_LOSSES = {"Softmax": "MCXENT", "Sigmoid": "BinaryXENT"}
-_LOSS_LAYERS: dict[tuple[int, int], tuple[str, Options]] = {
-    (1, 1): ("LossLayer", {}),
-    (2, 1): ("RnnLossLayer", {"rnnDataFormat": "NCW"}),  # With NWC, its score mixes up the axes.
-    (3, 1): ("CnnLossLayer", {"format": "NCHW"}),
-    (3, 3): ("CnnLossLayer", {"format": "NHWC"}),
-}
-"""By the rank of an example and the axis of its features."""
-
-
-def final_activations(model: Model) -> dict[str, Node]:
-    """Those that become part of a loss layer, which then has stable gradients."""
-    uses = Counter(value.name for node in model.nodes for value in node.inputs)
-    return {
-        node.name: node
-        for node in model.nodes
-        if type(node.layer) in ACTIVATION_NAMES
-        and not uses[node.name]
-        and (len(node.output.shape), node.layer.options.get("axis", 1)) in _LOSS_LAYERS
-    }
+from interop.models.values import BATCH, Shape, Value, is_fixed, product
 
 
 class Draft:
     """A node's chief vertex has its name. Those that only arrange values for it get suffixes."""
 
     def __init__(self, model: Model) -> None:
-        inputs = [value.name for value in model.inputs]
-        self._own = {*inputs, *(node.name for node in model.nodes)}
-        self.network = Network(inputs, names=Names(self._own))
-        self._is_chain = model.is_chain
-        self._uses = Counter(value.name for node in model.nodes for value in node.inputs)
-        self._uses.update(value.name for value in model.outputs.values())
-        self.indices = set(inputs)
-        """The values that are inputs, or only rearrange them."""
-        self.at = {name: name for name in self._own}
+        self.model = model
+        self.own = {value.name for value in (*model.inputs, *model.makers)}
+        self.network = Network([value.name for value in model.inputs], names=Names(self.own))
+        self.at = {value: value.name for value in model.inputs}
         """The vertex that gives each value."""
+        self.live: set[Value] = {weight for weight in model.keys if weight.role == "trained"}
+        """The values that a gradient must reach, or that are others in training."""
+        self.sizes: set[Value] = set()
+        """The values that are computed from shapes alone."""
+        for node in model.nodes:
+            if node.layer.kind in ("Shape", "Size") or self._is_of_sizes(node):
+                self.sizes.update(node.outputs)
+            elif _differs_in_training(node) or not self.live.isdisjoint(node.sources + node.held):
+                self.live.update(node.outputs)
 
-    def end(self, name: str, value: Value, head: Node | None) -> None:
-        """DL4J trains only networks whose outputs are layers with a loss."""
-        rank, axis = len(value.shape), head.layer.options.get("axis", 1) if head else 1
-        require((rank, axis) in _LOSS_LAYERS, "DL4J's losses take outputs of two to four axes")
-        source = head.inputs[0] if head else value
-        function = ACTIVATION_NAMES[type(head.layer)] if head else "Identity"
-        loss = {"@class": f"org.nd4j.linalg.lossfunctions.impl.Loss{_LOSSES.get(function, 'MSE')}"}
-        options = activation(function) | {"lossFn": loss}
-        last = self.network.by_name().get(self.at[source.name])
-        if (
-            last
-            and last.kind == "DenseLayer"
-            and (self._is_chain or last.name == name)
-            and self._uses[source.name] == self._uses[value.name] == 1
-        ):
-            last.kind, last.options = "OutputLayer", last.options | options
-            self.network.outputs.append(last.name)
-            return
-        kind, layout = _LOSS_LAYERS[rank, axis]
-        options |= layout | sizes(value.shape[axis - 1])
-        x = self.at[source.name]
-        if head and name == head.name:
-            self.chief(head, kind, options, x)
-        else:
-            self.network.add(f"{name}_loss" if name in self._own else name, kind, options, x)
-        self.network.outputs.append(self.network.vertices[-1].name)
+    def named(self, name: str, kind: str, options: Options, *inputs: str) -> Vertex:
+        """A vertex under the name of one of the model's values."""
+        self.network.vertices.append(Vertex(name, kind, options, list(inputs)))
+        return self.network.vertices[-1]
 
     def chief(self, node: Node, kind: str, options: Options, *inputs: str) -> str:
-        self.network.vertices.append(Vertex(node.name, kind, options, list(inputs), node.weights))
+        vertex = self.named(node.name, kind, options, *inputs)
+        vertex.weights = node.weights
+        vertex.frozen = bool(node.stored) and node.parameters == 0
+        vertex.stops = vertex.frozen and node.output not in self.live
         return node.name
 
+    def helper(self, node: Node, role: str, kind: str, options: Options, *inputs: str) -> str:
+        return self.network.add(f"{node.name}_{role}", kind, options, *inputs)
+
     def reshaped(self, node: Node, x: str, shape: Shape, target: Shape) -> str:
+        """Between these shapes of one example."""
         if shape == target:
             return x
-        return self.network.add(f"{node.name}_reshape", *wiring.reshape(shape, target), x)
+        return self.helper(node, "reshape", *wiring.reshape(shape, target), x)
 
-    def swapped(self, node: Node, x: str, first: int, second: int) -> str:
+    def swapped(self, node: Node, x: str, first: int, second: int, rank: int = 0) -> str:
         """`PermutePreprocessor` uses the same order backwards, so it must be its own inverse."""
         if first == second:
             return x
-        axes = list(range(len(node.output.shape) + 1))
+        axes = list(range(rank or node.input.rank))
         axes[first], axes[second] = second, first
-        options = {"permutationIndices": axes}
-        return self.network.add(f"{node.name}_swap", "PermutePreprocessor", options, x)
+        return self.helper(node, "swap", "PermutePreprocessor", {"permutationIndices": axes}, x)
+
+    def _is_of_sizes(self, node: Node) -> bool:
+        counts = [product(y.shape) for y in node.outputs]
+        return (
+            all(x in self.sizes for x in node.sources)
+            and all(weight.role == "constant" for weight in node.held)
+            and all(isinstance(count, int) and count <= MAX_SIZES for count in counts)
+        )
 
 
 def sizes(sources: int, size: int | None = None) -> Options:
     return {"nin": sources, "nout": size or sources}
+
+
+def is_batched(*values: Value) -> bool:
+    return all(value.shape[:1] == (BATCH,) for value in values)
+
+
+def is_regular(*values: Value) -> bool:
+    """Whether only the batch is free, as DL4J's reshapes need it."""
+    return is_batched(*values) and all(is_fixed(value.shape[1:]) for value in values)
+
+
+def _differs_in_training(node: Node) -> bool:
+    layer = node.layer
+    return isinstance(layer, Dropout) or (
+        isinstance(layer, BatchNorm) and not layer.frozen_statistics
+    )

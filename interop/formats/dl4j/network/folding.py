@@ -2,11 +2,18 @@
 
 import numpy as np
 
-from interop.formats.dl4j.network.vertices import CONVOLUTIONS, Network, Vertex
+from interop.formats.dl4j.network.vertices import (
+    CONVOLUTIONS,
+    PADDINGS,
+    POOLS,
+    RANKS,
+    Network,
+    Vertex,
+)
 
 
 def fold(network: Network) -> None:
-    """Adds the options `groups` and `zeros`. What cannot be folded stays, and is refused later."""
+    """Adds the options `groups` and `zeros`. What cannot be folded stays."""
     vertices, takers = network.by_name(), network.takers()
     for vertex in network.vertices:
         # A part that many merges shared would have its weights copied for each.
@@ -14,7 +21,7 @@ def fold(network: Network) -> None:
             _fold_groups(vertex, vertices)
     for vertex in network.vertices:
         pad = vertices.get(vertex.inputs[0])
-        if pad and pad.kind == "ZeroPaddingLayer" and _takes_zeros(vertex, pad):
+        if pad and pad.kind in PADDINGS and _takes_zeros(vertex, pad):
             vertex.options = vertex.options | {"zeros": pad.options["padding"]}
             vertex.inputs = pad.inputs
     needed = set(network.outputs)
@@ -26,13 +33,12 @@ def fold(network: Network) -> None:
 
 def _takes_zeros(vertex: Vertex, pad: Vertex) -> bool:
     options = vertex.options
-    if vertex.channels_last != pad.channels_last:
+    if (vertex.channels_last, RANKS.get(vertex.kind)) != (pad.channels_last, RANKS[pad.kind]):
         return False
-    if vertex.kind != "SubsamplingLayer":
-        return vertex.kind in CONVOLUTIONS
-    pads_itself = options.get("convolutionMode") == "Same" or any(options["padding"])
-    counts_padding = options.get("avgPoolIncludePadInDivisor", True)
-    return options["poolingType"] == "AVG" and (counts_padding or not pads_itself)
+    if options.get("convolutionMode") == "Same" or vertex.kind not in POOLS:
+        return options.get("convolutionMode") != "Same" and vertex.kind in CONVOLUTIONS
+    fits = max(pad.options["padding"]) < min(options["kernelSize"][: RANKS[pad.kind]])
+    return options["poolingType"] == "AVG" and fits and not any(options["padding"])
 
 
 def _fold_groups(merge: Vertex, vertices: dict[str, Vertex]) -> None:
@@ -50,12 +56,12 @@ def _fold_groups(merge: Vertex, vertices: dict[str, Vertex]) -> None:
             subset
             and (subset.kind, subset.inputs) == ("SubsetVertex", source.inputs)
             and (subset.options["from"], subset.options["to"]) == (i * step, (i + 1) * step - 1)
-            and part.kind == first.kind
+            and (part.kind, part.frozen) == (first.kind, first.frozen)
             and part.options | {"layerName": ""} == first.options | {"layerName": ""}
         ):
             return
     count = len(parts)
-    merge.kind, merge.inputs = first.kind, source.inputs
+    merge.kind, merge.inputs, merge.frozen = first.kind, source.inputs, first.frozen
     merge.options = first.options | {key: first.options[key] * count for key in ("nin", "nout")}
     merge.options["groups"] = count
     if first.weights:

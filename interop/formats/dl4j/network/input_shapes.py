@@ -1,43 +1,109 @@
 """The shape of an input, which DL4J does not save, from the vertices that depend on it."""
 
 import math
-import operator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from interop.formats.dl4j.network.vertices import CONVOLUTIONS, DENSE, WINDOWS, Network, Vertex
+from interop.formats.dl4j.network.vertices import (
+    CONVOLUTIONS,
+    DECONVOLUTIONS,
+    DENSE,
+    OPERATOR,
+    RANKS,
+    RECURRENT,
+    SHAPE_MARK,
+    Network,
+    Vertex,
+)
 from interop.formats.dl4j.network.windows import positions
-from interop.models.layers import Array, Shape
+from interop.models.values import BATCH, Array, Shape, Size
 
 _SIZES = np.arange(1, 4097, dtype=np.int32)
 _MAX_TRACED = 4096  # Each window holds on to an array of sizes.
-_KEEPS_SHAPE = ("ActivationLayer", "BatchNormalization", "DropoutLayer", "ElementWiseVertex")
+_KEEPS_SHAPE = (
+    *("ActivationLayer", "BatchNormalization", "DropoutLayer"),
+    *("ElementWiseVertex", "ScaleVertex", "ShiftVertex"),
+)
+_WINDOWS = (
+    "ConvolutionLayer",
+    "DepthwiseConvolution2D",
+    "SeparableConvolution2D",
+    "SubsamplingLayer",
+)
+_KEEPS_CHANNELS = (*_KEEPS_SHAPE, *(RANKS.keys() - CONVOLUTIONS.keys() - DECONVOLUTIONS.keys()))
 
 
 class Fit(NamedTuple):
+    shape: tuple[Size | None, ...]
+    """With the batch axis."""
+    bounds: tuple[Shape, ...] = ()
     """Strides leave a range of heights and widths that give a dense layer the same input."""
 
-    likeliest: Shape
-    smallest: Shape
-    largest: Shape
+
+def fitting_shape(network: Network, name: str) -> Fit | None:
+    for vertex in _reached(network, name, ()):
+        _, mark, sizes = vertex.name.rpartition(f"{SHAPE_MARK}[")
+        if mark:
+            words = filter(None, sizes.rpartition("]")[0].split(","))
+            return Fit(tuple(int(word) if word.isdecimal() else word for word in words))
+    for vertex in _reached(network, name, _KEEPS_SHAPE):
+        if (shape := _demanded(vertex)) is not None:
+            return Fit((BATCH, *shape))
+    return _fitting_images(network, name) or _free_shape(network, name)
 
 
-def fitting_shapes(network: Network, name: str) -> Fit | None:
+def steps_axis(network: Network, name: str, rank: int) -> int | None:
+    """That of an input which is a sequence."""
+    for vertex in _reached(network, name, (*_KEEPS_SHAPE, "ReshapePreprocessor")):
+        if rank == 2 and vertex.kind == "EmbeddingSequenceLayer":
+            return 1
+        if rank == 3 and (vertex.kind == OPERATOR or vertex.options.get("rnnDataFormat") == "NWC"):
+            return 1
+        if rank == 3 and vertex.kind == "PermutePreprocessor":
+            after = steps_axis(network, vertex.name, rank)
+            return after and int(vertex.options["permutationIndices"][after - rank])
+    return 2 if rank == 3 else None
+
+
+def _reached(network: Network, name: str, through: tuple[str, ...]) -> Iterator[Vertex]:
+    """The vertices that take the input, as it is or after these kinds."""
     same = {name}
     for vertex in network.vertices:
         if not same.isdisjoint(vertex.inputs):
-            if (shape := _demanded(vertex)) is not None:
-                return Fit(shape, shape, shape)
-            if vertex.kind in _KEEPS_SHAPE:
+            yield vertex
+            if vertex.kind in through:
                 same.add(vertex.name)
-    return _fitting_images(network, name)
+
+
+def _free_shape(network: Network, name: str) -> Fit | None:
+    """From the first layer that tells the channels, and takes any size on the other axes."""
+    steps = "T" if len(network.inputs) == 1 else None
+    for vertex in _reached(network, name, _KEEPS_CHANNELS):
+        kind, options, is_last = vertex.kind, vertex.options, vertex.channels_last
+        if kind == "EmbeddingSequenceLayer":
+            return Fit((BATCH, steps))
+        if kind in ("RnnToFeedForwardPreProcessor", "RnnOutputLayer"):
+            is_last = options.get("rnnDataFormat") == "NWC"
+            dense = (v for v in _reached(network, vertex.name, _KEEPS_SHAPE) if v.kind in DENSE)
+            options = (vertex if kind in DENSE else next(dense, vertex)).options
+        elif kind not in (*CONVOLUTIONS, *DECONVOLUTIONS, *RECURRENT):
+            continue
+        free = (steps,) if RANKS.get(kind, 1) == 1 else (None,) * RANKS[kind]
+        if channels := options.get("nin"):
+            return Fit((BATCH, *free, channels) if is_last else (BATCH, channels, *free))
+    return None
 
 
 def image_shape(vertex: Vertex) -> Shape:
     """The one that a pre-processor to or from images states."""
-    size = vertex.options["inputHeight"], vertex.options["inputWidth"]
-    return _laid_out(vertex.options["numChannels"], size, vertex.channels_last)
+    options = vertex.options
+    size: Shape = options["inputHeight"], options["inputWidth"]
+    if "inputDepth" in options:
+        is_last = not options.get("isNCDHW", options.get("ncdhw", True))
+        return _laid_out(options["numChannels"], (options["inputDepth"], *size), is_last)
+    return _laid_out(options["numChannels"], size, vertex.channels_last)
 
 
 def stated_shape(vertex: Vertex, key: str) -> Shape:
@@ -50,10 +116,10 @@ def _demanded(vertex: Vertex) -> Shape | None:
     match vertex.kind:
         case "ReshapePreprocessor":
             return stated_shape(vertex, "inputShape")
-        case "CnnToFeedForwardPreProcessor":
+        case "CnnToFeedForwardPreProcessor" | "Cnn3DToFeedForwardPreProcessor":
             return image_shape(vertex)
         case "FeedForwardToCnnPreProcessor":
-            return (math.prod(map(operator.index, image_shape(vertex))),)
+            return (math.prod(map(int, image_shape(vertex))),)
         case "EmbeddingLayer":
             return (1,)
         case "EmbeddingSequenceLayer":
@@ -77,7 +143,7 @@ def _fitting_images(network: Network, name: str) -> Fit | None:
         if vertex.kind == "CnnToFeedForwardPreProcessor":
             count = teller.options["nin"] if teller else options["numChannels"]
             return _fit(now, vertex, count, (teller or vertex).channels_last)
-        if vertex.kind in WINDOWS:
+        if vertex.kind in _WINDOWS:
             now = [positions(options, axis, now[axis]) for axis in (0, 1)]
             teller = teller or (vertex if vertex.kind in CONVOLUTIONS else None)
         elif vertex.kind == "ZeroPaddingLayer":
@@ -98,13 +164,11 @@ def _fit(sizes: list[Array], flatten: Vertex, channels: int, channels_last: bool
     widths = _SIZES[sizes[1] == flatten.options["inputWidth"]].tolist()
     if not (heights and widths):
         return None
-    picks = [(_roundest(heights), _roundest(widths)), *((heights[i], widths[i]) for i in (0, -1))]
-    return Fit(*(_laid_out(channels, size, channels_last) for size in picks))
-
-
-def _roundest(sizes: list[int]) -> int:
-    """The one that can be halved most often, as 28 among 28 to 31."""
-    return max(sizes, key=lambda size: size & -size)
+    bounds = tuple(
+        (BATCH, *_laid_out(channels, (heights[at], widths[at]), channels_last)) for at in (0, -1)
+    )
+    shape = tuple(low if low == high else None for low, high in zip(*bounds, strict=True))
+    return Fit(shape, bounds if None in shape else ())
 
 
 def _laid_out(channels: int, size: Shape, channels_last: bool) -> Shape:

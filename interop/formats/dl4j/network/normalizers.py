@@ -8,9 +8,9 @@ import numpy as np
 from interop.formats.common.binary import read_exactly, require_end
 from interop.formats.dl4j.arrays import read_array
 from interop.models.builder import Builder
-from interop.models.graph import Value
 from interop.models.layers import BatchNorm
 from interop.models.refusals import require
+from interop.models.values import Value
 
 _KINDS = ("STANDARDIZE", "MIN_MAX", "IMAGE_MIN_MAX", "MULTI_STANDARDIZE", "MULTI_MIN_MAX")
 _EPS = 1e-20  # Some frameworks insist on one. It is lost beside the least spread that DL4J stores.
@@ -28,8 +28,8 @@ class Scaling(NamedTuple):
         return Scaling(self.start, self.size, self.spread, self.origin)
 
     def applied(self, builder: Builder, name: str, x: Value) -> Value:
-        """As a batch norm, the one layer that scales and shifts each feature."""
-        layer = BatchNorm(x.shape[0], _EPS, momentum=0)
+        """As a frozen batch norm, the one layer that scales and shifts each feature."""
+        layer = BatchNorm(x.size(1), _EPS, momentum=0, frozen_statistics=True)
         lengths = {np.size(each) for each in self} - {1, layer.num_features}
         require(
             not lengths, f"it has {max(lengths, default=0)} features, not those of {x.signature}"
@@ -40,7 +40,7 @@ class Scaling(NamedTuple):
             key: np.broadcast_to(np.ravel(each).astype(np.float32), layer.num_features)
             for key, each in zip(layer.weight_shapes(), values, strict=True)
         }
-        return builder.add(name, layer, x, weights=weights)
+        return builder.add(name, layer, x, weights=weights, frozen=True)
 
 
 class Normalizer(NamedTuple):

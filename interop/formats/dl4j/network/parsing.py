@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from interop.formats.dl4j.network.vertices import Network, Options, Vertex
-from interop.models.builder import require_layers
+from interop.formats.dl4j.network.vertices import RECURRENT, WRAPPED, Network, Options, Vertex
+from interop.models.limits import require_layers
 from interop.models.names import Names
 from interop.models.refusals import require
 
@@ -15,6 +15,7 @@ _ALIASES = {  # Mostly the names that files up to 1.0.0-alpha use in place of cl
     "cnnToFeedForward": "CnnToFeedForwardPreProcessor",
     "composableInput": "ComposableInputPreProcessor",
     "convolution": "ConvolutionLayer",
+    "Convolution1D": "Convolution1DLayer",
     "Convolution2D": "ConvolutionLayer",
     "dense": "DenseLayer",
     "dropout": "DropoutLayer",
@@ -24,17 +25,12 @@ _ALIASES = {  # Mostly the names that files up to 1.0.0-alpha use in place of cl
     "GlobalPooling": "GlobalPoolingLayer",
     "loss": "LossLayer",
     "output": "OutputLayer",
+    "Pooling1D": "Subsampling1DLayer",
     "Pooling2D": "SubsamplingLayer",
     "rnnoutput": "RnnOutputLayer",
     "rnnToFeedForward": "RnnToFeedForwardPreProcessor",
     "subsampling": "SubsamplingLayer",
     "zeroPadding": "ZeroPaddingLayer",
-}
-_WRAPPERS = {
-    "FrozenLayer": "layer",
-    "FrozenLayerWithBackprop": "underlying",
-    "FrozenVertex": "underlying",
-    "PreprocessorVertex": "preProcessor",
 }
 
 
@@ -45,31 +41,26 @@ def parse(configuration: Options) -> Network:
 
 
 def typed(node: Options) -> tuple[str, Options]:
-    """The class and the options of an object, or of the one that it merely wraps."""
+    """The class and the options of an object."""
     kind: str
     if "@class" in node:
         kind, options = node["@class"], node
         kind = kind.rpartition(".")[2] if kind.startswith(_OWN_PACKAGES) else kind
     else:
         ((kind, options),) = node.items()
-    if kind in _WRAPPERS:
-        return typed(options[_WRAPPERS[kind]])
     return _ALIASES.get(kind, kind), dict(options)
 
 
 def _sequence(configuration: Options) -> Network:
-    layers = [_layer(conf) for conf in configuration["confs"]]
-    network = Network([])
-    names = [
-        network.names.claim(options.get("layerName") or f"layer{i}")
-        for i, (_, options) in enumerate(layers)
-    ]
+    layers, network = [_layer(conf) for conf in configuration["confs"]], Network([])
+    for i, layer in enumerate(layers):
+        layer.name = network.names.claim(layer.options.get("layerName") or f"layer{i}")
     network.inputs.append(x := network.names.claim("input"))
     before = configuration.get("inputPreProcessors") or {}
-    for i, (name, (kind, options)) in enumerate(zip(names, layers, strict=True)):
-        x = _preprocessed(network, name, before.get(str(i)), x)
-        network.vertices.append(Vertex(name, kind, options, [x]))
-        x = name
+    for i, layer in enumerate(layers):
+        layer.inputs = [_preprocessed(network, layer.name, before.get(str(i)), x)]
+        network.vertices.append(layer)
+        x = layer.name
     network.outputs.append(x)
     return network
 
@@ -83,34 +74,51 @@ def _graph(configuration: Options) -> Network:
         "its vertices form a cycle, or are not those of its topological order",
     )
     for name in filter(vertices.__contains__, order):
-        kind, options = typed(vertices[name])
-        sources = configuration["vertexInputs"][name]
-        if kind == "ComposableInputPreProcessor":
+        vertex, sources = _unwrapped(vertices[name]), configuration["vertexInputs"][name]
+        if vertex.kind == "ComposableInputPreProcessor":
             sources = [_preprocessed(network, name, vertices[name], *sources)]
-            kind, options = "MergeVertex", {}
-        elif kind == "LayerVertex":
-            sources = [_preprocessed(network, name, options.get("preProcessor"), *sources)]
-            kind, options = _layer(options["layerConf"])
-        network.vertices.append(Vertex(name, kind, options, sources))
+            vertex.kind, vertex.options = "MergeVertex", {}
+        elif vertex.kind == "LayerVertex":
+            sources = [_preprocessed(network, name, vertex.options.get("preProcessor"), *sources)]
+            is_frozen, vertex = vertex.frozen, _layer(vertex.options["layerConf"])
+            vertex.frozen |= is_frozen
+        vertex.name, vertex.inputs = name, sources
+        network.vertices.append(vertex)
     return network
 
 
-def _layer(conf: Options) -> tuple[str, Options]:
-    kind, options = typed(conf["layer"])
-    if kind == "BatchNormalization":
+def _unwrapped(node: Options) -> Vertex:
+    """Yet without a name and inputs."""
+    kind, options = typed(node)
+    if kind not in WRAPPED:
+        return Vertex("", kind, options, [])
+    vertex = _unwrapped(options[WRAPPED[kind][0]])
+    if kind.startswith("Frozen"):
+        vertex.frozen = True
+    elif kind != "PreprocessorVertex":
+        if vertex.kind not in RECURRENT or kind in vertex.wrappers:
+            vertex.kind = f"{kind} of {vertex.kind}"
+        vertex.wrappers = {kind: options, **vertex.wrappers}
+    return vertex
+
+
+def _layer(conf: Options) -> Vertex:
+    vertex = _unwrapped(conf["layer"])
+    options = vertex.options
+    if vertex.kind == "BatchNormalization":
         # DL4J goes by this list when it loads a file, whatever the option says.
         variables = conf.get("variables")
         options["useLogStd"] = "var" not in variables if variables else options.get("useLogStd")
         options["varianceHoldsEps"] = "@class" not in conf["layer"]  # So up to 1.0.0-alpha.
     if float(options.get("dropOut", 0)) > 0 and not conf.get("useDropConnect"):
         options["idropout"] = {"Dropout": {"p": options["dropOut"]}}
-    return kind, options
+    return vertex
 
 
 def _preprocessed(network: Network, layer: str, node: Any, x: str) -> str:
     if node is None:
         return x
-    kind, options = typed(node)
+    kind, options = (vertex := _unwrapped(node)).kind, vertex.options
     if kind != "ComposableInputPreProcessor":
         return network.add(f"{layer}_input", kind, options, x)
     for each in options["inputPreProcessors"]:

@@ -1,6 +1,18 @@
 """Vertices as the `configuration.json` of DL4J 1.0.0-M2.1."""
 
-from interop.formats.dl4j.network.vertices import IN_PLACE, Network, Options, Vertex
+from interop.formats.dl4j.network.vertices import (
+    ACTIVATIONS,
+    CROPPINGS,
+    IN_PLACE,
+    JAR,
+    PADDINGS,
+    POOLS,
+    UPSAMPLINGS,
+    WRAPPED,
+    Network,
+    Options,
+    Vertex,
+)
 
 CONF = "org.deeplearning4j.nn.conf"
 _KERAS_PREPROCESSORS = ("PermutePreprocessor", "ReshapePreprocessor")
@@ -18,11 +30,19 @@ _TRAINING = {
     "regularizationBias": [],
     "gradientNormalization": "None",
 }
-_UNTRAINED = ("ActivationLayer", "GlobalPoolingLayer", "SubsamplingLayer", "ZeroPaddingLayer")
+_UNTRAINED = ("GlobalPoolingLayer", *POOLS, *PADDINGS, *CROPPINGS, *UPSAMPLINGS)
+_PACKAGES = {
+    **dict.fromkeys(CROPPINGS, "convolutional."),
+    **dict.fromkeys(("SimpleRnn", "Bidirectional", "LastTimeStep"), "recurrent."),
+    **dict.fromkeys(("FrozenLayer", "FrozenLayerWithBackprop"), "misc."),
+    **dict.fromkeys(("LastTimeStepVertex", "ReverseTimeSeriesVertex"), "rnn."),
+}
 
 
-def activation(name: str = "Identity") -> Options:
-    return {"activationFn": {"@class": f"org.nd4j.linalg.activations.impl.Activation{name}"}}
+def activation(kind: str = "Identity", alpha: float | None = None) -> Options:
+    name, parameter = ACTIVATIONS[kind]
+    function = {"@class": f"org.nd4j.linalg.activations.impl.Activation{name}"}
+    return {"activationFn": function if alpha is None else {**function, parameter: alpha}}
 
 
 def is_sequence(network: Network) -> bool:
@@ -31,7 +51,7 @@ def is_sequence(network: Network) -> bool:
     return (
         [*(vertex.inputs for vertex in network.vertices), network.outputs] == [[x] for x in flow]
         and all(vertex.is_layer or vertex.is_preprocessor for vertex in network.vertices)
-        and not any(vertex.frozen for vertex in network.vertices)
+        and not any(vertex.stops and not vertex.is_layer for vertex in network.vertices)
     )
 
 
@@ -81,17 +101,31 @@ def _vertex(vertex: Vertex) -> Options:
     elif vertex.is_preprocessor:
         node = {"@class": f"{CONF}.graph.PreprocessorVertex", "preProcessor": _preprocessor(vertex)}
     else:
-        node = {"@class": f"{CONF}.graph.{vertex.kind}", **vertex.options}
-    return {"@class": f"{CONF}.graph.FrozenVertex", "underlying": node} if vertex.frozen else node
+        node = _class("graph", vertex.kind) | vertex.options
+    is_wrapped = vertex.stops and not vertex.is_layer
+    return _class("graph", "FrozenVertex") | {"underlying": node} if is_wrapped else node
 
 
 def _layer(vertex: Vertex) -> Options:
-    layer: Options = {"@class": f"{CONF}.layers.{vertex.kind}", "layerName": vertex.name}
+    name = {"layerName": vertex.name}
+    layer = _class("layers", vertex.kind) | name
     if vertex.kind not in _UNTRAINED:
-        layer |= activation() | _TRAINING
+        layer |= activation() | (_TRAINING if vertex.kind != "ActivationLayer" else {})
+    layer |= vertex.options
+    wrappers = dict(vertex.wrappers)
+    if vertex.stops or vertex.frozen:
+        wrappers = {"FrozenLayer" if vertex.stops else "FrozenLayerWithBackprop": {}, **wrappers}
+    for kind, options in reversed(wrappers.items()):
+        layer = _class("layers", kind) | name | options | dict.fromkeys(WRAPPED[kind], layer)
     # Only by this list does DL4J know that a variance is stored, and not its logarithm.
     variables = ["gamma", "beta", "mean", "var"] if vertex.kind == "BatchNormalization" else []
-    return {"layer": layer | vertex.options, "variables": variables, **_DEFAULTS}
+    first = 2 if vertex.options.get("lockGammaBeta") else 0
+    return {"layer": layer, "variables": variables[first:], **_DEFAULTS}
+
+
+def _class(package: str, kind: str) -> Options:
+    own = f"{CONF}.{package}.{_PACKAGES.get(kind, '')}{kind}"
+    return {"@class": kind if kind.startswith(JAR) else own}
 
 
 def _preprocessor(vertex: Vertex) -> Options:

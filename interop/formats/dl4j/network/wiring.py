@@ -2,11 +2,21 @@
 
 from collections.abc import Sequence
 
-from interop.formats.dl4j.network.input_shapes import fitting_shapes
+from interop.formats.dl4j.network.input_shapes import Fit, fitting_shape
 from interop.formats.dl4j.network.printing import is_sequence
-from interop.formats.dl4j.network.vertices import EMBEDDINGS, IN_PLACE, Network, Options, Vertex
-from interop.models.graph import Value
-from interop.models.layers import Shape
+from interop.formats.dl4j.network.vertices import (
+    CROPPINGS,
+    EMBEDDINGS,
+    IN_PLACE,
+    SHAPE_MARK,
+    Network,
+    Options,
+    Vertex,
+)
+from interop.models.values import BATCH, Shape, Value, is_fixed, shape_text
+
+_VIEWS = (*CROPPINGS, "MergeVertex", "SubsetVertex")
+"""Like pre-processors, they may give a view of their input."""
 
 
 def reshape(shape: Shape, target: Shape) -> tuple[str, Options]:
@@ -20,35 +30,45 @@ def reshape(shape: Shape, target: Shape) -> tuple[str, Options]:
 def finished(network: Network, inputs: Sequence[Value]) -> Network:
     for value in inputs:
         _state_shape(network, value)
-    _freeze_indices(network)
+    _stop_gradients(network)
     if not is_sequence(network):
         _copy_shared_values(network)
     return network
 
 
 def _state_shape(network: Network, value: Value) -> None:
-    """DL4J has no place for an input's shape, but it saves a reshape that changes nothing."""
-    if fitting_shapes(network, value.name) != (value.shape, value.shape, value.shape):
-        name = network.names.claim(f"{value.name}_shape")
-        for vertex in network.vertices:
-            vertex.inputs = [name if each == value.name else each for each in vertex.inputs]
-        network.vertices.insert(0, Vertex(name, *reshape(value.shape, value.shape), [value.name]))
+    """DL4J has no place for an input's shape, but it saves a reshape that changes nothing.
+
+    No reshape has free sizes, so those go into the name of a layer that does nothing.
+    """
+    if fitting_shape(network, value.name) == Fit(value.shape):
+        return
+    if value.shape[:1] == (BATCH,) and is_fixed(example := value.shape[1:]):
+        name, (kind, options) = f"{value.name}_shape", reshape(example, example)
+    else:
+        name, kind, options = (
+            value.name + SHAPE_MARK + shape_text(value.shape),
+            "ActivationLayer",
+            {},
+        )
+    name = network.names.claim(name)
+    for vertex in network.vertices:
+        vertex.inputs = [name if each == value.name else each for each in vertex.inputs]
+    network.vertices.insert(0, Vertex(name, kind, options, [value.name]))
 
 
-def _freeze_indices(network: Network) -> None:
-    """Only a frozen vertex can do without a gradient, and an embedding passes none back."""
+def _stop_gradients(network: Network) -> None:
+    """A vertex that gets no gradient must not ask for one, and an embedding passes none back."""
     takers, vertices = network.takers(), []
     for vertex in network.vertices:
         if vertex.kind in EMBEDDINGS and len(takers[vertex.inputs[0]]) > 1:
-            shape = (vertex.options["inputLength"],)
-            vertices.append(_before(network, vertex, "indices", *reshape(shape, shape)))
+            vertices.append(_before(network, vertex, "indices", "ElementWiseVertex", {"op": "Add"}))
         vertices.append(vertex)
-    network.vertices, indices = vertices, set()
+    network.vertices, reached = vertices, set(network.outputs)
     for vertex in reversed(vertices):
-        is_unused = not takers[vertex.name] and vertex.name not in network.outputs
-        vertex.frozen = is_unused or vertex.name in indices
-        if vertex.frozen or vertex.kind in EMBEDDINGS:
-            indices.update(vertex.inputs)
+        vertex.stops |= vertex.name not in reached
+        if not (vertex.stops or vertex.kind in EMBEDDINGS):
+            reached.update(vertex.inputs)
 
 
 def _copy_shared_values(network: Network) -> None:
@@ -56,10 +76,11 @@ def _copy_shared_values(network: Network) -> None:
     shared = {*network.inputs, *(x for x, takers in network.takers().items() if len(takers) > 1)}
     vertices = []
     for vertex in network.vertices:
-        if vertex.inputs[0] in shared and vertex.is_preprocessor:
+        if vertex.inputs[0] in shared and (vertex.is_preprocessor or vertex.kind in _VIEWS):
             shared.add(vertex.name)
         elif vertex.inputs[0] in shared and vertex.kind in IN_PLACE:
             vertices.append(_before(network, vertex, "copy", "ElementWiseVertex", {"op": "Add"}))
+            vertices[-1].stops = vertex.stops
         vertices.append(vertex)
     network.vertices = vertices
 
