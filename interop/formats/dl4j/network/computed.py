@@ -5,6 +5,7 @@ outputs, and takes each weight from a `WeightLayer`.
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from interop.models.layers import LAYERS, Operator, Recurrent
 from interop.models.layers.base import optional
 from interop.models.names import Names
 from interop.models.refusals import require
-from interop.models.values import Value, Weight
+from interop.models.values import Value, Weight, constant_of
 
 
 def write(draft: Draft, node: Node) -> None:
@@ -33,11 +34,16 @@ def write(draft: Draft, node: Node) -> None:
         inputs[1:2] = [mask := Value("", node.input.shape[:2], "bool")]
         taken.append(mask)
     names = [f"input{at}" for at in range(len(taken))]
-    b = Program(Names(names), dict(zip(taken, names, strict=True)))
-    for x in operands:
-        if isinstance(x, Weight) or not x.rank:
-            b.bound[x] = b.Reshape(x, np.array(x.shape))
-    results = spell(node.layer, b, inputs, node.stored)
+    b, named = Program(Names(names)), dict(zip(taken, names, strict=True))
+
+    def renamed(x: Value) -> Value:
+        if x not in named:
+            return replace(x, name=b.Identity(constant_of(x)))
+        is_flat = isinstance(x, Weight) or not x.rank
+        return replace(x, name=b.Reshape(named[x], np.array(x.shape)) if is_flat else named[x])
+
+    weights = {name: renamed(weight) for name, weight in node.stored.items()}
+    results = spell(node.layer, b, [x and renamed(x) for x in inputs], weights)
     for place, y in enumerate(node.outputs):
         if y not in draft.model.takers:
             continue

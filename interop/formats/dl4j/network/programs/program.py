@@ -9,7 +9,7 @@ from interop.formats.dl4j.network.programs.formulas import FORMULAS
 from interop.models.body import Body, Operand
 from interop.models.names import Names
 from interop.models.refusals import require
-from interop.models.values import Array, Value, constant_of
+from interop.models.values import Array, Value
 
 _STEPS = """
 Abs Add Atan Concat Cos Detach Equal Erf Exp Expand Flatten Floor Gather Greater Log MatMul Mul
@@ -18,11 +18,9 @@ Range Sigmoid Sin Slice Split Spread Sqrt Sub Tanh Tile Transpose Unsqueeze"""
 
 
 class Program(Body):
-    def __init__(self, names: Names, bound: dict[Value, str]) -> None:
+    def __init__(self, names: Names) -> None:
         super().__init__("", names)
         self.steps: list[dict[str, Any]] = []
-        self.bound = bound
-        """The name of each of the node's operands, but for small constants."""
 
     def several(self, count: int, kind: str, /, *inputs: Operand, **options: Any) -> list[str]:
         if kind not in FORMULAS:
@@ -45,7 +43,7 @@ class Program(Body):
         sequences: Sequence[str],
         reverse: bool,
     ) -> list[str]:
-        inner = Program(self._names, self.bound)
+        inner = Program(self._names)
         before, items = ([self._fresh("item") for _ in each] for each in (states, sequences))
         body = inner.finished([*before, *items], step(inner, before, items))
         count, options = len(states) + 1, {"reverse": int(reverse)}
@@ -76,9 +74,9 @@ class Program(Body):
     def _name(self, operand: Operand) -> str:
         if operand is None or isinstance(operand, str):
             return operand or ""
-        if isinstance(operand, Value) and operand in self.bound:
-            return self.bound[operand]
-        values = np.asarray(constant_of(operand) if isinstance(operand, Value) else operand)
+        if isinstance(operand, Value):
+            return operand.name
+        values = np.asarray(operand)
         return self.step("Constant", values=listed(values), shape=values.shape)
 
 

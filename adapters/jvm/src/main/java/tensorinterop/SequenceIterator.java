@@ -20,11 +20,18 @@ import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 @SuppressWarnings("serial")
 public final class SequenceIterator extends BatchIterator {
   private final ArrowSequences sequences;
+  private boolean timeFirst;
 
   /** The caller still closes {@code sequences}. */
   public SequenceIterator(ArrowSequences sequences, int batchSize) {
     super(batchSize);
     this.sequences = sequences;
+  }
+
+  /** Gives [n, time, size] from now on, as a network from Keras or PyTorch takes it. */
+  public SequenceIterator timeFirst() {
+    timeFirst = true;
+    return this;
   }
 
   /** The same batches for {@code MultiLayerNetwork.fit}, which takes one input and one output. */
@@ -107,6 +114,7 @@ public final class SequenceIterator extends BatchIterator {
 
   private INDArray array(Tensor tensor) {
     long[] shape = tensor.shape().length == 1 ? new long[] {tensor.size(), 1} : tensor.shape();
-    return INDArrays.fill(pool.take(INDArrays.dataType(tensor), shape), tensor);
+    INDArray array = INDArrays.fill(pool.take(INDArrays.dataType(tensor), shape), tensor);
+    return timeFirst && shape.length == 3 ? array.permute(0, 2, 1).dup('c') : array;
   }
 }
