@@ -187,7 +187,9 @@ def _resized(n, *size):
 
 
 for _size in [(3,), (3, 2), (2, 3, 2)]:
-    stock(lambda n, size=_size: _resized(n, *size), f"pad_upsample_crop_{len(_size)}")
+    (stock if _size[1:] else with_jar)(
+        lambda n, size=_size: _resized(n, *size), f"pad_upsample_crop_{len(_size)}"
+    )
 
 
 @stock
@@ -294,7 +296,9 @@ def other_windows(n):
 def moves(n):
     x = n("Pad", n.image(4, 2), [0, 0, 2, 1, 0, 0, 0, 1], mode="reflect")
     x = n("DepthToSpace", n("SpaceToDepth", x, blocksize=2), blocksize=2, mode="CRD")
-    x = n("Resize", n("Slice", x, [-1], [-END], [2], [-2]), None, [1.0, 1.0, 2.0, 1.5], mode="linear")
+    x = n(
+        "Resize", n("Slice", x, [-1], [-END], [2], [-2]), None, [1.0, 1.0, 2.0, 1.5], mode="linear"
+    )
     x = n("Gather", n("Tile", x, [1, 1, 1, 2]), [[0, -1], [2, 2]], axis=1)
     return n("CumSum", n("Trilu", x), 3, reverse=1)
 
@@ -303,8 +307,13 @@ def moves(n):
 def products(n):
     x = n.sequence()
     scores = n("Einsum", x, n("MatMul", x, n.weight(4, 4)), equation="...ik,...jk->...ji")
-    scores = n("Softmax", n("Where", n("Less", scores, -1.0), -np.inf, scores))
-    x = n("Add", n("MatMul", n("Where", n("Greater", scores, 0.0), scores, 0.0), x), n("Pow", x, 2.0))
+    scores = n(
+        "Softmax",
+        n("Where", n("Less", scores, n("Sub", n("ReduceMean", scores, [2]), 0.1)), -np.inf, scores),
+    )
+    x = n(
+        "Add", n("MatMul", n("Where", n("Greater", scores, 0.0), scores, 0.0), x), n("Pow", x, 2.0)
+    )
     top = n("ArgMax", x, axis=2)
     picked = n("Clip", n("GatherElements", x, top, axis=2), -1.0, 3.0)
     return n("ReduceLogSumExp", n("Mul", picked, n("Add", n("Round", x), x)), [1, 2], keepdims=0)

@@ -9,7 +9,7 @@ import pytest
 from conftest import ready
 from dl4j_networks import STOCK, WITH_JAR
 from in_jvm import java, run_cases
-from model_support import assert_close
+from model_support import assert_close, chain, random_model
 
 import interop
 from interop.bridges import jvm
@@ -59,7 +59,7 @@ def loaded(model, folder, plain_descent=False):
 
 
 def saved(net, folder, **options):
-    dl4j("util.ModelSerializer").writeModel(net, str(path := folder / "saved.zip"), True)
+    dl4j("util.ModelSerializer").writeModel(net, str(path := folder / "saved.zip"), False)
     return interop.read_model(path, **options)
 
 
@@ -95,7 +95,9 @@ def torch_loss(loss, y, label):
         logs = y.log_softmax(loss.axis) if loss.logits else y.log()
         each = -logs.gather(loss.axis, label) if loss.sparse else -label * logs
     elif loss.name == "binary_cross_entropy":
-        each = f.binary_cross_entropy(torch.sigmoid(y) if loss.logits else y, label, reduction="none")
+        each = f.binary_cross_entropy(
+            torch.sigmoid(y) if loss.logits else y, label, reduction="none"
+        )
     else:
         function = {"mse": f.mse_loss, "mae": f.l1_loss, "huber": f.huber_loss}[loss.name]
         each = function(y, label, reduction="none") / (y.shape[loss.axis] if loss.axis else 1)
@@ -127,6 +129,72 @@ def frozen_values(model):
     return sorted(w.values.tobytes() for w in weights)
 
 
+def patients():
+    """Sequences of unequal lengths, whose class is their first step's largest value."""
+    random = np.random.default_rng(0)
+    features = [random.normal(size=(n, 3)).astype(np.float32) for n in (5, 2, 4, 3, 1, 5)]
+    labels = [np.eye(3, dtype=np.float32)[steps[0].argmax()] for steps in features]
+    mask = np.array([np.arange(5) < len(steps) for steps in features])
+    padded = np.zeros((*mask.shape, 3), np.float32)
+    padded[mask] = np.concatenate(features)
+    return padded, mask, np.array(labels)
+
+
+def own_network(input_type, *layers):
+    """Built by DL4J, with its own pre-processors. No weight is zero."""
+    conf = dl4j("nn.conf.NeuralNetConfiguration").Builder().activation(function("TANH")).list()
+    for each in layers:
+        conf.layer(each.build() if hasattr(each, "build") else each)
+    net = dl4j("nn.multilayer.MultiLayerNetwork")(conf.setInputType(input_type).build())
+    net.init()
+    values = np.random.default_rng(0).normal(0, 0.5, int(net.numParams()))
+    net.setParams(arrays([values])[0])
+    return net
+
+
+def function(name):
+    return getattr(java("org.nd4j.linalg.activations.Activation"), name)
+
+
+def layer(name, *arguments):
+    return dl4j(f"nn.conf.layers.{name}").Builder(*arguments)
+
+
+def wrapper(name, *arguments):
+    return dl4j(f"nn.conf.layers.{name}")(
+        *(a.build() if hasattr(a, "build") else a for a in arguments)
+    )
+
+
+def own_recurrent_layers():
+    mode = dl4j("nn.conf.layers.recurrent.Bidirectional").Mode
+    pooling = dl4j("nn.conf.layers.PoolingType")
+
+    def cell(kind="LSTM"):
+        return (
+            layer(kind)
+            .nIn(3)
+            .nOut(3)
+            .activation(function("TANH"))
+            .weightInit(dl4j("nn.weights.WeightInit").ZERO)
+        )
+
+    def both(way, inner):
+        return wrapper("recurrent.Bidirectional", way, inner)
+
+    def last(inner):
+        return wrapper("recurrent.LastTimeStep", inner)
+
+    softmax = layer("RnnOutputLayer").nOut(2).activation(function("SOFTMAX"))
+    return [
+        [cell(), cell("recurrent.SimpleRnn"), softmax],
+        [both(mode.MUL, cell()), last(both(mode.CONCAT, cell()))],
+        [both(mode.AVERAGE, cell("recurrent.SimpleRnn")), both(mode.ADD, last(cell()))],
+        [last(wrapper("util.MaskZeroLayer", cell(), 0.0))],
+        *([cell(), layer("GlobalPoolingLayer", kind)] for kind in (pooling.MAX, pooling.AVG)),
+    ]
+
+
 @pytest.mark.usefixtures("nd4j")
 class Cases:
     @pytest.mark.parametrize("name", MODELS)
@@ -144,6 +212,79 @@ class Cases:
         assert [*map(back.loss_of, back.outputs)] == [*map(model.loss_of, model.outputs)]
         assert frozen_values(back) == frozen_values(model)
         assert abs(trained_values(back) - trained_values(model)).max() > 1e-3
-        if not any(isinstance(node.layer, nn.Dropout) for node in model.nodes) and not os.environ.get("NOTORCH"):
+        if not any(
+            isinstance(node.layer, nn.Dropout) for node in model.nodes
+        ) and not os.environ.get("NOTORCH"):
             stepped = after_torch_step(model, inputs, labels)
             assert_close([trained_values(back)], [trained_values(stepped)])
+
+    def test_random_models_run(self, tmp_path):
+        for seed in range(100 if os.environ.get("INTEROP_TEST_LONG") else 15):
+            inputs = seeded_inputs(model := random_model(seed), count=3)
+            outputs = predicted(net := loaded(model, tmp_path), inputs)
+            assert_close(outputs, model.run(*inputs))
+            assert_close(saved(net, tmp_path).run(*map(np.float32, inputs)), outputs)
+
+    @pytest.mark.parametrize("shape", [(3,), (4, 3)])
+    def test_without_a_loss_it_predicts_and_will_not_fit(self, shape, tmp_path):
+        model = chain(shape, nn.Linear(3, 2))
+        net, inputs = loaded(model, tmp_path), seeded_inputs(model)
+        assert_close(outputs := predicted(net, inputs), model.run(*inputs))
+        with pytest.raises(java("java.lang.RuntimeException"), match="(?i)output ?layer"):
+            fit(net, inputs, outputs)
+
+    def test_dropout_in_our_jar_acts_only_in_training(self, tmp_path):
+        net = loaded(chain((6, 50), nn.Dropout(0.75, (1,))), tmp_path)
+        ones = np.ones((2, 6, 50), np.float32)
+        assert (predicted(net, [ones])[0] == 1).all()
+        dropped = jvm.to_numpy(net.output(True, arrays([ones]))[0], copy=True)
+        assert set(dropped.flat) == {0, 4}
+        assert (dropped == dropped[:, :1]).all()
+
+    def test_its_own_recurrent_networks_are_read_with_masks(self, tmp_path):
+        padded, mask, _ = patients()
+        mask[0, 2] = padded[0, 2] = 0
+        x = padded.transpose(0, 2, 1)
+        for layers in own_recurrent_layers():
+            net = own_network(dl4j("nn.conf.inputs.InputType").recurrent(3), *layers)
+            assert_close(saved(net, tmp_path).run(x), predicted(net, [x]))
+            masked = saved(net, tmp_path, feature_masks=True)
+            assert_close(masked.run(x, mask), predicted(net, [x], [mask]))
+
+    def test_its_own_convolutions_are_read(self, tmp_path):
+        kind, mode = dl4j("nn.conf.inputs.InputType"), dl4j("nn.conf.ConvolutionMode")
+        formats, random = dl4j("nn.conf.CNN2DFormat"), np.random.default_rng(0)
+        for layout, shape in ((formats.NCHW, (2, 2, 5, 4)), (formats.NHWC, (2, 5, 4, 2))):
+            net = own_network(
+                kind.convolutional(5, 4, 2, layout),
+                layer("SeparableConvolution2D", 2, 3).depthMultiplier(3).nOut(4).dataFormat(layout),
+                layer("Upsampling2D", 2).dataFormat(layout),
+                layer("convolutional.Cropping2D", 1, 2, 0, 1).dataFormat(layout),
+                layer("Deconvolution2D", 3, 2)
+                .stride(2, 2)
+                .nOut(3)
+                .convolutionMode(mode.Same)
+                .dataFormat(layout),
+                layer("ZeroPaddingLayer", 1, 0, 2, 1).dataFormat(layout),
+            )
+            x = random.normal(size=shape).astype(np.float32)
+            assert_close(saved(net, tmp_path).run(x), predicted(net, [x]))
+        for layout, shape in (("NCW", (2, 2, 6)), ("NWC", (2, 6, 2))):
+            order = getattr(dl4j("nn.conf.RNNFormat"), layout)
+            causal = (
+                layer("Convolution1DLayer", 3).rnnDataFormat(order).convolutionMode(mode.Causal)
+            )
+            net = own_network(kind.recurrent(2, 6, order), causal.nOut(4))
+            x = random.normal(size=shape).astype(np.float32)
+            assert_close(saved(net, tmp_path).run(x), predicted(net, [x]))
+
+    @pytest.mark.parametrize("name", ["lstm", "bidirectional", "stacked_gru"])
+    def test_feature_masks_hide_the_padding(self, name, tmp_path):
+        padded, mask, _ = patients()
+        model, steps = MODELS[name](), 3 if name == "stacked_gru" else 5
+        padded, mask = np.where(mask[..., None], padded, 9)[:, :steps], mask[:, :steps]
+        outputs = predicted(net := loaded(model, tmp_path), [padded], [mask])
+        assert_close(saved(net, tmp_path, feature_masks=True).run(padded, mask), outputs)
+        if name != "stacked_gru":
+            assert_close([outputs[0][1:2]], model.run(padded[1:2, :2]))
+        assert_close(predicted(net, [padded]), model.run(padded))

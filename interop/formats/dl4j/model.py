@@ -57,7 +57,7 @@ def write(model: Model, target: Target) -> list[str]:
         text = json.dumps(printing.configuration(network), separators=(",", ":"))
         zips.add_member(archive, _CONFIGURATION, text.encode())
         if values.size:
-            write_array(stored, values.reshape(1, -1))
+            write_array(stored, values)
         else:
             zips.add_member(archive, _NO_WEIGHTS, b"")
         zips.add_member(archive, _COEFFICIENTS, stored.getbuffer())

@@ -23,6 +23,7 @@ from interop.models.values import Array
 
 _STORED_AXES = {
     **dict.fromkeys(EMBEDDINGS, (1, 0)),
+    "Convolution1DLayer": (2, 1, 0),
     "DepthwiseConvolution2D": (2, 3, 0, 1),
     "Deconvolution3D": (2, 3, 4, 1, 0),
 }
@@ -40,11 +41,16 @@ def joined(network: Network) -> Array:
         elif vertex.kind == "LSTM":
             weights = _with_gates(weights, _STORED_GATES)
         blocks += [weights[key].reshape(-1) for key in _stored_shapes(vertex)]
-    return np.concatenate(blocks)
+    return np.concatenate(blocks) if _depends_on_version(network) else np.concatenate(blocks)[None]
 
 
 def hand_out(coefficients: Array, network: Network) -> None:
     """Give every vertex its weights."""
+    require(
+        coefficients.ndim == 1 or not _depends_on_version(network),
+        "its Convolution1DLayer was saved before DL4J 1.0.0-M2.1, and which order of the kernel "
+        "it means is not known",
+    )
     layout = [(vertex, _stored_shapes(vertex)) for vertex in network.vertices]
     for vertex, shapes in layout:
         require_rank(shapes.get("weight", ()))
@@ -65,6 +71,11 @@ def hand_out(coefficients: Array, network: Network) -> None:
             block, rest = np.split(rest, [math.prod(shape)])
             stored[key] = block.reshape(shape)
         vertex.weights = _arranged(vertex, stored)
+
+
+def _depends_on_version(network: Network) -> bool:
+    """Only the shape of the coefficients tells the version: M2.1 saves [N], and older ones [1,N]."""
+    return any(vertex.kind == "Convolution1DLayer" for vertex in network.vertices)
 
 
 def _stored_shapes(vertex: Vertex) -> Shapes:
@@ -90,6 +101,8 @@ def _stored_shapes(vertex: Vertex) -> Shapes:
         case "SeparableConvolution2D":
             points = (size, int(sources) * copies, 1, 1)
             return {**bias, "depthwise": (copies, sources, *kernel), "weight": points}
+        case "Convolution1DLayer":
+            return {**bias, "weight": (*kernel, sources, size)}
         case "Deconvolution2D":
             return {**bias, "weight": (sources, size, *kernel)}
         case "Deconvolution3D":

@@ -92,7 +92,7 @@ def _unwrapped(node: Options) -> Vertex:
     kind, options = typed(node)
     if kind not in WRAPPED:
         return Vertex("", kind, options, [])
-    vertex = _unwrapped(options[WRAPPED[kind][0]])
+    vertex = _unwrapped(options[WRAPPED[kind]])
     if kind.startswith("Frozen"):
         vertex.frozen = True
     elif kind != "PreprocessorVertex":

@@ -33,7 +33,7 @@ _TRAINING = {
 _UNTRAINED = ("GlobalPoolingLayer", *POOLS, *PADDINGS, *CROPPINGS, *UPSAMPLINGS)
 _PACKAGES = {
     **dict.fromkeys(CROPPINGS, "convolutional."),
-    **dict.fromkeys(("SimpleRnn", "Bidirectional", "LastTimeStep"), "recurrent."),
+    **dict.fromkeys(("SimpleRnn", "LastTimeStep"), "recurrent."),
     **dict.fromkeys(("FrozenLayer", "FrozenLayerWithBackprop"), "misc."),
     **dict.fromkeys(("LastTimeStepVertex", "ReverseTimeSeriesVertex"), "rnn."),
 }
@@ -70,10 +70,12 @@ def _sequence(network: Network) -> Options:
             before.setdefault(len(confs), []).append(_preprocessor(vertex))
     composed = {"@class": f"{CONF}.preprocessor.ComposableInputPreProcessor"}
     # Such a layer hands on the caller's array, which the check of the workspaces then rejects.
-    starts_in_place = next(v for v in network.vertices if v.is_layer).kind in IN_PLACE
+    first = next(vertex for vertex in network.vertices if vertex.is_layer)
+    starts_in_place = first.kind in IN_PLACE
     return {
         "confs": confs,
         "inferenceWorkspaceMode": "NONE" if starts_in_place else "ENABLED",
+        "trainingWorkspaceMode": "NONE" if starts_in_place and first.stops else "ENABLED",
         "inputPreProcessors": {
             i: steps[0] if len(steps) == 1 else composed | {"inputPreProcessors": steps}
             for i, steps in before.items()
@@ -115,8 +117,15 @@ def _layer(vertex: Vertex) -> Options:
     wrappers = dict(vertex.wrappers)
     if vertex.stops or vertex.frozen:
         wrappers = {"FrozenLayer" if vertex.stops else "FrozenLayerWithBackprop": {}, **wrappers}
+    # A name must be set after what is wrapped, and a frozen layer gets its options in reverse.
     for kind, options in reversed(wrappers.items()):
-        layer = _class("layers", kind) | name | options | dict.fromkeys(WRAPPED[kind], layer)
+        layer = (
+            _class("layers", kind)
+            | (name if kind.startswith("Frozen") else {})
+            | options
+            | {WRAPPED[kind]: layer}
+            | name
+        )
     # Only by this list does DL4J know that a variance is stored, and not its logarithm.
     variables = ["gamma", "beta", "mean", "var"] if vertex.kind == "BatchNormalization" else []
     first = 2 if vertex.options.get("lockGammaBeta") else 0

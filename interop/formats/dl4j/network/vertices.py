@@ -75,15 +75,15 @@ LOSS_LAYERS = ("LossLayer", "CnnLossLayer", "RnnLossLayer", GENERAL_LOSS)
 IN_PLACE = ("ActivationLayer", "DropoutLayer", *LOSS_LAYERS)
 """The layers that may overwrite their input, or give it as their output."""
 WRAPPED = {
-    "FrozenLayer": ("layer",),
-    "FrozenLayerWithBackprop": ("underlying",),
-    "Bidirectional": ("fwd", "bwd"),
-    "LastTimeStep": ("underlying",),
-    "MaskZeroLayer": ("underlying",),
-    "FrozenVertex": ("underlying",),
-    "PreprocessorVertex": ("preProcessor",),
+    "FrozenLayer": "layer",
+    "FrozenLayerWithBackprop": "underlying",
+    "Bidirectional": "fwd",
+    "LastTimeStep": "underlying",
+    "MaskZeroLayer": "underlying",
+    "FrozenVertex": "underlying",
+    "PreprocessorVertex": "preProcessor",
 }
-"""The keys under which each wrapper holds what it wraps."""
+"""The key under which each wrapper holds what it wraps."""
 SHAPE_MARK = " has the shape "
 """In the name of a layer that is there only to record the free sizes of an input."""
 _FORMAT_KEYS = ("cnn2dDataFormat", "cnn2DFormat", "format", "dataFormat")

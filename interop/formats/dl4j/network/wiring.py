@@ -1,8 +1,9 @@
 """The vertices that a network needs besides its layers, to run, train and be read back."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from interop.formats.dl4j.network.input_shapes import Fit, fitting_shape
+from interop.formats.dl4j.network.input_shapes import fitting_shape
 from interop.formats.dl4j.network.printing import is_sequence
 from interop.formats.dl4j.network.vertices import (
     CROPPINGS,
@@ -28,8 +29,12 @@ def reshape(shape: Shape, target: Shape) -> tuple[str, Options]:
 
 
 def finished(network: Network, inputs: Sequence[Value]) -> Network:
+    free = Counter(size for x in inputs for size in x.shape[1:] if isinstance(size, str))
     for value in inputs:
-        _state_shape(network, value)
+        fit = fitting_shape(network, value.name)
+        shape = [None if free.get(str(size)) == 1 else size for size in value.shape]
+        if not fit or fit.bounds or [None if n == "T" else n for n in fit.shape] != shape:
+            _state_shape(network, value)
     _stop_gradients(network)
     if not is_sequence(network):
         _copy_shared_values(network)
@@ -41,8 +46,6 @@ def _state_shape(network: Network, value: Value) -> None:
 
     No reshape has free sizes, so those go into the name of a layer that does nothing.
     """
-    if fitting_shape(network, value.name) == Fit(value.shape):
-        return
     if value.shape[:1] == (BATCH,) and is_fixed(example := value.shape[1:]):
         name, (kind, options) = f"{value.name}_shape", reshape(example, example)
     else:

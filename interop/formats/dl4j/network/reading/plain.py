@@ -38,7 +38,7 @@ def _dense(step: Step, x: Value) -> Value:
         require(step.in_rows or not step.mask, "it is given the mask of a sequence with rows")
         return step.masked(activate(step.add(layer, x)))
     x = step.add(layer, step.time_swapped(x, suffix="_steps"))
-    return step.time_swapped(step.masked(activate(x)), suffix="_features")
+    return step.time_swapped(activate(x), suffix="_features")
 
 
 def _embedding(step: Step, x: Value) -> Value:

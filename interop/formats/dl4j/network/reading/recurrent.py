@@ -22,8 +22,10 @@ def _recurrent(step: Step, x: Value) -> Value:
         )
         step.mask = step.op("_mask", "Less", blank, 1)
     frozen = vertex.frozen or [f"bias_hh{end}" for end in vertex.suffixes]
+    # DL4J's LSTM passes a feature mask on, and heeds it only if a wrapper hands it over.
+    heeded = step.mask if vertex.kind != "LSTM" or set(order) - {"Bidirectional"} else None
     y, *states = step.builder.add_all(
-        step.name, layer, x, step.mask, weights=vertex.weights, frozen=frozen
+        step.name, layer, x, heeded, weights=vertex.weights, frozen=frozen
     )
     is_last, is_both = "LastTimeStep" in order, layer.direction == "both"
     if is_last and (not is_both or order.index("Bidirectional") < order.index("LastTimeStep")):

@@ -146,12 +146,13 @@ def _slice(draft: Draft, node: Node, layer: Operator, x: str) -> str | None:
 
 
 def _resize(draft: Draft, node: Node, layer: Operator, x: str) -> str | None:
+    """`Upsampling1D` passes a wrong gradient back."""
     options = layer.options
     way = options["coordinate_transformation_mode"], options["nearest_mode"]
     if options["mode"] != "nearest" or way not in _REPEATING or "axes" in options:
         return None
     scales = node.constant(2) if _has_constants(node) else None
-    if not scales or any(scale % 1 for scale in scales):
+    if not scales or node.input.rank == 3 or any(scale % 1 for scale in scales):
         return None
     factors = {axis: (int(scale),) for axis, scale in enumerate(scales)}
     return _around(draft, node, x, UPSAMPLINGS, "size", factors, neutral=(1,))
@@ -174,8 +175,6 @@ def _around(
         return None
     each[1], each[free] = each[free], each[1]
     options = {option: [amount for axis in each[2:] for amount in axis]}
-    if kind == "Upsampling1D":
-        options[option] *= 2
     x = draft.chief(node, kind, options, draft.swapped(node, x, 1, free))
     return draft.swapped(node, x, 1, free)
 

@@ -1,5 +1,6 @@
 package tensorinterop.layers;
 
+import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -65,12 +66,31 @@ final class Computation {
     if (!graph.hasVariable(ERROR)) {
       SDVariable given = Term.placeholder(graph, ERROR, output.shape()).variable();
       graph.setLossVariables(output.variable().mul(given).sum().name());
-      graph.createGradFunction(names.toArray(String[]::new));
+      quietly(() -> graph.createGradFunction(names.toArray(String[]::new)));
     }
     fed.put(ERROR, error.reshape(Term.stored(output.shape())));
     Map<String, INDArray> found = graph.calculateGradients(fed, names);
     reached.forEach(i -> gradients.put(i, found.get(name(i))));
     return gradients;
+  }
+
+  /** SameDiff prints a line for each step that it differentiates. All other output goes through. */
+  private static synchronized void quietly(Runnable action) {
+    PrintStream real = System.out;
+    System.setOut(
+        new PrintStream(real, true) {
+          @Override
+          public void println(String line) {
+            if (line == null || !line.startsWith("Added differentiated op")) {
+              real.println(line);
+            }
+          }
+        });
+    try {
+      action.run();
+    } finally {
+      System.setOut(real);
+    }
   }
 
   private static String name(int input) {
