@@ -1,11 +1,11 @@
 """Models for DL4J: those that its own layers hold, and those that need our jar."""
 
 import numpy as np
-from model_support import random_weights
 
 from interop.models import layers as nn
 from interop.models.builder import Builder
 from interop.models.losses import Loss
+from tests.model_support import random_weights
 
 END = 2**63 - 1
 ONE = ((1, 1), (1, 1))

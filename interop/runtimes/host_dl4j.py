@@ -32,6 +32,7 @@ def run_case(case: Path) -> None:
     nd4j, file = jpype.JClass("org.nd4j.linalg.factory.Nd4j"), jpype.JClass("java.io.File")
     serializer = jpype.JClass("org.deeplearning4j.util.ModelSerializer")
     arrays = jpype.JClass("org.nd4j.linalg.api.ndarray.INDArray")[:]
+    floats = jpype.JClass("org.nd4j.linalg.api.buffer.DataType").FLOAT
     with zipfile.ZipFile(case / "model") as archive:
         is_graph = b'"vertexInputs":' in archive.read("configuration.json")
     restore = (
@@ -42,7 +43,7 @@ def run_case(case: Path) -> None:
     def load(role: str) -> Any:
         """Anew for each use, since some layers overwrite their input."""
         paths = (case / f"{role}_{i}" for i in range(len(list(case.glob(f"{role}_*")))))
-        loaded = arrays([nd4j.readBinary(file(str(path))) for path in paths])
+        loaded = arrays([nd4j.readBinary(file(str(path))).castTo(floats) for path in paths])
         return loaded if is_graph else loaded[0]
 
     def save_outputs(role: str) -> None:

@@ -1,44 +1,21 @@
-"""DL4J's model zips: those that it wrote, and ours in the real library, all in one JVM."""
+"""DL4J's model zips without a JVM: those that it wrote, and ours when they are read back."""
 
 import json
 import zipfile
 
 import numpy as np
 import pytest
-from model_support import assert_close, chain, random_model, stored_io
-from runner_support import (
-    BEYOND_DL4J,
-    COMMON,
-    case_of,
-    is_comparable,
-    naming,
-    residual,
-    torch_gradients,
-)
-from support import ROOT, SAMPLES
+from dl4j_networks import STOCK, WITH_JAR, Net
+from model_support import assert_close, chain, op, stored_io
+from support import ROOT
 
 import interop
 from interop.models import layers as nn
-from interop.runtimes import model_runners
-from interop.runtimes.model_onnx import run_onnxruntime
-from interop.runtimes.verify_model import run_torch
+from interop.models.examples import seeded_inputs
+from interop.models.losses import Loss
 
 FIXTURES = ROOT / "tests/fixtures/dl4j_models"
-SEEDS = range(25)
-KINDS = [kind for kind in nn.LAYERS if not kind.startswith("Log")]
-
-
-def accept(layer, *inputs):
-    """Leaves out what DL4J lacks: most uneven padding of pools, and outputs of five axes."""
-    if isinstance(layer, nn.MaxPool2d | nn.AvgPool2d):
-        return layer.even_padding is not None
-    return not isinstance(layer, nn.Reshape) or len(layer.shape) <= 3
-
-
-def keras_resnet(folder):
-    """The policy-value net in Keras's layout, through a Keras file."""
-    interop.write_model(residual(channels_last=True), folder / "resnet.keras")
-    return interop.read_model(folder / "resnet.keras")
+MODELS = STOCK | WITH_JAR
 
 
 def written(model, folder):
@@ -63,124 +40,81 @@ def edited(source, target, **members):
     return target
 
 
-def test_dl4j_runs_trains_and_saves_what_we_write(tmp_path, cli):
-    """One test, so that there is one JVM however the tests are spread over processes."""
-    if missing := model_runners.missing("dl4j"):
-        pytest.skip("; ".join(missing))
-    models = COMMON | {seed: random_model(seed, KINDS, accept) for seed in SEEDS}
-    models["keras"] = keras_resnet(tmp_path)
-    if SAMPLES.is_dir():
-        models["keras sample"] = interop.read_model(
-            SAMPLES / "models/keras3_two_head_resnet/model.keras"
-        )
-    cases = [case_of(model) for model in models.values()]
-    library, outcomes = model_runners.run_cases("dl4j", cases, tmp_path)
-    assert library == "DL4J 1.0.0-M2.1"
-    for name, case, outcome in zip(models, cases, outcomes, strict=True):
-        with naming(name):
-            assert_close(outcome.outputs, case.model.run(*case.inputs))
-            if name in SEEDS:
-                assert_close(outcome.outputs, run_torch(case.model, case.inputs)[1])
-                assert_close(outcome.outputs, run_onnxruntime(case.model, case.inputs)[1])
-            if case.labels:
-                trained = interop.read_model(outcome.trained)
-                assert not trained.notes
-                assert_close(trained.run(*case.inputs), outcome.trained_outputs)
-                if name in COMMON and is_comparable(case.model):
-                    check_step(case, trained)
-            if name in ("keras", "keras sample"):
-                check_keras_reaches_onnx(case, outcome, cli)
+@pytest.mark.parametrize("name", MODELS)
+def test_round_trip_keeps_shapes_weights_and_roles(name, tmp_path):
+    model = MODELS[name]()
+    notes = interop.write_model(model, path := tmp_path / "model.zip")
+    needs_jar = "tensorinterop" in json.dumps(configuration(path))
+    assert needs_jar == (name in WITH_JAR) == ("needs the tensor-interop jar" in "".join(notes))
+    back, inputs = interop.read_model(path), seeded_inputs(model, count=3)
+    assert_close(back.run(*map(np.float32, inputs)), model.run(*inputs), atol=1e-6)
 
+    def outline(model):
+        shapes = [[n if isinstance(n, int) else None for n in x.shape] for x in model.inputs]
+        weights = (w for w in model.weights.values() if np.ptp(w.values))
+        return shapes, sorted((w.role, np.sort(w.values.ravel()).tobytes()) for w in weights)
 
-def check_step(case, trained):
-    """Adam's first step is as long for every weight, and goes against PyTorch's gradient."""
-    last = {node.output: node.layer for node in case.model.nodes}
-
-    def loss(output, y, label):
-        layer = last.get(case.model.outputs[output])
-        if isinstance(layer, nn.Softmax) and layer.axis in (1, 3):
-            return -(label * y.log()).sum()
-        if isinstance(layer, nn.Sigmoid):
-            return -(label * y.log() + (1 - label) * (1 - y).log()).sum()
-        return ((y - label) ** 2).sum() / y.shape[1]
-
-    before, after = case.model.state_dict(), trained.state_dict()
-    gradients, _ = torch_gradients(case, loss)
-    assert max(abs(gradient).max() for gradient in gradients.values()) > 1e-3
-    for key, gradient in gradients.items():
-        clear = abs(gradient) > 1e-3
-        step = (after[key] - before[key])[clear]
-        np.testing.assert_allclose(step, -1e-3 * np.sign(gradient[clear]), 0.1, err_msg=key)
-
-
-def check_keras_reaches_onnx(case, outcome, cli):
-    import onnxruntime
-
-    path = outcome.trained.with_suffix(".onnx")
-    assert cli("convert", outcome.trained, "-o", path).status == 0
-    session = onnxruntime.InferenceSession(path)
-    outputs = session.run(list(case.model.outputs), {case.model.inputs[0].name: case.inputs[0]})
-    assert_close(outputs, outcome.trained_outputs, atol=1e-5, rtol=0)
-    assert abs(outputs[1] - outcome.outputs[1]).max() > 1e-4
-
-
-@pytest.mark.parametrize("name", COMMON)
-def test_round_trip_keeps_shapes_and_weights(name, tmp_path):
-    case = case_of(COMMON[name])
-    back = interop.read_model(written(case.model, tmp_path))
-    assert [x.shape for x in back.inputs] == [x.shape for x in case.model.inputs]
-    assert_close(back.run(*case.inputs), case.model.run(*case.inputs), atol=1e-6)
-    weights = [{k: w.tobytes() for k, w in m.state_dict().items()} for m in (back, case.model)]
-    assert weights[0] == weights[1]
+    assert outline(back) == outline(model)
 
 
 def test_round_trip_keeps_names_and_rates(tmp_path):
-    back = interop.read_model(written(COMMON["residual"], tmp_path))
-    assert ([x.name for x in back.inputs], list(back.outputs)) == (["planes"], ["policy", "value"])
+    back = interop.read_model(written(model := MODELS["se_tower"](), tmp_path))
+    assert ([x.name for x in back.inputs], list(back.outputs)) == (["x"], ["y0", "y1"])
+    assert list(back.state_dict()) == list(model.state_dict())
+    back = interop.read_model(written(MODELS["mlp"](), tmp_path))
     assert {node.name: node.layer for node in back.nodes}["block.norm"] == nn.BatchNorm(
-        4, 1e-3, 0.25
+        5, 1e-3, 0.25
     )
-    path = written(COMMON["dropout"], tmp_path)
+    path = written(chain((4,), nn.Linear(4, 2), nn.Dropout(0.1)), tmp_path)
     assert configuration(path)["confs"][1]["layer"]["idropout"]["p"] == 0.9
     assert interop.read_model(path).nodes[1].layer == nn.Dropout(0.1)
 
 
-@pytest.mark.parametrize(
-    ("name", "key"),
-    [
-        ("mlp", "confs"),
-        ("channels_last", "confs"),
-        ("embedding", "confs"),
-        ("residual", "vertices"),
-    ],
-)
-def test_a_chain_is_a_multi_layer_network(name, key, tmp_path):
-    assert key in configuration(written(COMMON[name], tmp_path))
+@pytest.mark.parametrize("name", ["mlp", "channels_last", "embedding", "lstm", "pools"])
+def test_a_chain_is_a_multi_layer_network(name, tmp_path):
+    assert "confs" in configuration(written(MODELS[name](), tmp_path))
 
 
-def test_a_loss_that_may_not_suit_is_noted(tmp_path):
-    assert interop.write_model(COMMON["residual"], tmp_path / "heads.zip") == []
-    (note,) = interop.write_model(COMMON["one_number"], tmp_path / "logits.zip")
-    assert "train '1' by squared error" in note
+def test_no_loss_is_guessed(tmp_path):
+    model = chain((4,), nn.Linear(4, 3))
+    (note,) = interop.write_model(model, path := tmp_path / "bare.zip")
+    assert "will not fit. Choose with --loss y=NAME" in note
+    assert "lossFn" not in json.dumps(configuration(path))
+    back = interop.read_model(written(model.with_losses({"y": "cross_entropy"}), tmp_path))
+    assert back.losses == {"y": Loss("cross_entropy", logits=True, axis=1)}
 
 
 def test_writing_names_all_that_dl4j_lacks(tmp_path):
-    model = chain(
-        (2, 7, 6),
-        ("pool", BEYOND_DL4J["uneven_pools"].nodes[1].layer),
-        ("gone", nn.Dropout(1)),
-        ("log", nn.Log()),
-        ("embed", nn.Embedding(4, 2)),
-        ("scores", nn.LogSoftmax()),
-    )
+    n = Net()
+    x = n(nn.Linear(3, 3), n.input(3), name="first")
+    x = n.builder.add("again", nn.Linear(3, 3), x, weights=n.builder.node_of(x).stored)
+    x = n("Pow", n("Acos", x, name="angle"), x, name="power")
     with pytest.raises(interop.InteropError) as refused:
-        written(model, tmp_path)
+        written(n.builder.finish({"y": x}), tmp_path)
     for part in (
-        *("'pool' (MaxPool2d): padding=", "'gone' (Dropout): p=1", "'log' (Log)"),
-        *("'embed' (Embedding)", "'scores' (LogSoftmax)", "output 'y' ([N,2,7,6,2])"),
+        "'first', 'again' (Linear): its weights are shared",
+        "'angle' (Acos): neither DL4J nor our jar",
+        "'power' (Pow): a power needs one constant exponent",
     ):
         assert part in str(refused.value)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["standardized", "pixels"])
+def test_a_normaliser_stays_fixed(name, tmp_path):
+    model = interop.read_model(FIXTURES / f"{name}.zip")
+    for each in (model, interop.read_model(written(model, tmp_path))):
+        first = each.nodes[0]
+        assert first.layer.frozen_statistics
+        assert not first.parameters
+
+
+def test_a_one_axis_convolution_of_an_older_version_is_refused(tmp_path):
+    source = written(chain((1, 5), nn.Conv(1, 2, (3,)), op("Flatten")), tmp_path)
+    interop.write_tensors(np.ones((1, 8), np.float32), tmp_path / "row", "dl4j")
+    path = edited(source, tmp_path / "old.zip", coefficients=(tmp_path / "row").read_bytes())
+    with pytest.raises(interop.InteropError, match=r"saved before DL4J 1\.0\.0-M2\.1"):
+        interop.read_model(path)
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.npz")), ids=lambda path: path.stem)
@@ -209,10 +143,7 @@ def test_dropout_is_stored_as_the_share_that_is_kept(name, p):
 def test_reading_names_all_that_is_unsupported():
     with pytest.raises(interop.InteropError) as refused:
         interop.read_model(FIXTURES / "unsupported.zip")
-    for part in (
-        *("input 'steps'", "'memory' (LSTM)", "poolingType=SUM", "activation ELU"),
-        *("hasLayerNorm", "GaussianNoise", "max=6.0", "'product' (ElementWiseVertex): op=Product"),
-    ):
+    for part in ("hasLayerNorm", "GaussianNoise"):
         assert part in str(refused.value)
 
 
@@ -233,9 +164,13 @@ def test_an_input_size_that_strides_leave_open(tmp_path):
 
     path = edited(FIXTURES / "pixels.zip", tmp_path / "strided.zip", configuration=with_stride)
     model = interop.read_model(path, normalizer=False)
-    assert model.inputs[0].shape == (2, 6, 4)
+    assert model.inputs[0].shape == ("N", 2, "size_1", "size_2")
+    assert [model.run(np.ones((1, 2, *size), np.float32))[0].ndim for size in ((6, 4), (7, 5))] == [
+        2,
+        2,
+    ]
     assert "from [N,2,6,4] to [N,2,7,5]" in model.notes[0]
-    assert interop.read_model(path, input_shape=(2, 7, 4)).inputs[0].shape == (2, 7, 4)
+    assert interop.read_model(path, input_shape=(2, 7, 4)).inputs[0].shape == ("N", 2, 7, 4)
     with pytest.raises(interop.InteropError, match=r"expected \[N,2,3,2\], found \[N,2,4,2\]"):
         interop.read_model(path, input_shape=(2, 8, 4))
 
@@ -265,9 +200,11 @@ def test_coefficients_of_another_network_are_refused(tmp_path):
         interop.read_model(path)
 
 
-@pytest.mark.parametrize("name", ["channels_last", "text", "cnn_0.9.1"])
+@pytest.mark.parametrize("name", ["channels_last", "text", "cnn_0.9.1", "bidirectional", "norms"])
 def test_a_damaged_configuration_never_crashes(name, tmp_path):
-    source, random = FIXTURES / f"{name}.zip", np.random.default_rng(0)
+    source = FIXTURES / f"{name}.zip"
+    source = source if source.exists() else written(MODELS[name](), tmp_path)
+    random = np.random.default_rng(0)
     odd = [None, -1, 0, 10**12, 0.5, "x", [], [1], [0, 0], {}, True]
 
     def places(node):

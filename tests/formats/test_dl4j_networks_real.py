@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 
+import keras_zoo
 import numpy as np
 import pytest
 from conftest import ready
@@ -18,13 +19,14 @@ from interop.models.examples import seeded_inputs
 
 MODELS = STOCK | WITH_JAR
 RATE = 0.125
+IS_LONG = os.environ.get("INTEROP_TEST_LONG") == "1"
 
 
 def test_real_dl4j():
     run_cases(__file__, ready("jvm"))
 
 
-@pytest.fixture(scope="module", autouse=False)
+@pytest.fixture(scope="module")
 def nd4j():
     jvm.start("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
     return java("org.nd4j.linalg.factory.Nd4j")
@@ -219,7 +221,7 @@ class Cases:
             assert_close([trained_values(back)], [trained_values(stepped)])
 
     def test_random_models_run(self, tmp_path):
-        for seed in range(100 if os.environ.get("INTEROP_TEST_LONG") else 15):
+        for seed in range(100 if IS_LONG else 15):
             inputs = seeded_inputs(model := random_model(seed), count=3)
             outputs = predicted(net := loaded(model, tmp_path), inputs)
             assert_close(outputs, model.run(*inputs))
@@ -230,7 +232,7 @@ class Cases:
         model = chain(shape, nn.Linear(3, 2))
         net, inputs = loaded(model, tmp_path), seeded_inputs(model)
         assert_close(outputs := predicted(net, inputs), model.run(*inputs))
-        with pytest.raises(java("java.lang.RuntimeException"), match="(?i)output ?layer"):
+        with pytest.raises(java("java.lang.RuntimeException"), match=r"(?i)output ?layer"):
             fit(net, inputs, outputs)
 
     def test_dropout_in_our_jar_acts_only_in_training(self, tmp_path):
@@ -288,3 +290,42 @@ class Cases:
         if name != "stacked_gru":
             assert_close([outputs[0][1:2]], model.run(padded[1:2, :2]))
         assert_close(predicted(net, [padded]), model.run(padded))
+
+    @pytest.mark.parametrize("masks_itself", [False, True])
+    def test_an_lstm_classifier_from_keras_trains_and_reaches_onnx(self, masks_itself, tmp_path):
+        import keras
+        import onnxruntime
+
+        keras.utils.set_random_seed(0)
+        parts = [keras.layers.LSTM(8), keras.layers.Dense(3, activation="softmax")]
+        first = [keras.Input((None, 3)), *[keras.layers.Masking()] * masks_itself]
+        keras.Sequential([*first, *parts]).save(tmp_path / "net.keras")
+        net = loaded(interop.read_model(tmp_path / "net.keras"), tmp_path)
+        assert is_graph(net) == masks_itself
+        padded, mask, labels = patients()
+        ragged = [steps[counts] for steps, counts in zip(padded, mask, strict=True)]
+        sequences = interop.Sequences.from_ragged(ragged, list(labels))
+        interop.write_sequences(sequences, path := tmp_path / "patients.arrow")
+        net.setLearningRate(0.1)
+        with java("tensorinterop.ArrowSequences").open(path) as opened:
+            batches = java("tensorinterop.SequenceIterator")(opened, 6).timeFirst()
+            net.fit(batches if is_graph(net) else batches.asDataSetIterator(), 12)
+        [found] = predicted(net, [padded], [mask])
+        assert (found * labels).sum(1).min() > 0.8
+        back = saved(net, tmp_path, feature_masks=not masks_itself)
+        interop.write_model(back, tmp_path / "back.onnx")
+        feeds = dict(zip((x.name for x in back.inputs), (padded, mask), strict=False))
+        session = onnxruntime.InferenceSession(tmp_path / "back.onnx")
+        assert_close(session.run(None, feeds), [found], atol=1e-6)
+
+    def test_everyday_keras_models_give_keras_outputs(self, tmp_path):
+        import keras
+
+        names = sorted(set(keras_zoo.ZOO) - {"siamese"}) if IS_LONG else ["unet", "transformer"]
+        for name in names:
+            source = keras_zoo.unsettled(keras_zoo.ZOO[name](keras))
+            source.save(tmp_path / "net.keras")
+            net = loaded(interop.read_model(tmp_path / "net.keras"), tmp_path)
+            for count, length in ((3, 7), (2, 5)):
+                inputs = keras_zoo.examples(source, count, length)
+                assert_close(predicted(net, inputs), keras_zoo.outputs(keras, source, inputs))

@@ -17,6 +17,7 @@ from interop.models import layers
 from interop.models.description import describe
 from interop.models.protos import proto
 from interop.models.values import factors, may_equal
+from tests.dl4j_networks import STOCK, WITH_JAR
 from tests.fuzzing.protobuf import in_onnx
 from tests.fuzzing.subject import Seed, Subject, detected
 from tests.fuzzing.tensors import in_pickle
@@ -138,6 +139,9 @@ def _keras_pairs(folder):
 def _dl4j(folder):
     seeds = _copies("dl4j_models/*.zip", folder, checksummed=True)
     yield from (seed for seed in seeds if seed.path.stem != "unsupported")
+    for name in ("bidirectional", "one_axis", "transposed", "recurrent", "se_tower"):
+        write_model((STOCK | WITH_JAR)[name](), folder / f"{name}.zip")
+        yield Seed(folder / f"{name}.zip", checksummed=True)
 
 
 def _torch(folder):

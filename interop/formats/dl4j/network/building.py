@@ -62,7 +62,7 @@ def model_of(
     outputs = {name: values[end] for name, end in ends.items()}
     losses = {name: _loss(builder, kept[end]) for name, end in ends.items() if end in kept}
     reverting = [scaling.undone() for scaling in normalizer.labels]
-    stated = {name: loss for name, loss in losses.items() if loss and not reverting}
+    stated = {name: loss for name, loss in losses.items() if loss}
     model = builder.finish(_scaled(builder, outputs, reverting, "reverted"), stated)
     return without_needless_transposes(model)
 

@@ -74,7 +74,7 @@ def hand_out(coefficients: Array, network: Network) -> None:
 
 
 def _depends_on_version(network: Network) -> bool:
-    """Only the shape of the coefficients tells the version: M2.1 saves [N], and older ones [1,N]."""
+    """The shape of the coefficients tells the version: M2.1 saves [N], and older ones [1,N]."""
     return any(vertex.kind == "Convolution1DLayer" for vertex in network.vertices)
 
 

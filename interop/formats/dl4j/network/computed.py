@@ -95,7 +95,7 @@ def read(step: Step, *operands: Value) -> Value:
             inputs[1:2] = [step.masks[0]]
         weights = {name: operands[at] for name, at in node["weights"].items()}
         require(set(weights) == set(layer.weight_shapes()), "some of its weights are not listed")
-        step.made[key] = builder.add_all(node["name"], layer, *inputs, weights=weights)  # type: ignore[arg-type]
+        step.made[key] = builder.add_all(node["name"], layer, *inputs, weights=weights)
     passed = step.options["passesMask"]
     step.mask = step.masks[passed] if passed >= 0 else None
     return step.made[key][node["output"]]
@@ -125,7 +125,7 @@ def _described(node: Node, operands: list[Value]) -> Options:
     def entry(x: Value | None) -> Options | None:
         if isinstance(x, Weight) and x not in operands:
             return {"values": listed(x.values), "shape": x.shape, "dtype": x.dtype}
-        return x and {"input": operands.index(x), "dtype": x.dtype}
+        return {"input": operands.index(x), "dtype": x.dtype} if x else None
 
     layer = node.layer
     return {

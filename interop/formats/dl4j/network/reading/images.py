@@ -79,11 +79,9 @@ def _window(step: Step, x: Value) -> tuple[Any, Any, Any, Any]:
     """Its kernel, stride, padding and dilation."""
     options, size = step.options, tuple(x.shape[axis] for axis in _axes(step, x))
     rank, padding = len(size), padding_of(options, size)
-    if zeros := options.get("zeros"):
-        padding = tuple(
-            (int(side[0]) + zeros[2 * at], int(side[1]) + zeros[2 * at + 1])
-            for at, side in enumerate(padding)
-        )
+    if (zeros := options.get("zeros")) and padding != "same":
+        pairs = zip(padding, zeros[::2], zeros[1::2], strict=True)
+        padding = tuple((start + before, end + after) for (start, end), before, after in pairs)
     return (
         options["kernelSize"][:rank],
         options["stride"][:rank],

@@ -100,7 +100,7 @@ def _window(
 
 def _global_pool(draft: Draft, node: Node, layer: Any, x: str) -> str | None:
     """Over all but the batch and one more axis, which is swapped to the front."""
-    source, axes = node.input, range(2, node.input.rank)
+    source, axes = node.input, list(range(2, node.input.rank))
     if isinstance(layer, Operator):
         axes = [] if node.sources[1:] else node.constant(1, [])
     kept = sorted(set(range(source.rank)) - set(map(source.axis, axes)))
