@@ -83,9 +83,9 @@ def dropouts(n):
 @stock
 def own_activations(n):
     x = n("Mul", n.rows(), 4.0)
-    names = "ReLU ReLU6 SELU SiLU Mish Sigmoid SteepHardsigmoid Tanh Hardtanh Softplus Softsign"
+    names = "ReLU ReLU6 ELU SELU SiLU Mish Sigmoid SteepHardsigmoid Tanh Hardtanh Softplus Softsign"
     ys = [n(name, x) for name in names.split()]
-    ys += [n(name, x, alpha=0.3) for name in ("LeakyReLU", "ThresholdedReLU", "ELU")]
+    ys += [n(name, x, alpha=0.3) for name in ("LeakyReLU", "ThresholdedReLU")]
     return n("Concat", *ys, axis=1)
 
 
@@ -275,7 +275,8 @@ def stacked_gru(n):
 def other_activations(n):
     x = n("Mul", n.rows(), 3.0)
     names = "CELU GELU TanhGELU LogSigmoid Hardsigmoid Hardswish Tanhshrink Softshrink Hardshrink"
-    return n("Concat", *(n(name, x) for name in names.split()), n("PRelu", x, n.weight(5)), axis=1)
+    ys = [n(name, x) for name in names.split()]
+    return n("Concat", *ys, n("ELU", x, alpha=0.3), n("PRelu", x, n.weight(5)), axis=1)
 
 
 @with_jar
@@ -314,6 +315,7 @@ def products(n):
     x = n(
         "Add", n("MatMul", n("Where", n("Greater", scores, 0.0), scores, 0.0), x), n("Pow", x, 2.0)
     )
+    x = n("Max", x, n("ReLU", x), n("ReduceMin", n("Concat", x, x, axis=1), [1]))
     top = n("ArgMax", x, axis=2)
     picked = n("Clip", n("GatherElements", x, top, axis=2), -1.0, 3.0)
     return n("ReduceLogSumExp", n("Mul", picked, n("Add", n("Round", x), x)), [1, 2], keepdims=0)

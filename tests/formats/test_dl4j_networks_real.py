@@ -3,6 +3,7 @@
 import json
 import os
 import zipfile
+from importlib.util import find_spec
 
 import keras_zoo
 import numpy as np
@@ -18,11 +19,14 @@ from interop.models import layers as nn
 from interop.models.examples import seeded_inputs
 
 MODELS = STOCK | WITH_JAR
+pytestmark = pytest.mark.filterwarnings("ignore:::keras")
 RATE = 0.125
 IS_LONG = os.environ.get("INTEROP_TEST_LONG") == "1"
 
 
 def test_real_dl4j():
+    if lacking := [name for name in ("torch", "keras") if not find_spec(name)]:
+        pytest.skip(f"no {' or '.join(lacking)}")
     run_cases(__file__, ready("jvm"))
 
 
@@ -30,6 +34,15 @@ def test_real_dl4j():
 def nd4j():
     jvm.start("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
     return java("org.nd4j.linalg.factory.Nd4j")
+
+
+@pytest.fixture(scope="module")
+def keras(tmp_path_factory):
+    os.environ.update(KERAS_BACKEND="torch", KERAS_TORCH_DEVICE="cpu")
+    os.environ["KERAS_HOME"] = str(tmp_path_factory.mktemp("keras_home"))
+    import keras
+
+    return keras
 
 
 def dl4j(name):
@@ -114,7 +127,9 @@ def after_torch_step(model, inputs, labels):
     outputs = outputs if isinstance(outputs, tuple) else (outputs,)
     losses = map(model.loss_of, model.outputs)
     sum(map(torch_loss, losses, outputs, map(torch.from_numpy, labels))).backward()
-    torch.optim.SGD(module.parameters(), RATE).step()
+    for weight in module.parameters():
+        if weight.grad is not None:
+            weight.data -= RATE * weight.grad
     return model.with_weights(module.state_dict())
 
 
@@ -214,9 +229,7 @@ class Cases:
         assert [*map(back.loss_of, back.outputs)] == [*map(model.loss_of, model.outputs)]
         assert frozen_values(back) == frozen_values(model)
         assert abs(trained_values(back) - trained_values(model)).max() > 1e-3
-        if not any(
-            isinstance(node.layer, nn.Dropout) for node in model.nodes
-        ) and not os.environ.get("NOTORCH"):
+        if not any(isinstance(node.layer, nn.Dropout) for node in model.nodes):
             stepped = after_torch_step(model, inputs, labels)
             assert_close([trained_values(back)], [trained_values(stepped)])
 
@@ -292,8 +305,9 @@ class Cases:
         assert_close(predicted(net, [padded]), model.run(padded))
 
     @pytest.mark.parametrize("masks_itself", [False, True])
-    def test_an_lstm_classifier_from_keras_trains_and_reaches_onnx(self, masks_itself, tmp_path):
-        import keras
+    def test_an_lstm_classifier_from_keras_trains_and_reaches_onnx(
+        self, masks_itself, keras, tmp_path
+    ):
         import onnxruntime
 
         keras.utils.set_random_seed(0)
@@ -318,9 +332,7 @@ class Cases:
         session = onnxruntime.InferenceSession(tmp_path / "back.onnx")
         assert_close(session.run(None, feeds), [found], atol=1e-6)
 
-    def test_everyday_keras_models_give_keras_outputs(self, tmp_path):
-        import keras
-
+    def test_everyday_keras_models_give_keras_outputs(self, keras, tmp_path):
         names = sorted(set(keras_zoo.ZOO) - {"siamese"}) if IS_LONG else ["unet", "transformer"]
         for name in names:
             source = keras_zoo.unsettled(keras_zoo.ZOO[name](keras))

@@ -3,13 +3,13 @@
 from interop.formats.dl4j.network.draft import Draft, sizes
 from interop.formats.dl4j.network.printing import activation
 from interop.formats.dl4j.network.vertices import (
-    ACTIVATIONS,
     GENERAL_LOSS,
     JAR,
     LOSSES,
     SPARSE_LOSS,
     Options,
     Vertex,
+    has_activation,
 )
 from interop.models.graph import Model, Node
 from interop.models.losses import Loss
@@ -30,9 +30,7 @@ def final_activations(model: Model) -> dict[Value, Node]:
     heads = {
         node.output: node
         for node in model.nodes
-        if node.layer.kind in ACTIVATIONS
-        and set(model.takers[node.output]) == {None}
-        and node.sources
+        if has_activation(node.layer) and set(model.takers[node.output]) == {None} and node.sources
     }
     for name, value in model.outputs.items():
         loss, head = model.loss_of(name), heads.get(value)

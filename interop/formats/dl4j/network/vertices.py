@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from interop.models.layers import Layer
 from interop.models.names import Names
 from interop.models.values import Array
 
@@ -153,6 +154,11 @@ class Network:
             for name in vertex.inputs:
                 takers[name].append(vertex)
         return takers
+
+
+def has_activation(layer: Layer) -> bool:
+    """DL4J's ELU passes its gradient back as if `alpha` were 1."""
+    return layer.kind in ACTIVATIONS and (layer.kind != "ELU" or layer.options["alpha"] == 1)
 
 
 def of_rank(kinds: dict[str, int], rank: int) -> str | None:

@@ -19,8 +19,20 @@ _END = 2**31 - 1
 _PLACEMENTS = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
 
 
-def _folded(step: str, b: Any, *inputs: Any) -> Any:
-    return reduce(partial(b.step, step), inputs)
+def _shared(b: Any, top: Any, winners: Any) -> Any:
+    """SameDiff gives each of equal extremes the whole gradient. They get equal parts of it."""
+    fixed = b.Detach(top)
+    return b.Add(fixed, b.Div(b.Sub(top, fixed), winners))
+
+
+def _extreme(step: str, b: Any, *inputs: Any) -> Any:
+    top = reduce(partial(b.step, step), inputs)
+    return _shared(b, top, b.Sum(*(b.Equal(x, top) for x in inputs)))
+
+
+def _largest(b: Any, x: Any, axes: Any) -> Any:
+    top = b.step("ReduceMax", x, axes)
+    return _shared(b, top, b.ReduceSum(b.Equal(x, top), axes))
 
 
 def _is_whole(x: Any) -> bool:
@@ -73,8 +85,8 @@ def _where(b: Any, condition: Any, *choices: Any) -> Any:
 
 
 def _clip(b: Any, x: Any, low: Any = None, high: Any = None) -> Any:
-    x = x if low is None else b.Max(x, low)
-    return x if high is None else b.Min(x, high)
+    x = x if low is None else b.step("Max", x, low)
+    return x if high is None else b.step("Min", x, high)
 
 
 def _leaky(b: Any, x: Any, slope: Any) -> Any:
@@ -123,7 +135,7 @@ def _reduction(along: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
 
 def _lowered(b: Any, x: Any, axes: Any) -> Any:
     """So that its largest value is 0, and no exponential overflows."""
-    return b.Sub(x, b.Detach(b.ReduceMax(x, axes)))
+    return b.Sub(x, b.Detach(b.step("ReduceMax", x, axes)))
 
 
 def _softmax(b: Any, x: Any, axis: int) -> Any:
@@ -137,7 +149,7 @@ def _log_softmax(b: Any, x: Any, axis: int) -> Any:
 
 
 def _log_sum_exp(b: Any, x: Any, axes: Any) -> Any:
-    top = b.Detach(b.ReduceMax(x, axes))
+    top = b.Detach(b.step("ReduceMax", x, axes))
     return b.Add(top, b.ReduceLogSum(b.Exp(b.Sub(x, top)), axes))
 
 
@@ -275,9 +287,9 @@ def _space_to_depth(b: Any, x: Any, blocksize: int) -> Any:
 FORMULAS: dict[str, Callable[..., Any]] = {
     "Identity": lambda b, x: x,
     "Cast": _cast,
-    "Sum": partial(_folded, "Add"),
-    "Max": partial(_folded, "Max"),
-    "Min": partial(_folded, "Min"),
+    "Sum": lambda b, *inputs: reduce(b.Add, inputs),
+    "Max": partial(_extreme, "Max"),
+    "Min": partial(_extreme, "Min"),
     "Mean": lambda b, *inputs: b.Div(b.Sum(*inputs), float(len(inputs))),
     "Div": _divide,
     "Mod": _remainder,
@@ -296,11 +308,11 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "LessOrEqual": lambda b, x, y: b.GreaterOrEqual(y, x),
     "Not": lambda b, x: b.Sub(1.0, x),
     "And": lambda b, x, y: b.Mul(x, y),
-    "Or": lambda b, x, y: b.Max(x, y),
+    "Or": lambda b, x, y: b.step("Max", x, y),
     "Xor": lambda b, x, y: b.Not(b.Equal(x, y)),
     "Where": _where,
     "Relu": lambda b, x: b.ThresholdedRelu(x, alpha=0.0),
-    "ThresholdedRelu": lambda b, x, alpha: b.Mul(b.Max(x, alpha), b.Greater(x, alpha)),
+    "ThresholdedRelu": lambda b, x, alpha: b.Mul(b.Clip(x, alpha), b.Greater(x, alpha)),
     "LeakyRelu": lambda b, x, alpha: _leaky(b, x, alpha),
     "PRelu": _leaky,
     "Elu": _elu,
@@ -317,7 +329,7 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "LogSoftmax": _log_softmax,
     "ReduceSum": _reduction(lambda b, x, axes: b.step("ReduceSum", x, axes)),
     "ReduceMean": _reduction(lambda b, x, axes: b.step("ReduceMean", x, axes)),
-    "ReduceMax": _reduction(lambda b, x, axes: b.step("ReduceMax", x, axes)),
+    "ReduceMax": _reduction(_largest),
     "ReduceMin": _reduction(lambda b, x, axes: b.Neg(b.ReduceMax(b.Neg(x), axes))),
     "ReduceL1": _reduction(lambda b, x, axes: b.ReduceSum(b.Abs(x), axes)),
     "ReduceL2": _reduction(lambda b, x, axes: b.Sqrt(b.ReduceSumSquare(x, axes))),

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from functools import singledispatch
+from functools import reduce, singledispatch
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from interop.models.layers import Layer
 from interop.models.values import Value
 
 _END = 2**31 - 1
+_LOWEST = float(np.finfo(np.float32).min)
 
 
 @singledispatch
@@ -63,8 +64,10 @@ def _transposed(layer: layers.ConvTranspose, b: Program, inputs: Any, weights: A
 
 @spell.register
 def _max_pool(layer: layers.MaxPool, b: Program, inputs: Any, weights: Operands) -> list[str]:
-    padded = layer.padded(b, inputs[0], -math.inf)
-    return [b.Max(*_pooled(b, layer, inputs[0], padded, -math.inf))]
+    """The first of equal cells wins, and so gets the gradient."""
+    [x] = inputs
+    cells = _pooled(b, layer, x, layer.padded(b, x, _LOWEST), _LOWEST)
+    return [reduce(lambda best, cell: b.Where(b.Greater(cell, best), cell, best), cells)]
 
 
 @spell.register

@@ -106,6 +106,9 @@ def _global_pool(draft: Draft, node: Node, layer: Any, x: str) -> str | None:
     kept = sorted(set(range(source.rank)) - set(map(source.axis, axes)))
     if not 3 <= source.rank <= 5 or len(kept) != 2 or kept[0]:
         return None
+    is_of_features = source.rank == 3 and kept[1] == 1 and isinstance(source.shape[2], int)
+    if is_of_features and isinstance(layer, Operator):  # A feature mask would be laid along them.
+        return None
     collapses = node.output.rank == 2
     if source.rank == 5 and not collapses:
         return None

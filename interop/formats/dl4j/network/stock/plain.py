@@ -7,7 +7,7 @@ from typing import Any
 from interop.formats.dl4j.network import wiring
 from interop.formats.dl4j.network.draft import Draft, is_batched, is_regular, sizes
 from interop.formats.dl4j.network.printing import CONF, activation
-from interop.formats.dl4j.network.vertices import ACTIVATIONS, complement
+from interop.formats.dl4j.network.vertices import complement, has_activation
 from interop.models import layers
 from interop.models.graph import Node
 from interop.models.layers import Operator
@@ -18,7 +18,7 @@ _ELEMENT_WISE = {"Add": "Add", "Sum": "Add", "Sub": "Subtract", "Mul": "Product"
 
 
 def _activation(draft: Draft, node: Node, layer: layers.Activation, x: str) -> str | None:
-    if layer.name not in ACTIVATIONS:
+    if not has_activation(layer):
         return None
     return draft.chief(node, "ActivationLayer", activation(layer.name, layer.alpha), x)
 
