@@ -116,7 +116,7 @@ class Sizes:
                 return np.frompyfunc(_times if kind == "Mul" else _over, 2, 1)(*known)
             case "Max" if all(np.array_equal(known[0], each) for each in known):
                 return known[0]
-            case "ReduceProd" if x.rank == 1 and math.prod(map(int, result.shape)) == 1:
+            case "ReduceProd" if x.rank == 1 and set(result.shape) <= {1}:
                 return None if None in list(known[0]) else product(known[0])
             case "Equal":
                 return np.frompyfunc(_equal, 2, 1)(*known)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -39,9 +40,7 @@ def _keras() -> Any:
     if not installed:
         raise CannotJudgeError("Keras has no backend (pip install torch)")
     os.environ.setdefault("KERAS_BACKEND", installed[0])
-    import keras
-
-    return keras
+    return import_module("keras")
 
 
 def _run(loaded: Any, inputs: list[Array]) -> tuple[str, list[Array]]:

@@ -12,6 +12,7 @@ from interop.formats.common.onnx.file import parsed
 from interop.formats.common.onnx.foreign.origins import SYFT
 from interop.formats.common.onnx.writer import expanded
 from interop.models.graph import Model
+from interop.models.layers import GRU, LSTM, AvgPool, Layer, MaxPool, Operator
 from interop.models.protos import proto
 from interop.models.tolerance import gap
 from interop.models.values import BATCH, Array, Value
@@ -31,6 +32,9 @@ def run_reference(model: Model, inputs: list[Array]) -> tuple[str, list[Array]]:
     import onnx
     from onnx.reference import ReferenceEvaluator
 
+    for node in model.nodes:
+        if fault := _fault_of_reference(node.layer):
+            raise CannotJudgeError(f"it {fault}, as {node.name!r} has")
     file = onnx.load_from_string(b"".join(expanded(model).pieces()))
     feed = {info.name: x for info, x in zip(file.graph.input, inputs, strict=True)}
     try:
@@ -109,6 +113,23 @@ class Original:
                 f"it cannot open the file, so our reading of it is untested\n{str(error).strip()}\n"
                 "To test only our conversions, convert the file to ONNX and verify that"
             ) from error
+
+
+def _fault_of_reference(layer: Layer) -> str | None:
+    """What `onnx.reference` gets wrong without a word."""
+    match layer:
+        case MaxPool() if {*layer.stride, *layer.dilation} == {1} and np.any(layer.sides):
+            return "misplaces a max pool's padding without strides"
+        case AvgPool(ceil_mode=True, count_include_pad=True):
+            return "counts the overhang of ceil_mode in an average"
+        case LSTM() | GRU() if (layer.activation, layer.recurrent_activation) != (
+            "Tanh",
+            "Sigmoid",
+        ):
+            return "ignores other activations in a recurrent layer"
+        case Operator(name="LSTM" | "GRU" | "RNN" | "MaxPool" | "AveragePool"):
+            return "ignores unusual options of pools and recurrent layers"
+    return None
 
 
 def _batch_axis(value: Value) -> int | None:

@@ -46,29 +46,32 @@ def sgf_games(path):
 def net():
     """A policy-value network for the demo's games."""
     builder = Builder("net")
-    x = builder.add("conv", layers.Conv2d(18, 2, (1, 1)), builder.input("planes", (18, 9, 9)))
-    x = builder.add("flat", layers.Flatten(), builder.add("relu", layers.ReLU(), x))
+    x = builder.add("conv", layers.Conv(18, 2, (1, 1)), builder.input("planes", ("N", 18, 9, 9)))
+    x = builder.op("flat", "Flatten", builder.op("relu", "Relu", x))
     moves = builder.add("fc", layers.Linear(162, 82), x)
     value = builder.add("score", layers.Linear(162, 1), x)
     return builder.finish(
         {
-            "policy": builder.add("policy", layers.Softmax(1), moves),
-            "value": builder.add("value", layers.Tanh(), value),
+            "policy": builder.op("policy", "Softmax", moves),
+            "value": builder.op("value", "Tanh", value),
         }
     )
 
 
 def mlp():
     builder = Builder("mlp")
-    x = builder.add("fc", layers.Linear(2, 3), builder.input("x", (2,)))
-    return builder.finish({"y": builder.add("relu", layers.ReLU(), x)})
+    x = builder.add("fc", layers.Linear(2, 3), builder.input("x", ("N", 2)))
+    return builder.finish({"y": builder.op("relu", "Relu", x)})
 
 
 def unsupported_onnx(path):
     text = """<ir_version: 9, opset_import: ["": 19]>
     net (float[N,1,5,5] x) => (float[N,1,3,3] y) {
-        [first] z = Elu(x)
-        [pool] y = AveragePool<kernel_shape=[2,2], dilations=[2,2]>(z)
+        [first] a = Det(x)
+        [second] b = Det(x)
+        [train] t = Constant<value = bool {1}>()
+        [drop] c = Dropout(x, , t)
+        [sum] y = Sum(a, b, c)
     }"""
     onnx.save(onnx.parser.parse_model(text), path)
 

@@ -1,6 +1,7 @@
 """Unrelated models are never called equal, whatever the scale of their outputs."""
 
 import onnx
+import onnx.reference.ops.op_tanh
 import pytest
 import torch
 from model_scales import KINDS, net
@@ -105,6 +106,20 @@ def test_real_models_with_steady_outputs_pass(name):
     model = read_model(ROOT / "tests/fixtures/dl4j_models" / name)
     [verdict] = verify_model.verify(model, ["onnxruntime"])
     assert verdict.status == "equal" and "varies too little" in verdict.detail
+
+
+def test_the_reference_evaluator_is_a_second_judge(cli, saved, monkeypatch):
+    command = ("verify", saved(net(0, 3)), "--runtimes", "reference", "--json")
+    assert rows(cli(*command)) == [("converted", "equal")]
+    monkeypatch.setattr(onnx.reference.ops.op_tanh.Tanh, "_run", lambda _, x: (x,))
+    assert rows(cli(*command)) == [("converted", "different")]
+
+
+def test_keras_runs_its_own_file_only_if_named_and_read_whole(cli, saved):
+    command = ("verify", saved(net(0, 3), "a.keras"), "--runtimes", "keras", "--json")
+    assert rows(cli(*command)) == [("converted", "equal"), ("original", "equal")]
+    assert rows(cli(*command, "--outputs", "fc"))[1] == ("original", "skipped")
+    assert "keras" not in verify_model.ALWAYS + verify_model.OPT_IN
 
 
 def test_tracing_notices_a_hidden_step_in_tiny_outputs():

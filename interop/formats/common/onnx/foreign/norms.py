@@ -33,6 +33,7 @@ _LAYER_NORM: Pattern = [
     _SCALED,
     _NORMAL,
 ]
+_AFFINE: tuple[str, ...] = ("weight", "bias")
 _GROUPS: Pattern = ("Reshape", ("InstanceNormalization", ("Reshape", "x")))
 
 
@@ -63,7 +64,7 @@ def layer_norm(raising: Raising, node: Node) -> Plan:
 def layer_norm_formula(raising: Raising, node: Node) -> Plan | None:
     for found in raising.formulas.matches(_LAYER_NORM, node.output):
         x, eps = found["x"], number_of(found["eps"])
-        keys = [key for key in ("weight", "bias") if key in found.values]
+        keys = [key for key in _AFFINE if key in found.values]
         weights = {key: each for key in keys if (each := raising.formulas.stored(found[key]))}
         if eps is None or len(weights) < len(keys) or node.output.shape != x.shape:
             continue
@@ -85,14 +86,14 @@ def group_norm(raising: Raising, node: Node) -> Plan | None:
         and _is_bare(raising, norm),
         "it is not a group norm",
     )
-    keys = [key for key in ("weight", "bias") if key in found.values]
+    keys = [key for key in _AFFINE if key in found.values]
     weights = {key: per_channel(raising, found[key], x, 1) for key in keys}
     layer = GroupNorm(norm.input.size(1), x.size(1), norm.layer.options["epsilon"], bool(keys))
     return raising.layer([norm, node], layer, x, weights)
 
 
 def _affine(raising: Raising, node: Node) -> dict[str, Stored]:
-    pairs = zip(("weight", "bias"), node.inputs[1:], strict=False)
+    pairs = zip(_AFFINE, node.inputs[1:], strict=False)
     return {key: stored(raising, value) for key, value in pairs}
 
 

@@ -187,8 +187,8 @@ def _layer(raising: Raising, node: Node) -> Recurrent:
         further["recurrent_activation"] = own[0]
     if kind is GRU:
         further["reset_after"] = bool(options["linear_before_reset"])
-    sizes = (given(node.inputs, at).size(2) for at in (1, 2))
-    layer = kind(*sizes, bias=bool(optional(node.inputs, 3)), **further)
+    features, hidden = (given(node.inputs, at).size(2) for at in (1, 2))
+    layer = kind(features, hidden, bias=bool(optional(node.inputs, 3)), **further)
     require(options.get("hidden_size", layer.hidden_size) == layer.hidden_size, "other sizes")
     return layer
 
