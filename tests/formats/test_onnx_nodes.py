@@ -15,6 +15,14 @@ from interop.runtimes.model_onnx import run_onnxruntime
 from interop.runtimes.verify_model import run_torch
 
 
+BEYOND_PYTORCH = {
+    "test_constant_pad_negative_pads": "it raises on cutting more than the axis has",
+    "test_reduce_max_empty_set": "it raises on the maximum of nothing",
+    "test_reduce_min_empty_set": "it raises on the minimum of nothing",
+    "test_lrn_float16_large_values": "its squares overflow float16",
+}
+
+
 def is_right(found, wanted):
     return len(found) == len(wanted) and all(
         a.dtype == b.dtype
@@ -34,7 +42,8 @@ def outcomes(cases):
     for name, file, inputs, wanted in cases:
         try:
             model = from_proto(file, Path())
-            for route, run in (routes | {"torch": run_torch}).items():
+            further = {} if name in BEYOND_PYTORCH else {"torch": run_torch}
+            for route, run in (routes | further).items():
                 if is_right(run(model, inputs)[1], wanted):
                     right[route] += 1
                 else:
@@ -46,11 +55,11 @@ def outcomes(cases):
 
 
 def test_the_everyday_operators():
-    right = outcomes(list(cases_of(OPERATOR_MODULES))[::2])
+    right = outcomes(cases_of(OPERATOR_MODULES))
     assert right["run"] == right["file"] >= 250 and right["torch"] >= 200, right
 
 
 @pytest.mark.skipif(not os.environ.get("INTEROP_TEST_LONG"), reason="needs INTEROP_TEST_LONG=1")
 def test_every_operator():
     right = outcomes(cases_of())
-    assert right["run"] == right["file"] >= 900 and right["torch"] >= 700, right
+    assert right["run"] == right["file"] >= 900 and right["torch"] >= 900, right

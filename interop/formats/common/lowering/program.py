@@ -91,6 +91,8 @@ def reads(statement: Statement) -> Iterator[Term]:
         for each in statement.body:
             yield from reads(each)
     else:
+        if isinstance(statement, Append):
+            yield statement.target
         yield from terms_in(statement.value)
 
 
