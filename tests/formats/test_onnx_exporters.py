@@ -3,11 +3,13 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from model_support import assert_close, assert_same_model, stored_io
 from support import FIXTURES
 
 from interop.api.models import read_model, write_model
+from interop.errors import InteropError
 from interop.models.examples import seeded_inputs
 from interop.models.migration import from_version_1
 from interop.runtimes.model_onnx import Original, run_onnxruntime
@@ -68,6 +70,16 @@ def test_a_free_length_stays_free(name):
 )
 def test_operators_are_raised_to_layers(name, kinds):
     assert [n.layer.kind for n in read_model(EXPORTED / f"{name}.onnx").nodes] == kinds.split()
+
+
+@pytest.mark.parametrize("change", ["Sigmoid:Tanh", "Less:Greater", "Sub:Add", "MatMul:Mul"])
+def test_a_loop_that_is_not_quite_a_layer_is_refused(change, tmp_path):
+    file, (old, new) = onnx.load(EXPORTED / "keras-gru.onnx"), change.split(":")
+    body = next(node.attribute[0].g for node in file.graph.node if node.op_type == "Loop")
+    next(node for node in body.node if node.op_type == old).op_type = new
+    onnx.save(file, tmp_path / "m.onnx")
+    with pytest.raises(InteropError, match="a loop is supported only as"):
+        read_model(tmp_path / "m.onnx")
 
 
 @pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])

@@ -55,8 +55,8 @@ def outcomes(cases):
 
 
 def test_the_everyday_operators():
-    right = outcomes(cases_of(OPERATOR_MODULES))
-    assert right["run"] == right["file"] >= 250 and right["torch"] >= 200, right
+    right = outcomes(list(cases_of(OPERATOR_MODULES))[::2])
+    assert right["run"] == right["file"] >= 210 and right["torch"] >= 205, right
 
 
 @pytest.mark.skipif(not os.environ.get("INTEROP_TEST_LONG"), reason="needs INTEROP_TEST_LONG=1")

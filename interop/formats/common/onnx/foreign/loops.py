@@ -31,7 +31,8 @@ _CELL: Pattern = (
 )
 _LSTM: Pattern = ("Mul", ("Sigmoid", "o"), [("Tanh", "cell"), ("ReLU", "cell")])
 _UPDATE: Pattern = ("Sigmoid", ("Add", "xz", "hz"))
-_NEW: Pattern = ("Add", "xn", ("Mul", ("Sigmoid", ("Add", "xr", "hr")), "hn"))
+_RESET: Pattern = ("Sigmoid", ("Add", "xr", "hr"))
+_NEW: Pattern = ("Add", "xn", [("Mul", _RESET, "hn"), ("MatMul", ("Mul", _RESET, "h"), "last")])
 _GRU: Pattern = (
     "Add",
     ("Mul", _UPDATE, "h"),
@@ -59,11 +60,9 @@ def recurrent_layer(call: Call, body: Callable[[list[Value]], Sequence[Value]]) 
 class _Loop:
     def __init__(self, call: Call, body: Callable[[list[Value]], Sequence[Value]]) -> None:
         self._call, self._formulas = call, Formulas(call.builder.node_of)
-        graph, firsts = (
-            call.options["body"],
-            [given(call.inputs, at) for at in range(len(call.inputs))],
-        )
-        require(len(graph.input) == len(firsts) == len(graph.output), _UNKNOWN)
+        graph = call.options["body"]
+        firsts = [given(call.inputs, at) for at in range(2, len(call.inputs))]
+        require(len(graph.input) == len(call.inputs) == len(graph.output), _UNKNOWN)
         self._count, self._goes = (
             Value(f"{call.name}:{name}", (), dtype)
             for name, dtype in (("count", "int64"), ("goes", "bool"))
@@ -71,11 +70,11 @@ class _Loop:
         self._carried = [
             x if a.name == b.name else Value(f"{call.name}:carried{at}", x.shape, x.dtype)
             for at, (x, a, b) in enumerate(
-                zip(firsts[2:], graph.input[2:], graph.output[1:], strict=False)
+                zip(firsts, graph.input[2:], graph.output[1:], strict=False)
             )
         ]
         self._again, *nexts, self._output = body([self._count, self._goes, *self._carried])
-        self._first = dict(zip(self._carried, firsts[2:], strict=True))
+        self._first = dict(zip(self._carried, firsts, strict=True))
         self._next = dict(zip(self._carried, nexts, strict=True))
 
     def outputs(self) -> list[Value]:
@@ -93,6 +92,7 @@ class _Loop:
         weights = self._weights(cell)
         inputs, hidden = (weights[f"weight_{side}_l0"].shape[1] for side in ("ih", "hh"))
         options: dict[str, Any] = {"masking": masking, "activation": cell.activation}
+        options |= {"reset_after": False} if "last" in cell.parts else {}
         layer = cell.kind(inputs, hidden, bias="bias" in cell.parts, **options)
         firsts = [self._first[state] for state in cell.states]
         sequence, *lasts = call.builder.add_all(
@@ -101,12 +101,13 @@ class _Loop:
             *(call.op("Transpose", x, perm=[1, 0, 2]), mask),
             *(() if all(map(formulas.is_zero, firsts)) else firsts),
             weights=weights,
-            frozen=() if cell.kind is GRU else ("bias_hh_l0",),
+            frozen=() if "bias_hh" in cell.parts else ("bias_hh_l0",),
         )
         ends = dict(zip(cell.states, lasts, strict=True))
-        ends[step] = call.op("Cast", given(call.inputs, 0), to=step.dtype)
-        if masked:
-            ends[masked["old"]] = call.op("Gather", sequence, -1, axis=1)
+        ends[step] = call.op("Cast", call.op("Gather", call.op("Shape", x), 0), to=step.dtype)
+        for each in self._carried:
+            if each not in ends and self._next[each] == self._output:
+                ends[each] = call.op("Gather", sequence, -1, axis=1)
         require(all(x in ends or self._next[x] == x for x in self._carried), _UNKNOWN)
         steps = call.op("Transpose", sequence, perm=[1, 0, 2])
         return [*(ends.get(x, self._first[x]) for x in self._carried), steps]
@@ -120,6 +121,14 @@ class _Loop:
                     return _Cell(LSTM, sums.values, _activation(found), states)
         for found in formulas.matches(_GRU, h):
             seen = self._gates(found, "xz xr xn", [("Add", _SEEN, "bias"), _SEEN])
+            if (
+                "last" in found.values
+            ):  # The reset comes first, and so this gate has its own product.
+                past = self._gates(found, "hz hr", _RECALLED)
+                if seen and past and past["h"] == found["h"]:
+                    parts = seen.values | past.values | {"last": found["last"]}
+                    return _Cell(GRU, parts, _activation(found), {past["h"]: h})
+                continue
             past = self._gates(found, "hz hr hn", [("Add", _RECALLED, "bias_hh"), _RECALLED])
             if seen and past and past["h"] == found["h"]:
                 require(("bias" in seen.values) == ("bias_hh" in past.values), _UNKNOWN)
@@ -176,7 +185,9 @@ class _Loop:
     def _require_every_step(self, x: Value, step: Value) -> None:
         """From 0 to the last, by ones, with no other way out."""
         call, formulas = self._call, self._formulas
-        require(x.rank == 3 and self._is_length(given(call.inputs, 0), x), _UNKNOWN)
+        most = optional(call.inputs, 0)
+        require(x.rank == 3 and (not most or self._is_length(most, x)), _UNKNOWN)
+        ends = bool(most)
         counts = step.rank == 0 and number_of(self._first.get(step)) == 0
         following = counts and formulas.match(("Add", "step", 1), self._next[step])
         require(following and following["step"] == step, _UNKNOWN)
@@ -193,8 +204,10 @@ class _Loop:
                 low, high = (self._uncast(given(node.inputs, at)) for at in (0, 1))
                 is_counter = low in (self._count, self._next[step]) or number_of(low) == 0
                 require(is_counter and self._is_length(high, x), _UNKNOWN)
+                ends = ends or low == self._next[step]
             else:
                 require(condition == self._goes or number_of(condition), _UNKNOWN)
+        require(ends, _UNKNOWN)
 
     def _is_length(self, value: Value, x: Value) -> bool:
         known = self._call.builder.sizes.of(value)
@@ -211,6 +224,11 @@ class _Loop:
             if not (stored := self._formulas.stored(cell.parts[name])):
                 raise InteropError(_UNKNOWN)
             values = stored.values.T
+            if name == "recurrent" and "last" in cell.parts:
+                last = self._formulas.stored(cell.parts["last"])
+                if not (last and values.shape == (2 * len(last.values), *last.values.shape[1:])):
+                    raise InteropError(_UNKNOWN)
+                values = np.concatenate([values, last.values.T])
             require(values.ndim == 1 + ("bias" not in name), _UNKNOWN)
             if cell.kind is not GRU:
                 return values
@@ -221,7 +239,9 @@ class _Loop:
         weights = {"weight_ih_l0": rows("kernel"), "weight_hh_l0": rows("recurrent")}
         if "bias" in cell.parts:
             weights["bias_ih_l0"] = bias = rows("bias")
-            weights["bias_hh_l0"] = rows("bias_hh") if cell.kind is GRU else np.zeros_like(bias)
+            weights["bias_hh_l0"] = (
+                rows("bias_hh") if "bias_hh" in cell.parts else np.zeros_like(bias)
+            )
         return weights
 
 
