@@ -113,6 +113,11 @@ def test_every_onnx_sample_gives_its_stored_outputs(samples, tmp_path):
         assert_gives_everywhere(model, *stored_io(folder / "io.npz"), tmp_path)
 
 
+def test_a_convolution_keeps_its_name_when_a_batch_norm_is_fused_into_it(samples):
+    model = read_model(samples / "models/onnx_dynamo_op18_two_head/model.onnx")
+    assert next(iter(model.state_dict())) == "stem.0.weight"
+
+
 @pytest.mark.parametrize("name", ["torchscript_op9_mlp", "dynamo_newest_conv_pool"])
 def test_layers_keep_the_names_of_their_torch_modules(samples, name):
     folder = samples / f"models/onnx_{name}"

@@ -91,12 +91,9 @@ class Raising(Rewrite):
             return nodes[-1].name
         named = [(module_of(origin.name), origin) for _, origin in weights]
         scope = next(filter(None, (self.origins.scopes.get(node.name) for node in nodes)), "")
-        own = (
-            name
-            for name, origin in named
-            if name and len(self.model.takers.get(origin, ())) == 1
-            if name.startswith(scope) or not self.origins.is_dynamo  # It may be a tied weight's.
-        )
+        own = [name for name, origin in named if len(self.model.takers.get(origin, ())) == 1]
+        if self.origins.is_dynamo and nodes[0].layer.kind == "Gather":
+            own = []  # A table that is tied to the head goes by the head's key.
         return next(filter(None, (*own, scope, *(name for name, _ in named))), nodes[0].name)
 
     def weights_for(
