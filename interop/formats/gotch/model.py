@@ -17,10 +17,12 @@ def read(path: Path) -> Model:
     return read_folder(path, "gotch", WEIGHTS, tensors.read)
 
 
-def write(model: Model, target: Target, *, package: str = "model") -> None:
+def write(model: Model, target: Target, *, package: str) -> None:
     require(
         re.fullmatch(r"[A-Za-z]\w*", package, re.ASCII) and package not in KEYWORDS,
         f"expected the name of a Go package, found {package!r}",
     )
-    write_folder(model, target.path, "gotch", SOURCE, GoSource(model).text(package))
-    tensors.write(model.state_dict(), target.path / WEIGHTS)
+    source = GoSource(model)
+    write_folder(model, target.path, "gotch", SOURCE, source.text(package))
+    state = {key: weight.values for key, weight in source.program.untied.items()}
+    tensors.write(state, target.path / WEIGHTS)

@@ -1,10 +1,13 @@
 """A model as C# source."""
 
-from typing import Any
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from importlib.resources import files
 
-from interop.formats.common.generated.forward import Forward
-from interop.models.graph import Node
-from interop.models.layers import BatchNorm
+from interop.formats.common.generated.source import Source
+from interop.formats.common.lowering.terms import Constant, Module, Stored
+from interop.formats.torchsharp import spellings
 from interop.models.refusals import require
 
 _KEYWORDS = """
@@ -17,19 +20,11 @@ void volatile while
 """
 KEYWORDS = frozenset(_KEYWORDS.split())
 # What `forward` uses, and the members of `Module` that a field with an underscore would hide.
-_TAKEN = "cat functional scope training deviceIndex deviceType parameters to toEpilog"
+_TAKEN = """
+arange cat deviceIndex deviceType einsum full functional parameters scope stack tensor to toEpilog
+training where
+"""
 _MAX_INPUTS = 6
-_ARGUMENTS = {
-    "Linear": "{in_features}, {out_features}, hasBias: {bias}",
-    "Embedding": "{num_embeddings}, {embedding_dim}",
-    "BatchNorm": "{num_features}, eps: {eps}, momentum: {momentum}",
-    "Conv2d": "{in_channels}, {out_channels}, {kernel_size}, stride: {stride}, padding: {padding}, "
-    "dilation: {dilation}, groups: {groups}, bias: {bias}",
-}
-_DEFAULTS = (
-    *("hasBias: true", "bias: true", "eps: 1e-05", "momentum: 0.1", "groups: 1"),
-    *("stride: (1, 1)", "padding: (0, 0)", "dilation: (1, 1)"),
-)
 _FILE = """\
 // A neural network on TorchSharp, written by tensor-interop.
 //
@@ -41,7 +36,10 @@ _FILE = """\
 //
 //     interop convert FOLDER --weights trained.dat -o trained.onnx
 
+using System;
+using System.Collections.Generic;
 using System.Linq;
+using TorchSharp;
 using TorchSharp.Modules;
 using static TorchSharp.torch;
 using static TorchSharp.torch.nn;
@@ -69,119 +67,86 @@ public sealed class Net : Module<{types}>
     protected override void RegisterComponents()
     {{
     }}
-
-    /// <summary>Gives a layer the dotted path that it has in weight files.</summary>
-    private T Register<T>(string path, T layer) where T : Module
-    {{
-        Module parent = this;
-        var parts = path.Split('.');
-        foreach (var part in parts[..^1])
-        {{
-            var group = parent.named_children().FirstOrDefault(child => child.name == part).module;
-            if (group is null)
-            {{
-                group = new Group(part);
-                parent.register_module(part, group);
-            }}
-
-            parent = group;
-        }}
-
-        parent.register_module(parts[^1], layer);
-        return layer;
-    }}
-
-    private sealed class Group(string path) : Module(path);
-}}
+{helpers}}}
 """
 
 
-class CSharpSource(Forward):
+class CSharpSource(Source):
+    LIBRARY, CALLS, MODULES = "TorchSharp", spellings.CALLS, spellings.MODULES
     RESERVED = KEYWORDS | set(_TAKEN.split())
-    CALLS = {  # noqa: RUF012
-        **dict.fromkeys(_ARGUMENTS, "_{field}.call({x})"),
-        "ReLU": "{x}.relu()",
-        "Sigmoid": "{x}.sigmoid()",
-        "Tanh": "{x}.tanh()",
-        "Log": "{x}.log()",
-        "Dropout": "functional.dropout({x}, {p}, training)",
-        "Softmax": "{x}.softmax({axis})",
-        "LogSoftmax": "{x}.log_softmax({axis})",
-        "MaxPool2d": "functional.max_pool2d({x}, {kernel_size}, {stride}, {padding}, {dilation})",
-        "AvgPool2d": "functional.avg_pool2d({x}, {kernel_size}, {stride}, {padding}, "
-        "count_include_pad: {count_include_pad})",
-        "GlobalMaxPool2d": "{x}.amax([2, 3], keepdim: true)",
-        "GlobalAvgPool2d": "{x}.mean([2, 3], keepdim: true)",
-        "Flatten": "{x}.flatten(1)",
-        "Reshape": "{x}.reshape({shape})",
-        "Transpose": "{x}.permute({axes})",
-        "Add": "{x} + {other}",
-        "Concat": "cat(new[] {{ {inputs} }}, {axis})",
-        "pad": "functional.pad({x}, {sides})",
-        "pad_lowest": "functional.pad({x}, {sides}, value: double.NegativeInfinity)",
-        "ones": "ones_like({x})",
-        "divide": "{x} / {other}",
-        "to_indices": "{x}.to_type(ScalarType.Int64)",
-    }
-
-    def literal(self, value: Any) -> str:
-        return str(list(value)) if isinstance(value, tuple) else str(value).lower()
-
-    def expression(self, node: Node) -> str:
-        if isinstance(node.layer, BatchNorm) and len(node.output.shape) > 4:
-            x = self.variables[node.inputs[0].name]
-            return f"_{self.fields[node.name]}.call({x}.flatten(2)).reshape({x}.shape)"
-        return super().expression(node)
 
     def text(self, namespace: str) -> str:
-        inputs = [self.variables[value.name] for value in self.model.inputs]
+        inputs, outputs = (
+            list(map(self.spell, ends)) for ends in (self.program.inputs, self.program.outputs)
+        )
         require(
             len(inputs) <= _MAX_INPUTS,
             f"a TorchSharp module takes at most {_MAX_INPUTS} inputs, and this has {len(inputs)}",
         )
-        outputs = [self.variables[value.name] for value in self.model.outputs.values()]
-        is_own = [x not in (*inputs, *outputs[:i]) for i, x in enumerate(outputs)]
-        results = _tuple(
-            [f"Tensor {x}" if own else "Tensor" for x, own in zip(outputs, is_own, strict=True)]
-        )
-        results = results if len(outputs) > 1 else "Tensor"
-        fields = "".join(
-            f"    private readonly {_class_of(node)} _{self.fields[node.name]};\n"
-            for node in self.layers
-        )
+        is_own = {at: y not in (*inputs, *outputs[:at]) for at, y in enumerate(outputs)}
+        named = [f"Tensor {y}" if is_own[at] else "Tensor" for at, y in enumerate(outputs)]
+        results = _tuple(named) if outputs[1:] else "Tensor"
+        constructors, statements = list(self._constructors()), self.forward(2)
         return _FILE.format(
             namespace=namespace,
             types=", ".join([*["Tensor"] * len(inputs), results]),
-            fields=fields and fields + "\n",
-            constructors="".join(map(self._constructor, self.layers)),
+            fields="".join(self._declarations()) + "\n" * bool(self._fields),
+            constructors="".join(f"        {line};\n" for line in constructors),
             signatures="".join(f"    /// <para>{line}</para>\n" for line in self.signatures()),
             results=results,
             inputs=", ".join(f"Tensor {x}" for x in inputs),
-            statements="".join(
-                f"        {'var ' * is_new}{variable} = {expression};\n"
-                for variable, expression, is_new in self.statements()
-            ),
-            outputs=_tuple(
-                [
-                    f"{x}{'' if own else '.alias()'}.MoveToOuterDisposeScope()"
-                    for x, own in zip(outputs, is_own, strict=True)
-                ]
-            ),
+            statements=statements,
+            outputs=_tuple([f"{y}.alias().MoveToOuterDisposeScope()" for y in outputs]),
+            helpers="".join(_helpers("".join([*constructors, statements]))),
         )
 
-    def _constructor(self, node: Node) -> str:
-        arguments = _ARGUMENTS[node.layer.kind].format(**self.options(node))
-        arguments = arguments.replace("[", "(").replace("]", ")")  # Modules take tuples.
-        for default in _DEFAULTS:
-            arguments = f"{arguments},".replace(f" {default},", "").removesuffix(",")
-        made = f'Register("{self.model.paths[node.name]}", {_class_of(node)}({arguments}))'
-        return f"        _{self.fields[node.name]} = {made};\n"
+    def member(self, term: Stored | Constant | Module) -> str:
+        """A weight is looked up each time, since moving a module replaces its tensors."""
+        if isinstance(term, Stored):
+            return f'Weight("{term.key}")'
+        if isinstance(term, Module):
+            return f"_{self._fields[term.path]}"
+        return f"_{self._fields[term.key]}.to({self.spell(self.program.inputs[0])}.device)"
+
+    def assignment(self, targets: list[str], value: str, is_new: bool) -> str:
+        return f"{'var ' * is_new}{_tuple(targets)} = {value};"
+
+    @cached_property
+    def _fields(self) -> dict[str, str]:
+        paths = [module.path for module in self.program.modules]
+        return self.fields([*paths, *(each.key for each in self.program.constants)])
+
+    def _declarations(self) -> Iterator[str]:
+        for module in self.program.modules:
+            kind = self.MODULES[module.made.name].partition("(")[0]
+            yield f"    private readonly {kind} {self.member(module)};\n"
+        for constant in self.program.constants:
+            yield f"    private readonly Tensor _{self._fields[constant.key]};\n"
+
+    def _constructors(self) -> Iterator[str]:
+        program = self.program
+        for module in program.modules:
+            yield f'{self.member(module)} = Register("{module.path}", {self.constructor(module)})'
+        for key, weight in program.loose.items():
+            value = self.call(program.initial(weight))
+            if weight.role != "statistic":
+                value = f"Parameter({value}{', requires_grad: false' * (weight.role == 'frozen')})"
+            yield f'Store("{key}", {value})'
+        paths = {module.path for module in program.modules}
+        for key in program.counters:
+            if key.rpartition(".")[0] not in paths:
+                yield f'Store("{key}", tensor(0L))'
+        yield from (f'Weight("{key}").requires_grad = false' for key in program.frozen)
+        for constant in program.constants:
+            yield f"_{self._fields[constant.key]} = {self.values(constant.values)}"
 
 
-def _class_of(node: Node) -> str:
-    if isinstance(node.layer, BatchNorm):
-        return {3: "BatchNorm2d", 4: "BatchNorm3d"}.get(len(node.output.shape), "BatchNorm1d")
-    return node.layer.kind
+def _helpers(code: str) -> Iterator[str]:
+    """The members that this code needs, directly or through those before them."""
+    for helper in files(__package__).joinpath("helpers.cs.txt").read_text("utf-8").split("\n\n"):
+        if re.findall(r"private .*?(\w+)(?:<T>)?\(", helper)[0] + "(" in code:
+            code += helper
+            yield f"\n{helper.rstrip()}\n"
 
 
 def _tuple(items: list[str]) -> str:

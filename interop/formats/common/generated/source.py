@@ -83,6 +83,11 @@ class Source(ABC):
         first, *rest = (word.lower() if word.isupper() else word for word in words)
         return first[0].lower() + first[1:] + "".join(word[0].upper() + word[1:] for word in rest)
 
+    def fields(self, paths: Sequence[str]) -> dict[str, str]:
+        """An identifier for each, where the language cannot nest them."""
+        names = Names(self.RESERVED)
+        return {path: names.claim(self.identifier(path)) for path in paths}
+
     def signatures(self) -> Iterator[str]:
         """A line of documentation for each input and output."""
         for verb, values, variables in (
@@ -161,7 +166,7 @@ class Source(ABC):
             return self._is_infix(argument.arguments[0])
         while (bare := re.sub(r"[([{][^()[\]{}]*[)\]}]", "", template)) != template:
             template = bare
-        return template.startswith("-") or " " in template.removeprefix("new ")
+        return " " in template.removeprefix("new ")
 
     def _lines(self, statements: Sequence[Statement], declared: set[str]) -> Iterator[str]:
         for statement in statements:
