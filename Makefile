@@ -5,7 +5,7 @@ SAMPLES ?= ../shared/samples
 # The tests start hundreds of interpreters, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-docs test-gotch test-store lint browser fuzz bench
+.PHONY: setup demo test test-docs test-gotch test-store lint browser engine fuzz bench
 
 setup: .venv/has-dev
 	$(BIN)/interop doctor --install
@@ -14,10 +14,10 @@ demo: .venv/has-runtimes
 	$(BIN)/interop demo --install
 
 # pytest also runs each adapter's own tests and checks.
-test: setup browser lint
+test: setup browser engine lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
-test-docs: setup
+test-docs: setup engine
 	$(BIN)/pytest --numprocesses 2 --dist worksteal tests/docs/check_manual.py -k '$(ONLY)'
 
 # The first run installs libtorch (1.3 GB) and builds gotch, which takes six minutes.
@@ -38,6 +38,13 @@ browser:
 	@if ! command -v chromium > /dev/null && command -v apt-get > /dev/null && [ $$(id -u) = 0 ]; \
 	then apt-get update -qq && apt-get install -qq --no-install-recommends chromium > /dev/null \
 	|| echo "Could not install Chromium, so its tests will be skipped."; fi
+
+# The same goes for Leela Zero, which Debian keeps among its games.
+engine:
+	@if ! PATH="$$PATH:/usr/games" command -v leelaz > /dev/null && command -v apt-get > /dev/null \
+	&& [ $$(id -u) = 0 ]; \
+	then apt-get update -qq && apt-get install -qq --no-install-recommends leela-zero > /dev/null \
+	|| echo "Could not install Leela Zero, so its tests will be skipped."; fi
 
 INPUTS ?= 2500
 SEED ?= 0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.measure import Report
 
-PARTS = ("leela", "sources", "loader", "adapters", "tensors", "models", "syft")
+PARTS = ("leela", "sources", "loader", "adapters", "tensors", "models", "nets", "syft")
 # The part "scale" takes about an hour, so it runs only when it is named.
 
 samples, *chosen = sys.argv[1:]

@@ -13,6 +13,7 @@ _SIGNS = {
     rb"(?i)\s*<(?:!doctype|html|\?xml)": "a web page or XML",
 }
 BINARY, TEXT, EMPTY = "binary data", "text", "an empty file"
+DAMAGED = "a damaged archive"
 
 
 def known_thing(probe: Probe) -> str | None:

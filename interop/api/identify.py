@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from interop.api.appearance import BINARY, EMPTY, TEXT, appearance, known_thing
+from interop.api.appearance import BINARY, DAMAGED, EMPTY, TEXT, appearance, known_thing
 from interop.errors import InteropError, UnknownFormatError, attributed_to, require_choice
 from interop.formats import FORMATS, form_of, forms
 from interop.formats.common.declaration import Form, Match, Shape, Verb, unzipped
@@ -74,7 +74,8 @@ def examine(place: Place) -> Evidence:
         not probe.head or probe.members is None,
     )
     is_settled = any(match is Match.CERTAIN or probe.is_zip for match, _ in found.matches)
-    return found if is_settled or not probe.starts(_PACKED) else _unpacked(place, found)
+    found = found if is_settled or not probe.starts(_PACKED) else _unpacked(place, found)
+    return found._replace(matches=_networks(found.matches) or found.matches)
 
 
 def choose(evidence: Evidence, among: Sequence[Form], is_named: bool) -> Form:
@@ -119,24 +120,29 @@ def _matches(probe: Probe, among: Iterable[Form]) -> list[tuple[Match, Form]]:
     return [(match, form) for match, form in matches if match >= least]
 
 
+def _networks(matches: list[tuple[Match, Form]]) -> list[tuple[Match, Form]]:
+    """An engine's network may pass for a table, or have the suffix of chunks, but is neither."""
+    return [(match, form) for match, form in matches if form.kind == "model" and form.is_packable]
+
+
 def _unpacked(place: Place, found: Evidence) -> Evidence:
     """With what its first recognised member or its inflated content says."""
     from interop.storage.inflation import DAMAGE
     from interop.storage.streams import streams
 
     packable, is_empty = [form for form in forms() if form.is_packable], True
-    models: list[tuple[Match, Form]] = []  # An archive of records may hold the net that made them.
+    networks: list[tuple[Match, Form]] = []  # An archive of records may hold their maker too.
     try:
         with closing(streams(place, lambda member: True)) as members:
             for member in members:
                 try:
                     inner = Probe(member.name.rpartition("/")[2], member.head)
                 except DAMAGE:
-                    found = found._replace(is_damaged=True)
+                    found, is_empty = found._replace(looks=DAMAGED, is_damaged=True), False
                     continue
                 matches = _matches(inner, packable)
-                if any(form.kind == "model" for _, form in matches):
-                    models = models or matches
+                if _networks(matches):
+                    networks = networks or matches
                 elif matches:
                     return found._replace(matches=[*found.matches, *matches])
                 if is_empty and inner.head:
@@ -146,7 +152,7 @@ def _unpacked(place: Place, found: Evidence) -> Evidence:
                     )
     except DAMAGE:
         found, is_empty = found._replace(is_damaged=True), False
-    found = found._replace(matches=[*found.matches, *models])
+    found = found._replace(matches=[*found.matches, *networks])
     return found._replace(looks=EMPTY, is_damaged=True) if is_empty else found
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from interop.models.graph import Model
+    from interop.records.encoding import Encoding
 
 
 def read_model(
@@ -30,6 +31,7 @@ def read_model(
     *,
     outputs: Sequence[str] | None = None,
     loss: str | Sequence[str] | Mapping[str, str] | None = None,
+    encoding: "Encoding | str | None" = None,
     **options: Any,
 ) -> "Model":
     """Read a model. Whatever it holds that has no exact equivalent is named in one error.
@@ -37,6 +39,7 @@ def read_model(
     `weights` replaces its weights: a file of the format's own, or any tensor file or dict named
     as in `model.to_torch().state_dict()`. `outputs` keeps only these outputs or layers.
     `loss` says what they are trained by: `{"policy": "cross_entropy"}`, or one name for all.
+    `encoding` states that of the records which it takes, for a file that does not.
 
         model = interop.read_model("net.json", weights="net.weights.h5")
     """
@@ -55,6 +58,9 @@ def read_model(
     if loss is not None:
         with attributed_to(place):
             model = model.with_losses(_by_output(loss, model))
+    if encoding is not None:
+        with attributed_to(place):
+            model = model.with_encoding(encoding)
     return model
 
 

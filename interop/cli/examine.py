@@ -9,6 +9,7 @@ import typer
 
 from interop.api.options import READING
 from interop.cli.options import (
+    Data,
     Dataset,
     From,
     Json,
@@ -87,6 +88,7 @@ def diff(
     as_json: Json = False,
     kind: Kind = None,
     seed: Seed = None,
+    data: Data = None,
     **options: Any,
 ) -> None:
     """Compare records, tensors, sequences or models, in any formats.
@@ -96,6 +98,7 @@ def diff(
     from interop.api.identify import identify
 
     options |= {} if seed is None else {"seed": seed}
+    options |= {} if data is None else {"data": data}
     sides = [(a, from_a), (b, from_b)]
     found = [identify(*side, kind) for side in sides]
     kinds = [form.kind for form in found]

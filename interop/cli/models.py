@@ -33,11 +33,13 @@ def info(path: str, source_format: str | None, as_json: bool, **options: Any) ->
                 "outputs": [_described(*each) for each in model.outputs.items()],
                 "layers": list(map(_layer, model.nodes)),
                 "losses": {name: asdict(loss) for name, loss in model.losses.items()},
+                "encoding": model.encoding and model.encoding.to_json(),
                 "notes": notes,
             }
         )
         return
     lines = [*facts.items(), ("parameters", f"{model.parameters:,}")]
+    lines += [("encoding", _shown(str(model.encoding)))] if model.encoding else []
     for noun, values in (("input", inputs), ("output", model.outputs)):
         lines += [(noun, f"{_shown(name)} {value.signature}") for name, value in values.items()]
     lines += [("loss", f"{_shown(name)}: {loss}") for name, loss in model.losses.items()]
@@ -74,16 +76,19 @@ def diff(
     **options: Any,
 ) -> bool:
     """`weights` go onto A if it has none of its own, and otherwise onto B."""
+    from interop.api.examples import examples_in
     from interop.models.comparison import compare, too_steady
     from interop.models.examples import EXAMPLES
 
     weights, seed = options.pop("weights", None), options.pop("seed", 0)
+    data = options.pop("data", None)
     left = _read_seeded(a, from_a, seed, **options)
     if weights and left.seed is not None:
         left, weights = _read_seeded(a, from_a, seed, weights=weights, **options), None
     right = _read_seeded(b, from_b, seed, weights=weights, **options)
-    result = compare(left, right, atol, rtol, seed)
-    notes = _note(a, left) + _note(b, right, result.notes)
+    given = examples_in(data, {a: left, b: right}) if data else None
+    result = compare(left, right, atol, rtol, seed, given and given.inputs)
+    notes = _note(a, left) + _note(b, right, [*result.notes, *(given.notes if given else ())])
     if as_json:
         outputs = [
             {"name": name, "equal": each.close, "largest_error": _finite(each.largest)}
@@ -97,7 +102,8 @@ def diff(
         )
     elif result.equal:
         largest = max(each.largest for each in result.outputs.values())
-        print(f"equal: largest error {largest:.2g} on {EXAMPLES} seeded examples")
+        examples = given.description if given else f"{EXAMPLES} seeded examples"
+        print(f"equal: largest error {largest:.2g} on {examples}")
     elif not result.differs:
         print("inconclusive:", *map(too_steady, result.unproven), sep="\n  ")
         print("  the layers before it differ; compare one of them with --outputs LAYER")
@@ -123,19 +129,22 @@ def verify(
     as_json: bool,
     **options: Any,
 ) -> bool:
+    from interop.api.examples import examples_in
     from interop.runtimes.verify_model import Source
     from interop.runtimes.verify_model import verify as run_verification
 
-    seed = options.pop("seed", 0)
+    seed, data = options.pop("seed", 0), options.pop("data", None)
     model = _read_seeded(path, source_format, seed, **options)
+    given = examples_in(data, {path: model}) if data else None
     form = identify(path, source_format, "model")
     with spinner() as status:
         original = None
         if form.opened_by and not options.get("weights"):
             is_whole = not options.get("outputs")
             original = Source(form.opened_by, local_model(source_at(path), form), is_whole)
-        verdicts = list(run_verification(model, runtimes, seed, original, status))
-    notes = _note(path, model)
+        inputs = given and given.inputs
+        verdicts = list(run_verification(model, runtimes, seed, original, status, inputs))
+    notes = _note(path, model, [f"it ran on {given.description}", *given.notes] if given else ())
     equal = all(verdict.status == "equal" for verdict in verdicts if verdict.required)
     if as_json:
         results = [asdict(v) | {"largest_error": _finite(v.largest_error)} for v in verdicts]

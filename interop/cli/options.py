@@ -21,4 +21,8 @@ Install = Annotated[
     bool, typer.Option("--install", help="Install missing toolchains into the user's cache.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Data = Annotated[
+    str | None,
+    typer.Option(metavar="PATH", help="Models: records or tensors to run, not seeded inputs."),
+]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Models: that of the inputs.")]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from interop.cli.options import (
+    Data,
     Dataset,
     From,
     Install,
@@ -34,6 +35,7 @@ def verify(
     as_json: Json = False,
     kind: Kind = None,
     seed: Seed = None,
+    data: Data = None,
     **options: Any,
 ) -> None:
     """Have Java, C# and Go read the data and compare digests, or have each framework run a model.
@@ -45,6 +47,7 @@ def verify(
 
     names = None if runtimes is None else [name.strip().lower() for name in runtimes.split(",")]
     options |= {} if seed is None else {"seed": seed}
+    options |= {} if data is None else {"data": data}
     kind = identify(path, source_format, kind).kind
     if kind == "model":
         agreed = commands_for(kind).verify(path, source_format, names, as_json, **options)

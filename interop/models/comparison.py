@@ -1,4 +1,4 @@
-"""Whether two models compute the same, judged on seeded inputs."""
+"""Whether two models compute the same, judged on seeded or given inputs."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from interop.models.examples import index_limits, seeded_inputs
-from interop.models.graph import Model, Node
+from interop.models.graph import Model, Node, require_alike
 from interop.models.layers import Dropout
 from interop.models.refusals import require
 from interop.models.tolerance import Gap, Reading, gap, measure, measure_outputs
@@ -39,19 +39,24 @@ class Comparison:
 
 
 def too_steady(output: str) -> str:
-    return f"output {output!r} varies too little on the seeded examples to prove anything"
+    return f"output {output!r} varies too little on the examples to prove anything"
 
 
 def require_numbers(outputs: Readings) -> None:
     for name, reading in outputs.items():
         require(
             not np.isnan(reading.values).all(),
-            f"the output {name!r} is NaN for every seeded input, so agreement would prove nothing",
+            f"the output {name!r} is NaN for every input, so agreement would prove nothing",
         )
 
 
 def compare(
-    a: Model, b: Model, atol: float | None = None, rtol: float | None = None, seed: int = 0
+    a: Model,
+    b: Model,
+    atol: float | None = None,
+    rtol: float | None = None,
+    seed: int = 0,
+    inputs: list[Array] | None = None,
 ) -> Comparison:
     """Inputs are paired by position. So are outputs, unless both models have the same names.
 
@@ -59,11 +64,12 @@ def compare(
     """
     stated = None if atol is None and rtol is None else (atol or 0, rtol or 0)
     require(all(x >= 0 for x in stated or ()), f"expected tolerances from 0, found {stated}")
+    require_alike("A takes", a.encoding, "B takes", b.encoding)
     if a.outputs.keys() == b.outputs.keys():
         b = b.with_outputs(list(a.outputs))
     if structure := _unlike_structure(a, b):
         return Comparison(structure)
-    inputs, judge = seeded_inputs(a, b, seed=seed), partial(_gap, stated)
+    inputs, judge = inputs or seeded_inputs(a, b, seed=seed), partial(_gap, stated)
     ours, theirs = (measure_outputs(model, inputs) for model in (a, b))
     pairs = dict(zip(ours, zip(ours.values(), theirs.values(), strict=True), strict=True))
     result = Comparison(outputs={name: judge(*pair) for name, pair in pairs.items()})

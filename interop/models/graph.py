@@ -17,7 +17,7 @@ from interop.models.losses import Loss
 from interop.models.names import Names, fit_path, module_paths, parents
 from interop.models.refusals import Refusals, require
 from interop.models.values import Array, Value, Weight, constant_of, fitted
-from interop.records.encoding import Encoding
+from interop.records.encoding import RAW, Encoding, as_encoding
 
 if TYPE_CHECKING:
     import torch
@@ -227,6 +227,19 @@ class Model:
             found[output] = loss.settled(self.outputs[output])
         return replace(self, losses=found)
 
+    def with_encoding(self, encoding: Encoding | str) -> "Model":
+        """State what the model takes. Nothing is converted; "raw" states none."""
+        stated = as_encoding(encoding)
+        if stated == RAW:
+            return replace(self, encoding=None)
+        require_alike("the model takes", self.encoding, "it is said to take", stated)
+        count, x = len(stated.planes or ()), self.inputs[0]
+        require(
+            not count or (x.rank == 4 and count in (x.shape[1], x.shape[3])),
+            f"the {stated} encoding has {count} planes, but the model takes {x.signature}",
+        )
+        return replace(self, encoding=self.encoding or stated)
+
     def loss_of(self, output: str) -> Loss | None:
         """The stated loss, or else the one that the last activation settles."""
         return self.losses.get(output) or self._implied_loss(output)
@@ -315,6 +328,13 @@ def require_outputs(names: Sequence[str], known: Iterable[str], usual: Iterable[
         raise InteropError(
             f"the model has no output or layer {unknown[0]!r}; its outputs are {', '.join(usual)}"
         )
+
+
+def require_alike(first: str, a: Encoding | None, second: str, b: Encoding | None) -> None:
+    """An encoding that is not stated may be any. `first` and `second` lead up to each."""
+    if a and b and RAW not in (a, b) and a.contradicts(b):
+        ours, theirs = a.contrast(b)
+        raise InteropError(f"{first} the {ours} encoding, but {second} {theirs}")
 
 
 def _trained(weights: Iterable[Weight]) -> int:

@@ -92,6 +92,11 @@ class Encoding:
                 f"dihedral. {_WAY_OUT}"
             )
 
+    def contradicts(self, other: "Encoding") -> bool:
+        """Whether they differ in a fact that both state."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return any(ours != theirs for ours, theirs in pairs if None not in (ours, theirs))
+
     def contrast(self, other: "Encoding") -> tuple[str, str]:
         """A description of each that tells the two apart."""
         if str(self) == str(other):

@@ -11,11 +11,11 @@ import numpy as np
 
 from interop.errors import RefusedError, require_choice
 from interop.models.comparison import require_numbers, too_steady
-from interop.models.examples import EXAMPLES, seeded_inputs
+from interop.models.examples import seeded_inputs
 from interop.models.feeding import values_of
 from interop.models.graph import Model, Node, leading_to
 from interop.models.tolerance import Reading, measure, measure_outputs
-from interop.models.values import Array, Value, factors
+from interop.models.values import BATCH, Array, Value, factors
 from interop.runtimes.model_keras import run_keras, run_keras_file
 from interop.runtimes.model_onnx import CannotJudgeError, Original, run_onnxruntime, run_reference
 
@@ -56,12 +56,13 @@ def verify(
     seed: int = 0,
     source: Source | None = None,
     status: Callable[[str], None] = lambda _: None,
+    inputs: list[Array] | None = None,
 ) -> Iterator[Verdict]:
-    """Running the `source` too tests the reading."""
+    """Running the `source` too tests the reading. `inputs` take the place of seeded ones."""
     asked = [_ALIASES.get(name, name) for name in names or ALWAYS + OPT_IN]
     for name in asked:
         require_choice("runtime", name, (*ALWAYS, *OPT_IN, "keras"))
-    trial = _Trial(model, seeded_inputs(model, seed=seed))
+    trial = _Trial(model, inputs or seeded_inputs(model, seed=seed))
     require_numbers(trial.wanted)
     for name in dict.fromkeys(asked):
         status(f"{name}: running the model")
@@ -77,7 +78,7 @@ def verify(
         verdict = trial.judge(name, runner)
         yield replace(verdict, required=True) if names else verdict
         if source and source.runtime == name:
-            yield replace(_judge_source(trial, source, seed), route="original")
+            yield replace(_judge_source(trial, source), route="original")
 
 
 def _runner(name: str) -> tuple[Runner, list[str]]:
@@ -175,12 +176,16 @@ class _Trial:
         return bool((apart > 100 * reading.allowed).any())
 
 
-def _judge_source(trial: _Trial, source: Source, seed: int) -> Verdict:
+def _judge_source(trial: _Trial, source: Source) -> Verdict:
     if source.runtime == "keras":
         return trial.judge("keras", partial(run_keras_file, source.path, source.is_whole))
     original = Original(source.path)
-    if lacking := -EXAMPLES % (original.batch_size(trial.model) or 1):
-        trial = _Trial(trial.model, seeded_inputs(trial.model, seed=seed, count=EXAMPLES + lacking))
+    pairs = list(zip(trial.model.inputs, trial.inputs, strict=True))
+    count = next((len(x) for value, x in pairs if value.shape[:1] == (BATCH,)), 0)
+    if lacking := -count % (original.batch_size(trial.model) or 1):
+        rows = np.arange(count + lacking) % count  # The first ones fill the last batch.
+        filled = [x[rows] if value.shape[:1] == (BATCH,) else x for value, x in pairs]
+        trial = _Trial(trial.model, filled)
     return trial.judge("onnxruntime", original.run)
 
 

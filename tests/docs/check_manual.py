@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from conftest import ready
 from following import follow
+from net_support import leelaz_program
 from pages import blocks_of, broken_links
 from servers import RAY_SETTINGS, ray_cluster, seaweedfs
 from support import ROOT
@@ -71,6 +72,11 @@ def s3(tmp_path_factory):
 def ray(tmp_path_factory):
     with ray_cluster(tmp_path_factory.mktemp("ray")) as address:
         yield RAY_SETTINGS | {"CLUSTER": address}
+
+
+@pytest.fixture
+def leelaz(environment):
+    return {"PATH": f"{environment['PATH']}:{Path(leelaz_program()).parent}"}
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import gzip
 import shutil
 import zipfile
 
+import net_support
 import numpy as np
 import onnx
 from support import FIXTURES, ROOT
@@ -41,6 +42,13 @@ def sgf_games(path):
     path.mkdir()
     for number in range(40):
         shutil.copy(FIXTURES / "corners.sgf", path / f"{number}.sgf")
+
+
+def selfplay(path):
+    """Chunks that Leela Zero wrote, on its own board of 19x19."""
+    path.mkdir()
+    for chunk in FIXTURES.glob("leelaz-*.gz"):
+        shutil.copy(chunk, path)
 
 
 def net():
@@ -123,6 +131,9 @@ FILES = {
     "chunks": chunks,
     "train.7.gz": bad_chunk,
     "sgf": sgf_games,
+    "leelaz-chunks": selfplay,
+    "best-network.gz": lambda path: net_support.zipped(path, net_support.leela()),
+    "kata.bin.gz": lambda path: net_support.zipped(path, net_support.katago()),
     "games.arrow": lambda path: interop.write_records(games(), path),
     "copy.arrow": changed_games,
     "series": csv_files,

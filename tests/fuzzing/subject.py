@@ -14,7 +14,7 @@ from interop.errors import InteropError
 
 MODULES = [
     module
-    for kind in ("records", "sequences", "tensors", "models")
+    for kind in ("records", "sequences", "tensors", "models", "nets")
     if find_spec(module := f"tests.fuzzing.{kind}")
 ]
 

@@ -247,7 +247,12 @@ def _version_check(records: Array, version: int, first: int) -> tuple[Array, Cal
     return other, lambda row: f"expected it to start with the number {version}, found {found[row]}"
 
 
-def recognises(format: Format, member: Stream) -> bool:
-    """Whether an archive's member holds records of this format, by its own recogniser."""
-    recognise = format.forms["records"].recognise
+def recognises(format: Format, member: Stream, kind: str = "records") -> bool:
+    """Whether an archive's member holds this kind in this format, by its own recogniser."""
+    recognise = format.forms[kind].recognise
     return bool(recognise and recognise(Probe(member.name, member.head)))
+
+
+def is_named_as_chunk(format: Format, member: Stream) -> bool:
+    """Any gzip file may be a damaged chunk, unless it is the engine's network."""
+    return member.name.lower().endswith(".gz") and not recognises(format, member, "model")

@@ -6,6 +6,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,12 +23,14 @@ from interop.models.builder import Builder
 from interop.models.graph import Model
 from interop.models.inputs import input_shapes
 from interop.models.values import Array
+from interop.records.encoding import Encoding
 from interop.storage import zips
 from interop.storage.staging import Target
 from interop.storage.text import parse_json
 
 _CONFIGURATION, _COEFFICIENTS = "configuration.json", "coefficients.bin"
 _NORMALIZER, _PREPROCESSOR, _NO_WEIGHTS = "normalizer.bin", "preprocessor.bin", "noParams.marker"
+_ENCODING = "interop-encoding.json"  # DL4J passes over it, and does not save it again.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -43,11 +46,15 @@ def read(
         try:
             network = parsing.parse(configuration)
             shapes = input_shapes(input_shape, len(network.inputs))
-            return model_of(network, values, shapes, scalings, builder, feature_masks)
+            model = model_of(network, values, shapes, scalings, builder, feature_masks)
         except _MALFORMED as error:
             raise InteropError(
                 f"its {_CONFIGURATION} is not a network as DL4J writes one ({error!r})"
             ) from error
+        if _ENCODING not in archive.NameToInfo:
+            return model
+        stated = parse_json(zips.read_description(archive, _ENCODING))
+        return replace(model, encoding=Encoding.from_json(stated))
 
 
 def write(model: Model, target: Target) -> list[str]:
@@ -61,6 +68,8 @@ def write(model: Model, target: Target) -> list[str]:
         else:
             zips.add_member(archive, _NO_WEIGHTS, b"")
         zips.add_member(archive, _COEFFICIENTS, stored.getbuffer())
+        if model.encoding:
+            zips.add_member(archive, _ENCODING, json.dumps(model.encoding.to_json()).encode())
     return list(_notes(model, network))
 
 

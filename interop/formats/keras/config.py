@@ -19,6 +19,8 @@ _PACKAGES = ("keras", "tf_keras", "tensorflow")
 _NETWORKS = ("Sequential", "Functional", "Model", "Pipeline")
 _OPERATIONS = ("keras.src.ops", "keras.src.activations")
 
+ENCODING_KEY = "interop_encoding"
+
 
 class Link(NamedTuple):
     """One output of one call of a layer."""

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from interop.errors import InteropError, attributed_to
 from interop.formats.keras import hdf5
 from interop.formats.keras.assembly import assemble
-from interop.formats.keras.config import parse
+from interop.formats.keras.config import ENCODING_KEY, parse
 from interop.formats.keras.weights import WeightFile
 from interop.models.graph import Model
 from interop.models.refusals import require
+from interop.records.encoding import Encoding
 from interop.storage.places import require_file
 from interop.storage.staging import Target
 
@@ -58,6 +59,8 @@ def read(
             require(file, "expected weights in HDF5 or in a .keras file, found neither")
     with attributed_to(f"{path} with {weights}" if weights else path, *hdf5.DAMAGE):
         model = assemble(config, file, 0 if seed is None else seed, input_shape, outputs)
+        if stated := config.header.get(ENCODING_KEY):
+            model = replace(model, encoding=Encoding.from_json(stated))
     if is_found and weights and not config.header.get(_BESIDE):
         model = replace(model, notes=(*model.notes, f"the weights are those of {weights.name}"))
     return model

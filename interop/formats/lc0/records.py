@@ -15,6 +15,7 @@ from interop.formats.common.chunks import (
     RecordSize,
     decode_fixed,
     first_found,
+    is_named_as_chunk,
     recognises,
 )
 from interop.formats.lc0 import FORMAT
@@ -75,7 +76,7 @@ def _number(head: bytes, at: int) -> int:
 
 
 def _is_chunk(member: Stream) -> bool:
-    return member.name.lower().endswith(".gz") or recognises(FORMAT, member)
+    return is_named_as_chunk(FORMAT, member) or recognises(FORMAT, member)
 
 
 def _input_format(head: bytes) -> int | None:

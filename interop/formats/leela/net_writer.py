@@ -16,7 +16,7 @@ from interop.formats.leela.net_reader import (
     VALUE_WIDTH,
 )
 from interop.formats.leela.tower import Affine, Tower, tower_of
-from interop.models.graph import Model
+from interop.models.graph import Model, require_alike
 from interop.models.refusals import require
 from interop.models.values import Array
 from interop.records.encoding import LEELA
@@ -26,9 +26,7 @@ _ENGINES_SIDE = 19
 
 
 def write(model: Model, target: Target) -> list[str]:
-    if model.encoding not in (None, LEELA):
-        ours, theirs = LEELA.contrast(model.encoding or LEELA)
-        require(False, f"the model takes the {theirs} encoding, but Leela Zero feeds it {ours}")
+    require_alike("the model takes", model.encoding, "Leela Zero feeds it", LEELA)
     model.check()
     with np.errstate(all="ignore"), ExitStack() as stack:
         tower = tower_of(model)

@@ -10,8 +10,9 @@ from interop.formats.common.chunks import (
     OtherDataset,
     RecordSize,
     first_found,
+    is_named_as_chunk,
 )
-from interop.formats.leela import MARK, binary, side_of_text, text
+from interop.formats.leela import FORMAT, MARK, binary, side_of_text, text
 from interop.formats.leela.board import BOARDS, USUAL_BOARD, Board
 from interop.formats.leela.lines import RECORD_LINES
 from interop.records.dataset import Records
@@ -37,7 +38,7 @@ def _size_of_record(board: Board, head: bytes) -> RecordSize:
 
 
 def _is_chunk(member: Stream) -> bool:
-    return member.name.lower().endswith(".gz") or _board_of(member.head) is not None
+    return is_named_as_chunk(FORMAT, member) or _board_of(member.head) is not None
 
 
 def _decode(board: Board, chunk: Stream) -> Decoded:

@@ -31,7 +31,7 @@ def parse(text: bytes | memoryview, most: int | None = None) -> tuple[Array, int
         half = words[: len(words) // 2]
         words = words[len(half) :] if _are_numbers(half) else half
     found = words.view(pa.large_binary())[0].as_py()[:40].decode("latin-1")
-    raise InteropError(f"expected a number, found {found!a}")
+    raise InteropError(f"expected a number, found {found!a}; the file is cut short or damaged")
 
 
 def spelled(values: Array) -> memoryview:

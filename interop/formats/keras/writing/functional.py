@@ -66,6 +66,8 @@ class Network(NamedTuple):
     compiled: dict[str, Any]
     """`loss` and `loss_weights`, if the model has any."""
     notes: list[str]
+    extras: dict[str, Any]
+    """For the top of the config, where Keras ignores them."""
 
     @property
     def layers(self) -> list[KerasLayer]:
@@ -116,7 +118,7 @@ def config(network: Network) -> dict[str, Any]:
     top = stored("Functional", own, "keras.src.models.functional")
     if network.compiled:
         top["compile_config"] = {"optimizer": _optimizer(), **network.compiled}
-    return top
+    return top | network.extras
 
 
 def stored(kind: str, own: dict[str, Any], module: str = LAYERS) -> dict[str, Any]:

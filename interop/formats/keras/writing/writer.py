@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from interop.formats.keras.config import ENCODING_KEY
 from interop.formats.keras.losses import CLASSES
 from interop.formats.keras.step import listed
 from interop.formats.keras.writing import attention, layers, moves, operators, recurrent, windows
@@ -40,7 +41,8 @@ def to_keras(model: Model) -> Network:
     for layer in dict.fromkeys((*ends, *weighted, *(call.layer for call in calls))):
         layer.name = names.claim(_fit(layer.name))
     notes = list(dict.fromkeys(draft.notes))
-    return Network(_fit(model.name), calls, inputs, outputs, _compiled(model), notes)
+    extras = {ENCODING_KEY: model.encoding.to_json()} if model.encoding else {}
+    return Network(_fit(model.name), calls, inputs, outputs, _compiled(model), notes, extras)
 
 
 def _input(draft: Draft, value: Value) -> Tensor:
