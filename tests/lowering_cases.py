@@ -64,12 +64,15 @@ def pointwise():
     wide, share, op = add.op("Mul", x, 4.0), add.op("Sigmoid", x), add.op
     for name, formula in nn.ACTIVATIONS.items():
         add(nn.Activation(name, formula.alpha and 0.7), wide)
-    for kind in "Abs Asinh Atan Ceil Cos Cosh Erf Exp Floor IsNaN Neg Round Sign Sin Sinh".split():
+    anywhere = "Abs Asinh Atan Ceil Cos Cosh Erf Exp Floor IsNaN Neg Round Sign Sin Sinh"
+    for kind in anywhere.split():
         op(kind, wide)
-    for kind in "Acos Asin Atanh Log Reciprocal Sqrt Tan".split():
+    within_one = "Acos Asin Atanh Log Reciprocal Sqrt Tan"
+    for kind in within_one.split():
         op(kind, share)
     op("Acosh", op("Add", share, 1.5))
-    for kind in "Add Sub Mul Div Pow Equal Greater GreaterOrEqual Less LessOrEqual PRelu".split():
+    binary = "Add Sub Mul Div Pow Equal Greater GreaterOrEqual Less LessOrEqual PRelu"
+    for kind in binary.split():
         op(kind, share, x), op(kind, share, -0.75), op(kind, share, add.normal(5))
     for kind in ("Max", "Min", "Sum", "Mean"):
         op(kind, x, share, 0.25)
@@ -87,6 +90,7 @@ def pointwise():
     op("Cast", op("Cast", ids, to="float16"), to="float32")
     endless = op("Where", flags, x, np.float32([np.inf, -np.inf, np.nan, 1, -0.0]))
     op("IsInf", endless), op("IsInf", endless, detect_negative=0), op("Where", flags, x, np.nan)
+    op("Where", flags, x, np.finfo(np.float32).min)
     op("Clip", x, -0.5, 0.5), op("Clip", x, op("ReduceMean", x, keepdims=0))
     op("HardSigmoid", x, alpha=0.3), op("Selu", x, alpha=2.0), op("Shrink", x, bias=0.2)
     return add.finish()

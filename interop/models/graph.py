@@ -263,11 +263,16 @@ class Model:
         return to_torch(self)
 
     @staticmethod
-    def from_torch(module: "torch.nn.Module", *example_inputs: Any) -> "Model":
-        """What `module` computes in eval mode. The examples, with a batch axis, give the shapes."""
+    def from_torch(
+        module: "torch.nn.Module", *example_inputs: Any, free_axes: Sequence[int] | None = None
+    ) -> "Model":
+        """What `module` computes in eval mode. The examples, with a batch axis, give the shapes.
+
+        The batch is free, and so is axis 1 of sequences. `free_axes` names others in its place.
+        """
         from interop.formats.torch.tracing import from_torch
 
-        return from_torch(module, example_inputs)
+        return from_torch(module, example_inputs, free_axes)
 
     def _implied_loss(self, output: str) -> Loss | None:
         value = self.outputs[output]

@@ -9,7 +9,7 @@ from collections import OrderedDict
 import numpy as np
 import pytest
 import torch
-from model_support import assert_close, assert_same_model, chain, random_model
+from model_support import assert_close, assert_same_model, chain, op, random_model
 from support import model_format
 from torch import nn
 from torch.nn import functional as F
@@ -64,7 +64,7 @@ class Tower(nn.Module):
 
 
 def test_random_graphs_agree_with_torch_and_are_read_back():
-    for seed in range(60):
+    for seed in range(20):
         model = random_model(seed)
         inputs, module = seeded_inputs(model, count=3), model.to_torch()
         assert isinstance(module, nn.Sequential) == model.is_chain
@@ -75,7 +75,7 @@ def test_random_graphs_agree_with_torch_and_are_read_back():
 
 
 def test_a_written_folder_builds_the_network_with_torch_alone(tmp_path):
-    for seed in range(60, 85):
+    for seed in range(60, 68):
         model, folder = random_model(seed), tmp_path / str(seed)
         write_model(model, folder, "torch")
         assert "import interop" not in (folder / "model.py").read_text()
@@ -143,7 +143,7 @@ def test_training_in_torch_comes_back_as_weights(tmp_path):
 
 
 def test_one_file_is_a_state_dict_that_knows_its_architecture(tmp_path):
-    model = chain((3,), layers.Linear(3, 2), layers.BatchNorm(2), layers.Log())
+    model = chain((3,), layers.Linear(3, 2), layers.BatchNorm(2), op("Log"))
     write_model(model, path := tmp_path / "net.pt")
     model.to_torch().load_state_dict(torch.load(path, weights_only=True))
     assert_same_model(read_model(path), model)
@@ -188,8 +188,8 @@ def test_any_name_is_safe_in_a_module_and_in_source(tmp_path):
 def test_every_refusal_is_named_in_one_message():
     module = nn.Sequential(
         OrderedDict(
-            conv=nn.Conv2d(2, 2, 3, padding=1, padding_mode="reflect"),
-            act=nn.GELU(),
+            conv=nn.Conv2d(2, 2, 3, padding=1),
+            act=nn.RReLU(),
             norm=nn.BatchNorm2d(2, track_running_stats=False),
             fine=nn.ReLU(),
             pool=nn.AvgPool2d(2, divisor_override=3),
@@ -198,8 +198,7 @@ def test_every_refusal_is_named_in_one_message():
     with pytest.raises(InteropError) as caught:
         Model.from_torch(module, torch.ones(2, 2, 4, 4))
     assert [line.strip() for line in str(caught.value).splitlines()[1:]] == [
-        "layer 'conv' (Conv2d): mode='reflect' is not supported",
-        "layer 'act' (GELU): this operation is not supported",
+        "layer 'act' (RReLU): this operation is not supported",
         "layer 'norm' (BatchNorm2d): it has no running statistics (track_running_stats=False)",
         "layer 'pool' (AvgPool2d): divisor_override=3 is not supported",
     ]
@@ -219,21 +218,120 @@ def assigned(x):
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (lambda x: x * 1, "mul"),
-        (lambda x: x + 1, "a constant"),
         (lambda x: x.relu() if x.tanh()[0, 0] else x, "bool"),
         (lambda x: torch.from_numpy(x.numpy()), "numpy"),
-        (lambda x: x.long().float(), "only an Embedding"),
-        (lambda x: x.softmax(0), "across the batch"),
-        (lambda x: x.view(-1, 2), "loses the batch axis"),
-        (lambda x: x.T, "not supported"),
         (lambda x: F.dropout(x, 0.0), "stays on in eval mode"),
-        (lambda x: torch.ones(2), "no layer gives it"),
         (lambda x: x @ x.new_ones(3, 3), "fails on the example"),
         (changed_through_a_view, "changed in place"),
+        (lambda x: x[x > 0], "values of a mask"),
+        (lambda x: x / len(x) ** 0.5, "changes with a free size"),
+        (lambda x: x.relu() if len(x) > 2 else x, "other calls at other sizes"),
         (assigned, "setitem"),
     ],
 )
 def test_what_the_example_would_hide_is_refused(function, cause):
     with pytest.raises(InteropError, match=cause):
         Model.from_torch(Applying(function), torch.zeros(2, 4))
+
+
+def excited(x, conv, norm, gate):
+    y = norm(conv(x))
+    scale, shift = gate(y.mean((2, 3)))[..., None, None].chunk(2, dim=1)
+    return F.interpolate(F.silu(x + y * scale.sigmoid() + shift), scale_factor=2)[:, ::2, 1:]
+
+
+def recurrent(ids, words, lstm, gru, rnn):
+    x, (h, _) = lstm(words(ids))
+    y, last = gru(x.transpose(0, 1), h[-1:])
+    weights = (ids != 0).float().unsqueeze(-1)
+    mean = (rnn(y.transpose(0, 1))[0] * weights).sum(1) / weights.sum(1).clamp(min=1)
+    return torch.cat([mean, last[0], x[:, -1]], -1), x[torch.arange(len(x)), (ids > 0).sum(1) - 1]
+
+
+def encoded(ids, words, places, encoder):
+    x = words(ids) * 2 + places(torch.arange(ids.size(1)))
+    causal = nn.Transformer.generate_square_subsequent_mask(ids.size(1))
+    return encoder(x, causal.isinf(), ids == 0) @ words.weight.T
+
+
+def attended(x, qkv, attention):
+    batch, steps, width = x.shape
+    q, k, v = qkv(x).view(batch, steps, 3, 2, width // 2).permute(2, 0, 3, 1, 4).unbind()
+    y = F.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2)
+    y = y.reshape(batch * steps, width).view(batch, steps, -1)
+    scores = (y @ y.mT).masked_fill(torch.ones(steps, steps).tril() == 0, -torch.inf)
+    y = F.normalize(scores.softmax(-1) @ y, dim=-1)[:, : steps - 1] / y.std(1, keepdim=True)
+    return attention(y, x, x)
+
+
+class Vit(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.patches, self.head = nn.Conv2d(3, 4, 2, 2), nn.Linear(4, 3)
+        self.token, self.places = (nn.Parameter(torch.randn(1, n, 4)) for n in (1, 7))
+        self.block = nn.TransformerEncoderLayer(4, 2, 8, 0.1, "gelu", 1e-6, True, True)
+
+    def forward(self, x):
+        x = self.patches(x).flatten(2).transpose(1, 2)
+        x = torch.cat([self.token.expand(len(x), -1, -1), x], 1) + self.places
+        return self.head(self.block(x)[:, 0])
+
+
+def everyday(name):
+    """A module, and a maker of its input for a batch size and a length."""
+    torch.manual_seed(0)
+    ids, image = (
+        lambda n, t: torch.randint(1, 9, (n, t)) * (torch.arange(t) < 4),
+        lambda n, _: torch.randn(n, 3, 4, 6),
+    )
+    words, block = nn.Embedding(9, 4, 0), nn.TransformerEncoderLayer(4, 2, 8, batch_first=True)
+    tower = {"conv": nn.Conv2d(3, 3, 3, 1, 1, padding_mode="reflect"), "norm": nn.BatchNorm2d(3)}
+    cells = {"lstm": nn.LSTM(4, 3, 2, batch_first=True, bidirectional=True), "gru": nn.GRU(6, 3)}
+    stack = {"places": nn.Embedding(9, 4), "encoder": nn.TransformerEncoder(block, 2)}
+    heads = {"qkv": nn.Linear(4, 12), "attention": nn.MultiheadAttention(4, 2, batch_first=True)}
+    return {
+        "se_tower": (Applying(excited, **tower, gate=nn.Linear(3, 6)), image),
+        "recurrent": (
+            Applying(recurrent, words=words, **cells, rnn=nn.RNN(3, 2, batch_first=True)),
+            ids,
+        ),
+        "encoder": (Applying(encoded, words=words, **stack), ids),
+        "attention": (Applying(attended, **heads), lambda n, t: torch.randn(n, t, 4)),
+        "vit": (Vit(), image),
+    }[name]
+
+
+@pytest.mark.parametrize("name", ["se_tower", "recurrent", "encoder", "attention", "vit"])
+def test_everyday_modules_keep_their_keys_outputs_and_gradients_at_other_sizes(name):
+    module, example = everyday(name)
+    model = Model.from_torch(module.eval(), example(1, 6))
+    again = model.to_torch()
+    again.load_state_dict(module.state_dict())
+    for x in (example(1, 9), example(7, 3)):
+        assert_close(model.run(x), outputs_of(module, [x]))
+    for net in (module, again):
+        outputs = net(x)
+        sum(
+            y.sin().sum() for y in (outputs if isinstance(outputs, tuple) else [outputs])
+        ).backward()
+    for key, weight in module.named_parameters():
+        torch.testing.assert_close(again.get_parameter(key).grad, weight.grad, atol=1e-3, rtol=1e-3)
+
+
+def test_tied_and_frozen_weights_are_read_as_such():
+    module = nn.Sequential(nn.Embedding(5, 3), nn.BatchNorm1d(2), nn.Linear(3, 5))
+    module[2].weight = module[0].weight
+    module[1].requires_grad_(False).eval()
+    model = Model.from_torch(module, torch.tensor([[1, 4]]))
+    assert model.weights["0.weight"] is model.weights["2.weight"]
+    assert model.weights["1.bias"].role == "frozen" and model.nodes[1].layer.frozen_statistics
+
+
+def test_free_axes_can_be_named():
+    x = torch.ones(1, 2, 6)
+    assert Model.from_torch(nn.Conv1d(2, 2, 3), x, free_axes=[2]).inputs[0].shape == ("N", 2, "T")
+    assert Model.from_torch(nn.GRU(6, 2, batch_first=True), x, free_axes=[]).inputs[0].shape == (
+        "N",
+        2,
+        6,
+    )

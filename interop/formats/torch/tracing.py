@@ -1,40 +1,41 @@
-"""Reading a live PyTorch module, by watching the functions that it calls on an example.
+"""Reading a live PyTorch module.
 
-That sees through any Python in `forward`. Whatever is computed without the inputs, such as a
-weight norm, is a constant.
+It is run at several sizes. Where the calls differ only in numbers that follow those sizes, as in
+`x.view(batch, steps, heads, -1)`, the model computes the numbers, and the sizes stay free.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
 from interop.errors import InteropError
-from interop.formats.torch.calls import READERS
-from interop.formats.torch.sites import Site, Traced
-from interop.models.builder import UNKNOWN, Builder
-from interop.models.graph import Model, Value
-from interop.models.layers import shape_text
-from interop.models.refusals import FollowsRefusalError, require
+from interop.formats.torch import calls, layer_calls
+from interop.formats.torch.recording import Call, Recording, Seen, within
+from interop.formats.torch.sites import Site, Trace
+from interop.models.builder import UNKNOWN
+from interop.models.graph import Model
+from interop.models.refusals import require
 from interop.models.tolerance import gap, measure_outputs
+from interop.models.values import BATCH, Value, is_fixed, shape_text
 
-_HARMLESS = {
-    *("size", "dim", "ndimension", "numel", "len", "stride", "is_contiguous", "is_floating_point"),
-    *("new_ones", "new_zeros", "ones_like", "zeros_like", "repr", "format", "hash"),
+_READERS = calls.READERS | layer_calls.READERS
+_BATCHES = (2, 5, 3, 4)
+_OF_SEQUENCES = {
+    *("embedding", "lstm", "gru", "rnn_tanh", "rnn_relu", "matmul", "bmm", "einsum"),
+    *("multi_head_attention_forward", "scaled_dot_product_attention"),
 }
-"""What these give does not depend on a tensor's values, or does not reach the output."""
+Axes = dict[tuple[int, int], str]
+"""The name of each free size, by input and axis."""
 
 
-class _Tracked(NamedTuple):
-    tensor: torch.Tensor
-    version: int
-    value: Traced
-
-
-def from_torch(module: nn.Module, examples: Sequence[Any]) -> Model:
+def from_torch(
+    module: nn.Module, examples: Sequence[Any], free_axes: Sequence[int] | None
+) -> Model:
     require(
         isinstance(module, nn.Module), f"expected a torch.nn.Module, found {type(module).__name__}"
     )
@@ -46,164 +47,160 @@ def from_torch(module: nn.Module, examples: Sequence[Any]) -> Model:
     with torch.inference_mode(False), torch.no_grad():
         device = next(module.parameters(), torch.empty(0)).device
         given = [_example(each, device) for each in examples]
-        tracer = _Tracer(module, len(given[0]))
-        inputs = [each.clone() for each in given]
-        for name, tensor in zip(_input_names(len(inputs)), inputs, strict=True):
-            tracer.declare(name, tensor)
-        with _watching(module, tracer.scopes), tracer:
-            results = _named(module(*inputs))
-    model = tracer.finish(results)
-    ours = measure_outputs(model, [each.numpy(force=True) for each in given]).values()
-    for (name, theirs), found in zip(results.items(), ours, strict=True):
-        # This catches what the tracer cannot see. It is wide, since a GPU may round to TF32.
-        wanted = theirs.numpy(force=True)
+        own, batch = Recording(module, given), len(given[0])
+        require(all(len(x) == batch > 0 for x in given), "the examples need one batch size, from 1")
+        if free_axes:
+            return _read_free(module, own, _axes(given, free_axes))
+        if free_axes is None and any(call.kind in _OF_SEQUENCES for call in own.calls):
+            for axes in _time_axes(given):
+                with suppress(InteropError):
+                    return _read_free(module, own, axes)
+        try:
+            runs = [Recording(module, _resized(given, size, {})) for size in _BATCHES[:3]]
+        except InteropError:
+            model = _read(module, [own], {})
+            note = f"the module runs only on batches of {batch}, and so does the model"
+            return replace(model, notes=(*model.notes, note))
+        return _read(module, runs, {(at, 0): BATCH for at in range(len(given))})
+
+
+def _axes(given: Sequence[torch.Tensor], axes: Sequence[int]) -> Axes:
+    """Inputs share a free size if their examples do."""
+    rank = max(x.ndim for x in given)
+    require(
+        all(type(axis) is int and 0 < axis < rank for axis in axes),
+        f"expected axes from 1 to {rank - 1} for free_axes, found {axes!r}",
+    )
+    names: dict[object, str] = {}
+    return {
+        (at, axis): names.setdefault((axis, x.shape[axis]), f"T{len(names) + 1}" if names else "T")
+        for at, x in enumerate(given)
+        for axis in axes
+        if axis < x.ndim
+    }
+
+
+def _time_axes(given: Sequence[torch.Tensor]) -> Iterator[Axes]:
+    """The likeliest first: axis 1 of all inputs, and then of those that are not plain features."""
+    is_sequence = [x.ndim == 3 or (x.ndim == 2 and not x.is_floating_point()) for x in given]
+    if any(is_sequence):
+        yield (every := _axes(given, [1]))
+        if (some := {key: name for key, name in every.items() if is_sequence[key[0]]}) != every:
+            yield some
+
+
+def _read_free(module: nn.Module, own: Recording, axes: Axes) -> Model:
+    """A table of positions may allow only shorter examples, and a window only longer ones."""
+    given = own.examples
+    lengths = {name: given[at].shape[axis] for (at, axis), name in axes.items()}
+
+    def recorded(longer: bool) -> Iterator[Recording]:
+        for run, batch in enumerate(_BATCHES):
+            sizes = {}
+            for place, (name, n) in enumerate(lengths.items()):
+                others = (
+                    (n + 1, 2 * n + 3, 4 * n + 7) if longer else (n - 1, n // 2 + 1, n // 4 + 2)
+                )
+                sizes[name] = max(others[(run + place) % 3], 1) if run else n
+            free = {key: sizes[name] for key, name in axes.items()}
+            yield Recording(module, _resized(given, batch, free))
+
+    is_short = min(lengths.values()) < 16
+    try:
+        runs = list(recorded(is_short))
+    except InteropError:
+        runs = list(recorded(not is_short))
+    return _read(module, runs, axes | {(at, 0): BATCH for at in range(len(given))})
+
+
+def _resized(
+    given: Sequence[torch.Tensor], batch: int, sizes: Mapping[tuple[int, int], int]
+) -> list[torch.Tensor]:
+    """The examples, cut or repeated."""
+    found = list(given)
+    for (at, axis), size in [*(((at, 0), batch) for at in range(len(given))), *sizes.items()]:
+        x = found[at]
+        found[at] = x.index_select(axis, torch.arange(size, device=x.device) % x.shape[axis])
+    return found
+
+
+def _read(module: nn.Module, runs: Sequence[Recording], axes: Axes) -> Model:
+    require(
+        len({tuple((call.kind, len(call.results)) for call in run.calls) for run in runs}) == 1,
+        "the module makes other calls at other sizes, so those sizes cannot be free",
+    )
+    trace = Trace(module)
+    builder, inputs = trace.builder, list(zip(*(run.inputs for run in runs), strict=True))
+    for at, seen in enumerate(inputs):
+        name = f"input_{at}" if inputs[1:] else "input"
+        with builder.refusals.about(name, "", "input"):
+            shape = [axes.get((at, axis), size) for axis, size in enumerate(seen[0].shape)]
+            trace.bind(seen, builder.input(name, shape, seen[0].dtype))
+    builder.refusals.raise_any()
+    for alike in zip(*(run.calls for run in runs), strict=True):
+        _read_call(trace, alike)
+    outputs = {}
+    for name in runs[0].outputs:
+        with builder.refusals.about(name, "", "output"):
+            outputs[name] = trace.value([run.outputs[name] for run in runs])
+    model = builder.finish(outputs)
+    for run in runs[:2]:
+        _check(model, run)
+    return model
+
+
+def _read_call(trace: Trace, alike: Sequence[Call]) -> None:
+    call, results = alike[0], list(zip(*(each.results for each in alike), strict=True))
+    taken = list(within(call.arguments, Seen))
+    is_fixed_call = all(each.values is not None for each in taken) and trace.are_same(results)
+    if is_fixed_call and not any(map(trace.is_weighty, taken)):
+        return
+    if is_fixed_call and call.kind not in _READERS:  # Such as a weight norm.
+        trace.folded.update(call.results)
+        return
+    site, made = Site(trace, call, results), [UNKNOWN] * len(results)
+    with trace.builder.refusals.about(site.label, site.described):
+        require(results, "it hands a tensor's values to Python")
+        require(call.kind in _READERS, "this operation is not supported")
+        args, kwargs = trace.argument([each.arguments for each in alike])
+        try:
+            found = _READERS[call.kind](site, *args, **kwargs)
+        except TypeError as error:
+            raise InteropError(f"these arguments are not supported ({error})") from error
+        values = [found] if isinstance(found, Value) else list(found)
+        for value, seen in zip(values, results, strict=False):
+            _require_fit(value, seen)
+        made[: len(values)] = values[: len(made)]
+    for seen, value in zip(results, made, strict=True):
+        trace.bind(seen, value)
+
+
+def _require_fit(value: Value, seen: Sequence[Seen]) -> None:
+    for each in seen:
+        require(
+            (value.dtype, value.rank) == (each.dtype, len(each.shape))
+            and all(
+                a == b or not is_fixed([a]) for a, b in zip(value.shape, each.shape, strict=True)
+            ),
+            f"expected it to give {value.signature}, found {each.dtype}{shape_text(each.shape)}",
+        )
+
+
+def _check(model: Model, run: Recording) -> None:
+    """This catches what no call shows. It is wide, since a GPU may round to TF32."""
+    ours = measure_outputs(model, [each.numpy(force=True) for each in run.examples]).values()
+    for (name, theirs), found in zip(run.results.items(), ours, strict=True):
+        wanted = theirs.numpy(force=True).astype(np.float64)
         scale = float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
-        difference = gap(found.values, wanted, scale / 100 + 100 * found.rounding.max())
+        difference = gap(found.values, wanted, scale / 100 + 100 * found.rounding.max(initial=0))
         require(
             difference.close,
             f"its output {name!r} is {difference.largest:.3g} away from that of the layers that "
             "were traced, so it does something outside PyTorch's functions",
         )
-    return model
-
-
-class _Tracer(torch.overrides.TorchFunctionMode):
-    def __init__(self, module: nn.Module, batch_size: int) -> None:
-        super().__init__()
-        self.builder = Builder(type(module).__name__)
-        self.scopes: list[tuple[str, nn.Module]] = []
-        self._batch_size = batch_size
-        self._tracked: dict[int, _Tracked] = {}
-        self._keys = {id(tensor): key for key, tensor in module.state_dict(keep_vars=True).items()}
-
-    def declare(self, name: str, tensor: torch.Tensor) -> None:
-        dtype = str(tensor.dtype).removeprefix("torch.")
-        require(len(tensor) == self._batch_size > 0, "the examples need one batch size, from 1")
-        value = self.builder.attempt(
-            name, "", lambda: self.builder.input(name, tuple(tensor.shape[1:]), dtype), "input"
-        )
-        self.builder.refusals.raise_any()
-        self._track(tensor, value)
-
-    def finish(self, results: Mapping[str, torch.Tensor]) -> Model:
-        outputs = {}
-        for name, tensor in results.items():
-            with self.builder.refusals.about(name, "", "output"):
-                value = self._value_of(tensor)
-                require(isinstance(value, Value), "no layer gives it")
-                outputs[name] = value
-        return self.builder.finish(outputs)
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        kwargs = kwargs or {}
-        used = [each for each in _tensors((args, kwargs)) if id(each) in self._tracked]
-        changed = [each for each in used if each._version != self._tracked[id(each)].version]
-        result = func(*args, **kwargs)
-        name = getattr(func, "__name__", "call")
-        if name == "__get__":
-            name = func.__self__.__name__  # type: ignore[attr-defined]
-            if not isinstance(result, torch.Tensor):
-                return result
-        kind = name.strip("_")
-        if not used or kind in _HARMLESS:
-            return result
-        path, module = self.scopes[-1]
-        site = Site(self.builder, kind, path, module, result, self._keys)
-        value: Traced = UNKNOWN
-        with self.builder.refusals.about(site.name, site.described):
-            require(not changed, "its input was changed in place, through another view")
-            require(kind in READERS, "this operation is not supported")
-            value = self._read(site, args, kwargs)
-        for tensor in _tensors(result):
-            self._track(tensor, value)
-        if name == "__setitem__":
-            self._track(args[0], UNKNOWN)
-        return result
-
-    def _read(self, site: Site, args: Any, kwargs: dict[str, Any]) -> Traced:
-        before = len(self.builder.refusals)
-        try:
-            value = READERS[site.kind](
-                site, *map(self._swapped, args), **{k: self._swapped(v) for k, v in kwargs.items()}
-            )
-        except TypeError as error:
-            raise InteropError(f"these arguments are not supported ({error})") from error
-        if len(self.builder.refusals) > before:
-            raise FollowsRefusalError
-        if isinstance(value, Value):
-            shape = next(_tensors(site.result)).shape
-            require(
-                shape == (self._batch_size, *value.shape),
-                f"expected it to give {shape_text(value.shape)}, found {list(shape)}",
-            )
-        return value
-
-    def _swapped(self, argument: Any) -> Any:
-        """With our values in the place of the tensors that depend on the inputs."""
-        if isinstance(argument, list | tuple):
-            return tuple(map(self._swapped, argument))
-        return self._tracked[id(argument)].value if id(argument) in self._tracked else argument
-
-    def _value_of(self, tensor: torch.Tensor) -> Any:
-        tracked = self._tracked.get(id(tensor))
-        require(not tracked or tracked.version == tensor._version, "it was changed through a view")
-        return tracked and tracked.value
-
-    def _track(self, tensor: torch.Tensor, value: Traced) -> None:
-        self._tracked[id(tensor)] = _Tracked(tensor, tensor._version, value)
-
-
-@contextmanager
-def _watching(root: nn.Module, scopes: list[tuple[str, nn.Module]]) -> Iterator[None]:
-    """Put `root` in eval mode for a while, and keep in `scopes` the modules that are running."""
-    paths = {module: path for path, module in root.named_modules()}
-
-    def leave(*_: object) -> None:
-        scopes.pop()
-
-    scopes.append(("", root))
-    with ExitStack() as undo:
-        for module in paths:
-            undo.callback(setattr, module, "training", module.training)
-            undo.enter_context(
-                module.register_forward_pre_hook(lambda m, _: scopes.append((paths[m], m)))
-            )
-            undo.enter_context(module.register_forward_hook(leave))
-        root.eval()
-        try:
-            yield
-        except (RuntimeError, TypeError, ValueError, IndexError) as error:
-            raise InteropError(f"the module fails on the example inputs: {error}") from error
 
 
 def _example(given: Any, device: torch.device) -> torch.Tensor:
     tensor = given.detach() if isinstance(given, torch.Tensor) else torch.tensor(np.array(given))
     require(tensor.ndim, "an example input needs a batch axis")
     return tensor.to(device)
-
-
-def _input_names(count: int) -> list[str]:
-    return ["input"] if count == 1 else [f"input_{i}" for i in range(count)]
-
-
-def _named(result: Any) -> dict[str, torch.Tensor]:
-    if hasattr(result, "_asdict"):
-        result = result._asdict()
-    elif isinstance(result, list | tuple):
-        result = {f"output_{i}": each for i, each in enumerate(result)}
-    named = result if isinstance(result, Mapping) else {"output": result}
-    require(
-        all(isinstance(each, torch.Tensor) for each in named.values()),
-        "expected the module to return a tensor, or a tuple or dict of tensors",
-    )
-    return {str(name): tensor for name, tensor in named.items()}
-
-
-def _tensors(nested: Any) -> Iterator[torch.Tensor]:
-    if isinstance(nested, torch.Tensor):
-        yield nested
-    elif isinstance(nested, list | tuple | dict):
-        for each in nested.values() if isinstance(nested, dict) else nested:
-            yield from _tensors(each)

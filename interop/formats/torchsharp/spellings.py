@@ -62,7 +62,8 @@ CALLS = {
     "zeros": "zeros(new long[] { $*0 })",
     "ones": "ones(new long[] { $*0 })",
     "uniform": "empty(new long[] { $*0 }).uniform_(-$1, $1)",
-    "listed_float32": "tensor(new double[] { $*0 }, $1, ScalarType.Float32).DetachFromDisposeScope()",
+    "listed_float32": "tensor(new double[] { $*0 }, $1, ScalarType.Float32)"
+    ".DetachFromDisposeScope()",
     "listed_int64": "tensor(new long[] { $*0 }, $1).DetachFromDisposeScope()",
     "encoded": "Decoded($0u8, $1, $2)",
     "scalar": "full(Array.Empty<long>(), $0, $1, $2)",

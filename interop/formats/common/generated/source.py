@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from interop.formats.common.lowering import lower
-from interop.formats.common.lowering.context import Library
+from interop.formats.common.lowering.context import Library, plain_number
 from interop.formats.common.lowering.program import Append, Assign, Loop, Statement, reads, writes
 from interop.formats.common.lowering.terms import Constant, Module, Stored, Term, Variable
 from interop.models.graph import Model
@@ -132,7 +132,7 @@ class Source(ABC):
         flat, dtype = values.ravel(), Term(values.dtype.name)
         is_plain = np.isfinite(flat).all() and not np.signbit(flat[flat == 0]).any()
         if f"listed_{dtype.name}" in self.CALLS and 0 < flat.size <= _MAX_LISTED and is_plain:
-            numbers = [float(str(each)) if flat.dtype.kind == "f" else int(each) for each in flat]
+            numbers = [plain_number(np.asarray(each)) for each in flat]
             return self.call(Term(f"listed_{dtype.name}", numbers, values.shape))
         data = flat.astype(flat.dtype.newbyteorder("<")).tobytes()
         return self.call(Term("encoded", base64.b64encode(data).decode(), values.shape, dtype))

@@ -115,14 +115,14 @@ class Lowering:
         if value.role != "constant":
             return Stored(key, value)
         if not value.rank:
-            return self.scalar(_number(value.values), dtype)
+            return self.scalar(plain_number(value.values), dtype)
         self.require_spelling(dtype)
         return self._tensors.setdefault(value, Constant(key, np.asarray(value.values, dtype)))
 
     def operand(self, value: Value) -> Operand:
         """A plain number, if it is a constant without axes."""
         values = constant_of(value)
-        return self.tensor(value) if values is None or values.ndim else _number(values)
+        return self.tensor(value) if values is None or values.ndim else plain_number(values)
 
     def size(self, value: Value, axis: int) -> Whole:
         size = value.shape[axis]
@@ -263,10 +263,8 @@ def is_float(value: Value) -> bool:
     return value.dtype.startswith("float")
 
 
-def _number(values: Array) -> float:
-    """A float in the fewest digits that mean the same in its own type."""
-    return float(str(values[()])) if values.dtype == "float32" else _widened(values).item()
-
-
-def _widened(values: Array) -> Array:
-    return values.astype("int64") if values.dtype.kind == "u" else values
+def plain_number(values: Array) -> float:
+    """A float32 has the fewest digits that tell it, unless those would overflow."""
+    if values.dtype == "float32" and abs(values) < 1e38:
+        return float(str(values[()]))
+    return (values.astype("int64") if values.dtype.kind == "u" else values).item()
