@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from google.protobuf import json_format
 
-from interop import __version__
+from interop.version import __version__
 from interop.errors import attributed_to
 from interop.formats.common.onnx.file import read_file
 from interop.formats.common.onnx.reader import from_proto

@@ -2,7 +2,7 @@
 
 import json
 
-from interop import __version__
+from interop.version import __version__
 from interop.models.description import describe
 from interop.models.expansion import Expansion
 from interop.models.graph import Model
