@@ -93,7 +93,7 @@ def _unpacked(archive: zips.Archive, name: str) -> Iterator[BinaryIO]:
 
 
 def _read_coefficients(archive: zips.Archive) -> Array:
-    if _NO_WEIGHTS in archive.NameToInfo:
+    if _NO_WEIGHTS in archive.namelist():
         return np.empty(0, np.float32)
     with _unpacked(archive, _COEFFICIENTS) as file:
         return read_array(file)
@@ -102,9 +102,9 @@ def _read_coefficients(archive: zips.Archive) -> Array:
 def _read_normalizer(archive: zips.Archive, builder: Builder) -> Normalizer:
     way_out = "--no-normalizer (normalizer=False) reads the network alone"
     try:
-        if _PREPROCESSOR in archive.NameToInfo:
+        if _PREPROCESSOR in archive.namelist():
             raise InteropError(f"{_PREPROCESSOR}: it is serialised Java, which is never read")
-        if _NORMALIZER not in archive.NameToInfo:
+        if _NORMALIZER not in archive.namelist():
             return Normalizer([], [])
         with _unpacked(archive, _NORMALIZER) as file:
             normalizer = read_normalizer(file)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from google.protobuf import json_format
 
-from interop.version import __version__
 from interop.errors import attributed_to
 from interop.formats.common.onnx.file import read_file
 from interop.formats.common.onnx.reader import from_proto
@@ -22,6 +21,7 @@ from interop.models.refusals import Refusals, require
 from interop.models.values import Array, Value
 from interop.storage.staging import Target
 from interop.storage.text import parse_json
+from interop.version import __version__
 
 OPSET, IR_VERSION = 11, 3
 """The last opset with Dropout's ratio as an attribute, and the last IR with weights as inputs."""

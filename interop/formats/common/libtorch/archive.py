@@ -149,7 +149,7 @@ class _Storages:
         self._read: dict[str, Array] = {}
         self._room = _FREE_BYTES
         order = f"{folder}/byteorder"
-        self._swapped = order in archive.NameToInfo and (
+        self._swapped = order in archive.namelist() and (
             zips.read_description(archive, order) == b"big"
         )
 

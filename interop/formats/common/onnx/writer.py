@@ -2,10 +2,10 @@
 
 import json
 
-from interop.version import __version__
 from interop.models.description import describe
 from interop.models.expansion import Expansion
 from interop.models.graph import Model
+from interop.version import __version__
 
 PRODUCER = "tensor-interop"
 SEED_KEY, DESCRIPTION_KEY = "interop.seed", "interop.architecture"

@@ -2,7 +2,6 @@
 
 import io
 import json
-import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -14,7 +13,7 @@ from interop.formats.keras.config import flattened
 from interop.formats.keras.order import layers_in_order
 from interop.formats.keras.weights import keys_of
 from interop.models.values import Array
-from interop.storage.zips import add_member
+from interop.storage.zips import add_member, created
 
 VERSION = "3.6.0"
 """The oldest release that is known to load these files."""
@@ -127,7 +126,7 @@ def stored(kind: str, own: dict[str, Any], module: str = LAYERS) -> dict[str, An
 def write_archive(network: Network, path: Path) -> None:
     weights = io.BytesIO()
     write_weights(network, weights)
-    with zipfile.ZipFile(path, "w") as archive:
+    with created(path) as archive:
         add_member(archive, "metadata.json", json.dumps({"keras_version": VERSION}).encode())
         add_member(archive, "config.json", json.dumps(config(network)).encode())
         add_member(archive, "model.weights.h5", weights.getbuffer())
