@@ -14,7 +14,7 @@ break case chan const continue default defer else fallthrough for func go goto i
 map package range return select struct switch type var
 """
 KEYWORDS = frozenset(_KEYWORDS.split())
-_TAKEN = "append false gotch int64 math max min n nil s scope train true ts"
+_TAKEN = "append base64 false gotch int64 math max min n nil nn s scope strings train true ts"
 _IMPORTS = (
     ("encoding/base64", "math", "runtime", "strings"),
     tuple(f"github.com/sugarme/gotch{part}" for part in ("", "/nn", "/ts")),

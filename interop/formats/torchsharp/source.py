@@ -22,7 +22,7 @@ KEYWORDS = frozenset(_KEYWORDS.split())
 # What `forward` uses, and the members of `Module` that a field with an underscore would hide.
 _TAKEN = """
 arange cat deviceIndex deviceType einsum full functional parameters scope stack tensor to toEpilog
-training where
+torch training where
 """
 _MAX_INPUTS = 6
 _FILE = """\

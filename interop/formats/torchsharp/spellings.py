@@ -21,7 +21,7 @@ _ACTIVATIONS = {
     "SteepHardsigmoid": "($0 * 0.2 + 0.5).clamp_min(0.0).clamp_max(1.0)",
     "Hardswish": "$0.hardswish()",
     "Tanh": "$0.tanh()",
-    "Hardtanh": "$0.hardtanh(-1.0, 1.0)",
+    "Hardtanh": "$0.clamp_min(-1.0).clamp_max(1.0)",  # Its `hardtanh` changes nothing.
     "Tanhshrink": "functional.tanhshrink($0)",
     "Softshrink": "functional.softshrink($0, $1)",
     "Hardshrink": "functional.hardshrink($0, $1)",

@@ -36,14 +36,20 @@ def _unchanged(low: Lowering, node: Node) -> Tensor:
     return low.input()
 
 
+def _linked(low: Lowering, node: Node, reshaped: Tensor) -> Tensor:
+    """By a module, where a chain needs one and only the first axis is free."""
+    rest = node.output.shape[1:]
+    if node.output.rank and is_fixed(rest) and 0 not in rest:
+        return low.apply("Reshape", low.input(), rest, otherwise=reshaped)
+    return reshaped
+
+
 def _reshape(low: Lowering, node: Node) -> Tensor:
     x, shape = _unchanged(low, node), node.output.shape
     free = [size for size in shape if isinstance(size, str)]
     if len(free) <= 1 and 0 not in shape:
         sizes: list[Whole] = [size if isinstance(size, int) else -1 for size in shape]
-        if free and sizes[0] == -1:
-            return low.apply("Reshape", x, tuple(sizes[1:]), otherwise=x.reshape(*sizes))
-        return x.reshape(*sizes)
+        return _linked(low, node, x.reshape(*sizes))
     sizes, own = low.numbers(1), low.sizes(node.input)
     is_unseen = low.followed(given(node.inputs, 1)) is None
     for at, size in enumerate(sizes):
@@ -60,7 +66,7 @@ def _reshape(low: Lowering, node: Node) -> Tensor:
 def _flatten(low: Lowering, node: Node) -> Tensor:
     x, axis, rank = _unchanged(low, node), node.layer.options["axis"], node.input.rank
     if axis == 1 == rank:
-        return low.apply("Reshape", x, (1,), otherwise=x.then("unsqueeze", 1))
+        return _linked(low, node, x.then("unsqueeze", 1))
     if axis == 1:
         return low.apply("Flatten", x, otherwise=x.then("flatten", 1, -1))
     sizes: list[Any] = low.sizes(node.input)
@@ -71,14 +77,14 @@ def _squeeze(low: Lowering, node: Node) -> Tensor:
     x, ones = _unchanged(low, node), [at for at, n in enumerate(node.input.shape) if n == 1]
     for axis in sorted({*map(node.input.axis, np.ravel(node.constant(1, ones)).tolist())})[::-1]:
         x = x.then("squeeze", axis)
-    return x
+    return _linked(low, node, x)
 
 
 def _unsqueeze(low: Lowering, node: Node) -> Tensor:
     x = _unchanged(low, node)
     for axis in sorted(map(node.output.axis, np.ravel(node.constant(1)).tolist())):
         x = x.then("unsqueeze", axis)
-    return x
+    return _linked(low, node, x)
 
 
 def _transpose(low: Lowering, node: Node) -> Tensor:
