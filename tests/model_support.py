@@ -103,7 +103,7 @@ def stored_io(path):
     """The inputs and outputs in an `io.npz`, or in that of a sample's folder."""
     with np.load(path / "io.npz" if path.is_dir() else path) as stored:
         return [
-            [stored[key] for key in sorted(stored) if key.startswith(side)]
+            [stored[key] for key in sorted(sorted(stored), key=len) if key.startswith(side)]
             for side in ("input", "output")
         ]
 

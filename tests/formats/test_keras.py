@@ -5,10 +5,11 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
-from model_support import assert_close, assert_same_model, chain, random_model, stored_io
+from model_support import KINDS, assert_close, assert_same_model, chain, random_model, stored_io
 from support import FIXTURES
 
 import interop
@@ -16,6 +17,7 @@ from interop import InteropError, read_model, write_model
 from interop.formats.keras.model import from_json
 from interop.models import layers
 from interop.models.examples import seeded_inputs
+from interop.models.losses import Loss
 
 KERAS_3, TF_KERAS = "keras-3.16.0-tensorflow", "tf_keras-2.22.0-tensorflow"
 OLD = [f"keras-{v}-{backend}" for v in ("1.2.2", "2.1.6") for backend in ("tensorflow", "theano")]
@@ -23,6 +25,8 @@ MODERN_MODELS = ("mlp", "images", "channels_first", "nested", "named", "operatio
 WRITTEN = [
     *(f"{writer}/{name}" for writer in (KERAS_3, TF_KERAS) for name in MODERN_MODELS),
     *(f"{writer}/{name}" for writer in OLD for name in ("tf", "th", "graph", "text")),
+    *(f"{TF_KERAS}-wide/{name}" for name in ("masks", "stacked", "functions")),
+    *(f"keras-{v}-theano-wide/sequences" for v in ("1.2.2", "2.1.6")),
 ]
 SUFFIXES = (".keras", ".json", ".h5")
 
@@ -52,18 +56,28 @@ def through(model, path):
 @pytest.mark.parametrize("name", WRITTEN)
 def test_every_container_gives_the_outputs_that_keras_computed(written, name):
     inputs, outputs = stored_io(written / name)
-    shape = {"input_shape": inputs[0].shape[1:]} if name.endswith("text") else {}
     assert len(containers(written / name)) >= 2
     for source, weights in containers(written / name):
-        model = read_model(source, weights, **shape)
+        model = read_model(source, weights)
         assert model.seed is None
         assert_close(model.run(*inputs), outputs)
+
+
+@pytest.mark.parametrize("name", ["masks", "stacked"])
+def test_masks_go_as_far_as_in_the_release_that_wrote_the_file(written, name):
+    """Keras 3.16 ends a mask after a recurrent layer, where earlier releases hand it on."""
+    folder = written / "keras-3.15.0-tensorflow-wide" / name
+    inputs, outputs = stored_io(folder)
+    for whole in ("model.keras", "whole.h5"):
+        assert_close(read_model(folder / whole).run(*inputs), outputs)
+    assert "its mask ends here" in read_model(folder / "model.json", seed=0).notes[0]
 
 
 def test_a_whole_model_can_lend_its_weights(written):
     folder = written / KERAS_3 / "mlp"
     for whole in (folder / "whole.h5", folder / "model.keras"):
-        assert_same_model(read_model(folder / "model.json", whole), read_model(whole))
+        lent = read_model(folder / "model.json", whole)
+        np.testing.assert_equal(lent.state_dict(), read_model(whole).state_dict())
 
 
 @pytest.mark.parametrize("writer", [KERAS_3, TF_KERAS])
@@ -79,11 +93,30 @@ def test_names_rates_and_constants_are_kept(written, writer):
     assert ([x.name for x in named.inputs], list(named.outputs)) == (["y", "z"], ["moves", "wins"])
 
 
-def test_what_training_would_now_do_otherwise_is_noted(written):
-    assert "missing gamma or beta" in read_model(written / KERAS_3 / "images/model.keras").notes[0]
-    calls, models = read_model(written / KERAS_3 / "nested/model.keras").notes
-    assert "each call of the shared layers 'frozen'" in calls
-    assert "each model that shares the layer 'shared'" in models
+@pytest.mark.parametrize("writer", [KERAS_3, TF_KERAS])
+def test_what_is_shared_or_frozen_stays_so(written, writer):
+    for source, weights in containers(written / writer / "nested"):
+        model = read_model(source, weights)
+        roles = {key: weight.role for key, weight in model.weights.items()}
+        assert roles["block.inner.frozen.weight"] == "frozen"
+        assert len(model.takers[model.weights["block.inner.shared.weight"]]) == 4
+        assert (model.parameters, model.notes) == (4 * 20 + 8, ())
+    norms = read_model(written / writer / "images/model.keras").weights
+    assert (
+        [key for key, weight in norms.items() if weight.role == "frozen"]
+        == [
+            key
+            for key, weight in norms.items()
+            if np.ptp(weight.values) == 0 and weight.rank == 1 and weight.shape[0] > 1
+        ]
+        != []
+    )
+
+
+@pytest.mark.parametrize("writer", [KERAS_3, TF_KERAS])
+@pytest.mark.parametrize("name", ["model.keras", "whole.h5"])
+def test_the_compiled_loss_is_kept(written, writer, name):
+    assert read_model(written / writer / "mlp" / name).losses == {"odds": Loss("mse", axis=1)}
 
 
 def test_channels_last_costs_one_transpose_and_none_on_the_way_back(written, tmp_path):
@@ -107,18 +140,36 @@ def test_a_chosen_layer_gives_what_it_gives_in_keras(written):
 def test_json_alone_is_seeded_and_says_so(written, cli, tmp_path):
     path = written / KERAS_3 / "mlp/model.json"
     first, again, other = (read_model(path, seed=seed) for seed in (3, 3, 4))
-    assert (first.seed, read_model(path).seed) == (3, 0)
+    assert first.seed == 3
     assert_same_model(again, first)
     assert_same_model(from_json(path.read_text(), seed=3), first)
     assert not np.array_equal(first.nodes[0].weights["weight"], other.nodes[0].weights["weight"])
-    result = cli("convert", path, "-o", tmp_path / "m.onnx")
+    result = cli("convert", shutil.copy(path, tmp_path), "-o", tmp_path / "m.onnx")
     assert "drawn from seed 0" in result.err
-    assert "model.weights.h5 lies beside it" in result.err
 
 
-def test_the_calls_of_a_shared_layer_are_seeded_alike(written):
-    weights = read_model(written / KERAS_3 / "nested/model.json").state_dict()
-    assert np.array_equal(weights["tail.shared.weight"], weights["tail.shared_1.weight"])
+def test_json_takes_the_one_weight_file_beside_it(written, tmp_path):
+    folder = written / KERAS_3 / "mlp"
+    path = Path(shutil.copy(folder / "model.json", tmp_path / "net.json"))
+    shutil.copy(folder / "model.weights.h5", tmp_path / "net_weights.h5")
+    model = read_model(path)
+    assert (model.seed, model.notes) == (None, ("the weights are those of net_weights.h5",))
+    np.testing.assert_equal(model.state_dict(), read_model(folder / "model.keras").state_dict())
+    shutil.copy(folder / "whole.h5", tmp_path / "net.h5")
+    with pytest.raises(InteropError, match=r"several.*net_weights\.h5, net\.h5.*--weights"):
+        read_model(path)
+
+
+def test_weights_go_by_position_as_in_keras_whatever_their_names(written, tmp_path):
+    folder = written / KERAS_3 / "mlp"
+    text = (folder / "model.json").read_text()
+    swapped = text.replace("z_first", "@").replace("a_second", "z_first").replace("@", "a_second")
+    (tmp_path / "m.json").write_text(swapped)
+    inputs, outputs = stored_io(folder)
+    for weights in ("model.weights.h5", "whole.h5"):
+        model = read_model(tmp_path / "m.json", folder / weights)
+        assert_close(model.run(*inputs), outputs)
+        assert "the position decided" in model.notes[0]
 
 
 def test_json_as_people_save_it(written, tmp_path):
@@ -212,24 +263,22 @@ def test_random_graphs_come_back_with_their_outputs_and_names(tmp_path):
         assert back.parameters == model.parameters
         assert_close(back.run(*inputs), model.run(*inputs))
         kinds.update(node.layer.kind for node in model.nodes)
-    assert kinds == set(layers.LAYERS)
+    assert kinds == set(KINDS)
 
 
 @pytest.mark.parametrize(
     "window",
     [
-        layers.MaxPool2d((3, 3), (2, 2), ((1, 1), (1, 1))),
-        layers.MaxPool2d((2, 3), (1, 1), ((1, 0), (2, 1)), (3, 2)),
-        layers.AvgPool2d((3, 2), (2, 1), ((1, 2), (1, 0))),
-        layers.AvgPool2d((3, 3), (1, 1), ((1, 1), (1, 1)), count_include_pad=True),
-        layers.Conv2d(2, 4, (2, 3), (2, 1), ((2, 0), (1, 3)), groups=2),
+        layers.MaxPool((3, 3), (2, 2), ((1, 1), (1, 1))),
+        layers.AvgPool((3, 3), (1, 1), ((1, 1), (1, 1)), count_include_pad=True),
+        layers.Conv(2, 4, (2, 3), (2, 1), ((2, 0), (1, 3)), groups=2),
     ],
     ids=str,
 )
 def test_a_window_that_keras_lacks_comes_back_as_one_layer(window, tmp_path):
     model = chain((2, 8, 6), ("window", window))
     (node,) = through(model, tmp_path / "m.keras").nodes
-    assert (node.name, node.layer) == ("window", window)
+    assert (node.name, node.layer) == ("window", model.nodes[0].layer)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -282,7 +331,7 @@ def trips(model, inputs, folder):
 
 def test_the_keras_samples(samples, tmp_path):
     pytest.importorskip("torch")
-    folders = [f for f in sorted(samples.glob("models/keras*")) if "refuse" not in f.name]
+    folders = [f for f in sorted(samples.glob("models/keras*")) if "lambda" not in f.name]
     assert folders
     for folder in folders:
         inputs, outputs = stored_io(folder)
@@ -304,15 +353,14 @@ def test_the_onnx_samples_through_keras(samples, tmp_path):
 
 
 def test_the_other_samples(samples):
-    for name, layer in ("lstm", r"'memory' \(LSTM"), ("lambda", r"'square_plus_one' \(Lambda"):
-        with pytest.raises(InteropError, match=layer):
-            read_model(samples / f"models/keras3_refuse_{name}/model.json")
+    with pytest.raises(InteropError, match=r"'square_plus_one' \(Lambda"):
+        read_model(samples / "models/keras3_refuse_lambda/model.json")
     public = {p.parent.name: read_model(p) for p in samples.glob("models/public_*/model.json")}
     assert public["public_keras122_cnn_th"].parameters == 600_810
     chess = public["public_keras2_chess_two_head"].outputs
     assert {name: y.shape for name, y in chess.items()} == {
-        "policy_out": (1968,),
-        "value_out": (1,),
+        "policy_out": ("N", 1968),
+        "value_out": ("N", 1),
     }
 
     stored = json.loads((samples / "syft/mlp_softmax.io.json").read_bytes())

@@ -47,15 +47,9 @@ def refusal(text):
 def test_all_refusals_are_in_one_message(unpack, writer):
     message = refusal((unpack(writer, "refused") / "model.json").read_bytes())
     wanted = [
-        "layer 'masked' (Embedding): mask_zero=true is not supported; only false is",
-        "layer 'memory' (LSTM): this kind of layer is not supported",
         "layer 'square' (Lambda): it holds Python code, which is never run",
-        "layer 'capped' (ReLU): max_value=6",
-        "layer 'capped' (ReLU): negative_slope=0.5",
-        "layer 'smooth' (Dense): activation=\"gelu\" is not supported",
         "layer 'own_class' (Dense): it is a custom class",
         "layer 'always' (Dropout): training=true",
-        "constant arguments=[1] is not supported",
         "layer 'half' (Dense): dtype=\"mixed_float16\"",
     ]
     if writer == KERAS_3:  # tf_keras stores only the function's name, which is one of its own.
@@ -66,7 +60,6 @@ def test_all_refusals_are_in_one_message(unpack, writer):
 
 IMAGE = [None, 6, 5, 2]
 CONV = {"filters": 2, "kernel_size": 2}
-PADDING = ("ZeroPadding2D", {"padding": 1, "data_format": "channels_last"})
 
 
 @pytest.mark.parametrize(
@@ -80,28 +73,20 @@ PADDING = ("ZeroPadding2D", {"padding": 1, "data_format": "channels_last"})
         ([("Flatten", {"activation": "relu"})], 'activation="relu" is not supported'),
         ([("Flatten", {"data_format": "NHWC"})], 'data_format="NHWC" is not supported'),
         ([("Conv2D", CONV | {"padding": "causal"})], 'padding="causal" is not supported'),
-        ([("Conv2D", CONV | {"strides": [1, 2, 3]})], "expected two whole numbers"),
+        ([("Conv2D", CONV | {"strides": [1, 2, 3]})], "expected 2 whole numbers"),
         ([("Conv2D", CONV | {"groups": 0})], "expected groups from 1"),
-        ([("Dropout", {"rate": 0.5, "noise_shape": [1, 1]})], "noise_shape=[1, 1]"),
-        ([("Softmax", {"axis": [1, 2]})], "axis=[1, 2] is not supported"),
-        ([("Softmax", {"axis": 0})], "across the batch"),
         ([("Softmax", {"axis": None})], "axis=null is not supported"),
         ([("BatchNormalization", {"renorm": True})], "renorm=true"),
         ([("BatchNormalization", {"mode": 2})], "mode=2"),
-        ([("Reshape", {"newshape": [3, 60]})], "does not leave just the batch size free"),
-        ([("Merge", {"mode": "mul"})], "mode='mul' is not supported"),
-        ([("TFOpLambda", {"function": "math.exp"})], "the function math.exp is not supported"),
-        ([("Rescaling", {"scale": 0.5})], "(Rescaling): this kind of layer is not supported"),
-        ([("Cropping2D", {"cropping": 1}), ("Conv2D", CONV)], "follows the Cropping2D 'l1'"),
-        ([PADDING], "output 'l1': it follows the padding 'l1'"),
-        ([PADDING, ("ReLU", {})], "'l2' (ReLU): it follows the padding 'l1'"),
-        ([PADDING, ("MaxPooling2D", {})], "which could win"),
-        ([PADDING, ("AveragePooling2D", {"padding": "same"})], "follows other padding"),
-        ([PADDING, ("Conv2D", CONV | {"data_format": "channels_first"})], "same data_format"),
-        (
-            [PADDING, ("AveragePooling2D", {}), ("Rescaling", {"scale": [[[2.0]] * 3] * 4})],
-            "(Rescaling): this kind of layer is not supported",
-        ),
+        ([("Merge", {"mode": "cos"})], "mode='cos' is not supported"),
+        ([("TFOpLambda", {"function": "math.zeta"})], "the function math.zeta is not supported"),
+        ([("LSTM", {"units": 2, "stateful": True})], "stateful=true is not supported"),
+        ([("LSTM", {"units": 2, "activation": "softmax"})], 'activation="softmax" is not'),
+        ([("UpSampling2D", {"interpolation": "lanczos3"})], 'interpolation="lanczos3" is not'),
+        ([("Resizing", {"height": 2, "width": 2, "antialias": True})], "antialias=true is not"),
+        ([("GaussianNoise", {"stddev": 1, "training": True})], "training=true is not"),
+        ([("TextVectorization", {})], "convert the model that takes this layer's output"),
+        ([("ConvLSTM2D", {})], "(ConvLSTM2D): this kind of layer is not supported"),
     ],
 )
 def test_an_option_is_honoured_or_refused(entries, message):
@@ -113,16 +98,18 @@ def test_theanos_own_same_padding_is_refused():
     assert "as theano pads otherwise" in refusal(text)
 
 
-def test_a_free_size_needs_input_shape(unpack):
+def test_a_free_size_stays_free_unless_a_weight_depends_on_it(unpack):
     path = unpack(KERAS_3, "text") / "model.keras"
-    with pytest.raises(InteropError, match=r"input 'words'.*--input-shape"):
-        read_model(path)
+    assert isinstance(read_model(path).inputs[0].shape[1], str)
+    assert read_model(path, input_shape=(5,)).inputs[0].shape == ("N", 5)
+    flattened = sequential([None, None, 2], ("Flatten", {}), ("Dense", {"units": 2}))
+    assert "--input-shape" in refusal(flattened)
     assert "does not give its shape" in refusal(sequential(None, ("ReLU", {})))
 
 
 def test_a_refused_layer_is_not_judged_if_no_chosen_output_needs_it(tmp_path):
     (tmp_path / "m.json").write_text(sequential(IMAGE, ("Flatten", {}), ("LSTM", {})))
-    assert read_model(tmp_path / "m.json", outputs=["l1"]).outputs["l1"].shape == (60,)
+    assert read_model(tmp_path / "m.json", outputs=["l1"]).outputs["l1"].shape == ("N", 60)
 
 
 @pytest.mark.parametrize(
@@ -242,9 +229,8 @@ def test_older_spellings_of_the_weight_layouts(unpack):
         names = np.array(file.attrs.pop("layer_names"), "S")
         file.attrs.update(layer_names0=names[:2], layer_names1=names[2:])
     for weights in folder.glob("*weights.h5"):
-        assert_same_model(
-            read_model(folder / "model.json", weights), read_model(folder / "whole.h5")
-        )
+        found = read_model(folder / "model.json", weights).state_dict()
+        np.testing.assert_equal(found, read_model(folder / "whole.h5").state_dict())
 
 
 @pytest.mark.parametrize(

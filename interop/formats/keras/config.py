@@ -251,7 +251,7 @@ def _call(node: Any) -> Call:
 def _mapped(part: Any, change: Callable[[Link], Any]) -> Any:
     if type(part) is Link or _is_link(part):
         return change(Link(*part[:3]))
-    if isinstance(part, dict):
+    if isinstance(part, dict) and "class_name" not in part:
         return {key: _mapped(each, change) for key, each in part.items()}
     return [_mapped(each, change) for each in part] if isinstance(part, list) else part
 

@@ -36,14 +36,23 @@ def keys_of(kinds: Iterable[str]) -> list[str]:
 
 
 def namesakes(model: Spec) -> dict[Spec, Spec]:
-    """For each layer that nested models list again, with its name and options, the first listing."""
-    first: dict[tuple[str, str, str], Spec] = {}
+    """For each layer that nested models list again under its name, the first listing."""
+    first: dict[tuple[str, str], Spec] = {}
     found = {
-        spec: first.setdefault((spec.name, spec.kind, repr(spec.options)), spec)
+        spec: first.setdefault((spec.name, spec.kind), spec)
         for spec in model.leaves()
-        if "name" in spec.options and spec.kind != "InputLayer" and "input" not in spec.options
+        if spec.options.get("name") == spec.name and "input" not in spec.options
     }
-    return {spec: twin for spec, twin in found.items() if spec is not twin}
+    return {a: b for a, b in found.items() if a is not b and _is_alike(a, b)}
+
+
+def _is_alike(a: Spec, b: Spec) -> bool:
+    """Objects among the options are left out: a second listing may only refer to them."""
+    first, second = (
+        {key: value for key, value in spec.options.items() if not isinstance(value, dict)}
+        for spec in (a, b)
+    )
+    return all(first[key] == second[key] for key in first.keys() & second.keys())
 
 
 class WeightFile:
@@ -88,7 +97,11 @@ class WeightFile:
             stored = {s: self._stored(outer[s], s.name) for s in {*found, *found.values()}}
             return {a: b for a, b in found.items() if stored[a] and stored[a] == stored[b]}
         held = self.datasets(model, {spec: [] for spec in model.leaves()})
-        return {a: b for a, b in found.items() if a not in held and b in held}
+        holders = {
+            first: spec for spec, first in found.items() if spec in held and first not in held
+        }
+        pairs = {**found, **{first: first for first in holders}}.items()
+        return {a: holders.get(b, b) for a, b in pairs if a not in held}
 
     def _stored(self, outer: str, layer: str) -> list[bytes]:
         """In the older layout, the values that are listed under the layer's own name."""
