@@ -46,6 +46,8 @@ def read_model(
     require_readable(options, [form])
     if "weights" in form.read.needs and _is_own_file(weights, form):
         options["weights"], weights = local(source_at(str(weights))), None
+    if weights is not None and "seed" in form.read.names:
+        options.setdefault("seed", 0)  # Its own weights are not wanted, and so are not looked for.
     model: Model = form.read(local_model(place, form), outputs=outputs, **options)
     if weights is not None:
         model = _with_weights(model, weights)

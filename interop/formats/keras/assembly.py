@@ -11,7 +11,7 @@ from interop.formats.keras import hdf5
 from interop.formats.keras.config import Config, Spec
 from interop.formats.keras.losses import stated_losses
 from interop.formats.keras.reader import Reader
-from interop.formats.keras.step import Holding, Reading
+from interop.formats.keras.step import Holding, Reading, Slot
 from interop.formats.keras.weights import WeightFile, namesakes
 from interop.models.builder import Builder
 from interop.models.graph import Model, with_values
@@ -84,11 +84,12 @@ def _drawn(model: Model, reading: Reading, seed: int) -> dict[Weight, Array]:
 
 
 def _loaded(model: Model, reading: Reading, file: WeightFile, root: Spec) -> dict[Weight, Array]:
-    slots = defaultdict(list)
+    slots = defaultdict[Spec, list[Slot]](list)
     for spec in root.leaves():
         for holding in reading.holdings.get(reading.twins.get(spec, spec), {}).values():
             slots[spec] += holding.slots
-    refusals, values, datasets = Refusals(), {}, file.datasets(root, dict(slots))
+    refusals, values = Refusals(), dict[Weight, Array]()
+    datasets = file.datasets(root, dict(slots))
     for spec, parts in reading.holdings.items():
         used = [w for each in parts.values() for w in each.weights.values() if w in model.takers]
         if used and (node := model.takers[used[0]][0]):

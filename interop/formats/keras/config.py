@@ -129,7 +129,7 @@ def spec_of(entry: dict[str, Any], depth: int = 0) -> Spec:
     kind, config = entry["class_name"], entry["config"]
     if kind == "Sequential" and "class_name" in config:  # Syft wraps a nested one twice.
         config = config["config"]
-    options = {"layers": config} if isinstance(config, list) else {**config}
+    options: dict[str, Any] = {"layers": config} if isinstance(config, list) else {**config}
     name: Any = entry.get("name") or options.get("name") or kind.lower()
     require(isinstance(name, str) and isinstance(kind, str), f"a layer is named {name!r}")
     spec = Spec(name, kind, options, is_foreign(entry))
@@ -191,7 +191,7 @@ def _graph(model: Spec, layers: list[Spec], nodes: list[list[Any]], is_nested: b
 
 
 def _keep_ordered_dict(model: Spec, as_listed: dict[str, Link]) -> None:
-    """The caller counts the outputs of a dict by sorted keys, and those of an OrderedDict as listed.
+    """A caller counts a dict's outputs by sorted keys, and an OrderedDict's as they are listed.
 
     The JSON of the two differs only in the order of the layers, which follows from the outputs'.
     """

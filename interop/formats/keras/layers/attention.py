@@ -1,10 +1,11 @@
 """Attention: with several heads, Luong's and Bahdanau's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import Any
 
 from interop.formats.keras.layers.activations import masked_softmax, softmax_over
+from interop.formats.keras.layers.operands import alike
 from interop.formats.keras.layers.shaping import sizes_of
 from interop.formats.keras.step import Slot, Step, listed, shown
 from interop.models.layers import Dropout, MultiheadAttention
@@ -68,27 +69,26 @@ def multi_head_attention(
     )
     is_slow = step.reading.is_keras_3 and (dropout > 0 or return_attention_scores or query.rank > 3)
     layer = MultiheadAttention(
-        *(query.size(-1), num_heads, bool(use_bias), 0.0 if step.is_inference else dropout),
-        *(bool(use_causal_mask), key.size(-1), value.size(-1), key_dim, value_dim or key_dim),
+        query.size(-1),
+        num_heads,
+        bool(use_bias),
+        0.0 if step.is_inference else dropout,
+        bool(use_causal_mask),
+        kdim=key.size(-1),
+        vdim=value.size(-1),
+        head_dim=key_dim,
+        value_head_dim=value_dim or key_dim,
         out_features=listed(output_shape)[0] or query.size(-1),
         unattended="zero" if is_slow else "uniform",
     )
     own = step.mask_of(query, query_mask)
-    keyed = dict.fromkeys((step.mask_of(value, value_mask), step.mask_of(key, key_mask)))
-    masks = [step.op("Unsqueeze", mask, [1, 2]) for mask in keyed if mask]
-    masks += [step.op("Unsqueeze", own, [1, 3])] if own else []
+    keyed = (step.mask_of(value, value_mask), step.mask_of(key, key_mask))
     if step.reading.is_before(2, 10):
-        masks, own = [], None
+        own, keyed = None, (None, None)
+    mask = _allowed(step, own, keyed, attention_mask)
     if step.reading.masks_are_spent:
         own = step.mask_of(query)
         _spend_masks(step, query, key, value)
-    if attention_mask is not None:
-        is_given = isinstance(attention_mask, Value)
-        mask = step.cast(
-            attention_mask if is_given else step.builder.constant(attention_mask), "bool"
-        )
-        masks.append(step.op("Unsqueeze", mask, [0, 1][mask.rank - 2 :]) if mask.rank < 4 else mask)
-    mask = reduce(partial(step.op, "And"), masks) if masks else None
     three = {x: step.cast(x) for x in (query, key, value)}
     if query.rank > 3:
         require(
@@ -104,6 +104,18 @@ def multi_head_attention(
             "Reshape", y, sizes_of(step, [step.op("Shape", query, end=-1), layer.out_features])
         )
     return [step.masked(y, own), scores][: 1 + bool(return_attention_scores)]
+
+
+def _allowed(
+    step: Step, queries: Value | None, keys: Iterable[Value | None], stated: Any
+) -> Value | None:
+    """All these masks as one, for [N, heads, queries, keys]."""
+    masks = [step.op("Unsqueeze", mask, [1, 2]) for mask in dict.fromkeys(keys) if mask]
+    masks += [step.op("Unsqueeze", queries, [1, 3])] if queries else []
+    if stated is not None:
+        mask = step.cast(alike(step, stated)[0], "bool")
+        masks.append(step.op("Unsqueeze", mask, [0, 1][mask.rank - 2 :]) if mask.rank < 4 else mask)
+    return reduce(partial(step.op, "And"), masks) if masks else None
 
 
 def _spend_masks(step: Step, *inputs: Value) -> None:

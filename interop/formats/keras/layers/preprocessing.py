@@ -108,7 +108,7 @@ def one_hot(step: Step, x: Value, num_classes: int, axis: int = -1, dtype: Any =
 def training_only(
     what: str, step: Step, x: Value, *, training: Any = None, **options: Any
 ) -> Value:
-    """Early releases of Keras 3 record an augmentation's default, `training=True`, and override it."""
+    """Early Keras 3 records an augmentation's default, `training=True`, and then overrides it."""
     if training and not (step.reading.is_keras_3 and step.spec.kind not in _NOISES):
         step.refuse("training=true is not supported; only false is")
     if options.get("dtype") not in (None, "float32"):

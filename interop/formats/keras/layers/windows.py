@@ -207,15 +207,12 @@ def global_pool(
     return y if keepdims else step.op("Flatten", y)
 
 
-RULES: dict[str, Callable[..., Value]] = {
-    kind.format(rank): partial(*rule, rank)
-    for rank in (1, 2, 3)
-    for kind, rule in {
-        **{f"{kind}Conv{{}}D": (conv,) for kind in ("", "Depthwise", "Separable")},
-        "Conv{}DTranspose": (conv_transpose,),
-        "MaxPooling{}D": (pool, MaxPool),
-        "AveragePooling{}D": (pool, AvgPool),
-        "GlobalMaxPooling{}D": (global_pool, GlobalMaxPool()),
-        "GlobalAveragePooling{}D": (global_pool, GlobalAvgPool()),
-    }.items()
+_OF_ANY_RANK: dict[str, Callable[..., Value]] = {
+    **dict.fromkeys(("Conv{}D", "DepthwiseConv{}D", "SeparableConv{}D"), conv),
+    "Conv{}DTranspose": conv_transpose,
+    "MaxPooling{}D": partial(pool, MaxPool),
+    "AveragePooling{}D": partial(pool, AvgPool),
+    "GlobalMaxPooling{}D": partial(global_pool, GlobalMaxPool()),
+    "GlobalAveragePooling{}D": partial(global_pool, GlobalAvgPool()),
 }
+RULES = {k.format(n): partial(rule, n) for k, rule in _OF_ANY_RANK.items() for n in (1, 2, 3)}

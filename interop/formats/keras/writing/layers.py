@@ -59,7 +59,7 @@ def named_activation(d: Draft, node: Node, name: str, axes: Axes) -> Held:
 def dropout(d: Draft, node: Node) -> Held:
     axes, options = _elementwise(d, node), node.layer.options
     shape = [1 if axis in options["shared_axes"] else None for axis in axes]
-    noise = {"noise_shape": shape} if options["shared_axes"] else {}
+    noise: dict[str, Any] = {"noise_shape": shape} if options["shared_axes"] else {}
     return Held(d.layer("Dropout", d.tensor(node.input, axes), rate=options["p"], **noise), axes)
 
 
@@ -121,7 +121,10 @@ def group_norm(d: Draft, node: Node) -> Held:
 
 
 def _norm(d: Draft, node: Node, kind: str, options: dict[str, Any], axes: Axes, after: int) -> Held:
-    """A scale and a shift that cannot freeze with the layer follow it. `after` axes follow theirs."""
+    """A scale and a shift that cannot freeze with the layer come after it, as operations.
+
+    `after` is the number of axes after those of its weights.
+    """
     affine = {
         key: weight
         for key, weight in node.stored.items()

@@ -65,11 +65,14 @@ def _only_feeds_dense(d: Draft, x: Value) -> bool:
         node = pending.pop()
         if node and isinstance(node.layer, Activation | Dropout):
             pending += d.model.takers[node.output]
-        elif not (node and isinstance(node.layer, Linear) and is_dense(d, node)):
-            return False
-        elif len(d.model.takers[node.stored["weight"]]) > 1:
+        elif not (node and _is_lone_dense(d, node)):
             return False
     return True
+
+
+def _is_lone_dense(d: Draft, node: Node) -> bool:
+    is_one = isinstance(node.layer, Linear) and is_dense(d, node)
+    return is_one and len(d.model.takers[node.stored["weight"]]) == 1
 
 
 def squeeze(d: Draft, node: Node) -> Tensor:
@@ -257,15 +260,14 @@ def resize(d: Draft, node: Node) -> Held | Tensor:
     is_nearest = manner == ("nearest", "asymmetric") and options["nearest_mode"] == "floor"
     is_bilinear = manner == ("linear", "half_pixel") and x.rank == 4 and not options["antialias"]
     size = [int(steps[at]) for at in axes[1:-1]]
+    own: dict[str, Any] = {"data_format": "channels_last"}
     if is_whole and x.rank == 3 and is_nearest:
         return Held(d.layer("UpSampling1D", d.tensor(x, axes), size=size[0]), axes)
     if is_whole and ((is_nearest and x.rank in (4, 5)) or is_bilinear):
-        own = {"data_format": "channels_last"} | (
-            {"interpolation": "bilinear"} if is_bilinear else {}
-        )
+        own |= {"interpolation": "bilinear"} if is_bilinear else {}
         return Held(d.layer(f"UpSampling{len(size)}D", d.tensor(x, axes), size=size, **own), axes)
     if is_bilinear and not scales and is_image:
-        own = {"height": y.size(axes[1]), "width": y.size(axes[2]), "data_format": "channels_last"}
+        own |= {"height": y.size(axes[1]), "width": y.size(axes[2])}
         return Held(d.layer("Resizing", d.tensor(x, axes), **own), axes)
     return _by_matrices(d, node, {at: scales.get(at) for at, step in enumerate(steps) if step != 1})
 

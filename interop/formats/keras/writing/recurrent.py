@@ -16,7 +16,7 @@ from interop.models.refusals import require
 from interop.models.values import Array, Weight
 
 _CLASSES = {layer: kind for kind, layer in KINDS.items()}
-_STEEPER = {LSTM: (1.2, 1.2, 1, 1.2), GRU: (1.2, 1.2, 1)}
+_STEEPER: dict[type, tuple[float, ...]] = {LSTM: (1.2, 1.2, 1, 1.2), GRU: (1.2, 1.2, 1)}
 """For each gate, the factor that makes Keras 3's hard sigmoid that of Keras 2."""
 
 
