@@ -139,7 +139,8 @@ def test_a_layer_that_is_called_again_and_again(tmp_path):
 def test_factors_for_a_huge_image_are_not_worked_out(tmp_path):
     pool = [("ZeroPadding2D", {}), ("AveragePooling2D", {"pool_size": 3, "strides": 1})]
     path = keras(tmp_path, *pool, ("Rescaling", {"scale": [1]}), shape=[8000, 8000, 1])
-    refuses(r"\(Rescaling\): this kind of layer is not supported", read_model, path)
+    with capped(megabytes=100):
+        assert read_model(path).nodes[-1].output.shape == ("N", 8000, 8000, 1)
 
 
 def test_onnx_constants(tmp_path):

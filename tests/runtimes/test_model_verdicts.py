@@ -115,6 +115,7 @@ def test_the_reference_evaluator_is_a_second_judge(cli, saved, monkeypatch):
     assert rows(cli(*command)) == [("converted", "different")]
 
 
+@pytest.mark.filterwarnings("ignore:::keras")
 def test_keras_runs_its_own_file_only_if_named_and_read_whole(cli, saved):
     command = ("verify", saved(net(0, 3), "a.keras"), "--runtimes", "keras", "--json")
     assert rows(cli(*command)) == [("converted", "equal"), ("original", "equal")]
