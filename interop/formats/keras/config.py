@@ -129,7 +129,7 @@ def spec_of(entry: dict[str, Any], depth: int = 0) -> Spec:
     kind, config = entry["class_name"], entry["config"]
     if kind == "Sequential" and "class_name" in config:  # Syft wraps a nested one twice.
         config = config["config"]
-    options = {"layers": config} if isinstance(config, list) else {**config}
+    options: dict[str, Any] = {"layers": config} if isinstance(config, list) else {**config}
     name: Any = entry.get("name") or options.get("name") or kind.lower()
     require(isinstance(name, str) and isinstance(kind, str), f"a layer is named {name!r}")
     spec = Spec(name, kind, options, is_foreign(entry))
@@ -191,7 +191,7 @@ def _graph(model: Spec, layers: list[Spec], nodes: list[list[Any]], is_nested: b
 
 
 def _keep_ordered_dict(model: Spec, as_listed: dict[str, Link]) -> None:
-    """The caller counts the outputs of a dict by sorted keys, and those of an OrderedDict as listed.
+    """A caller counts a dict's outputs by sorted keys, and an OrderedDict's as they are listed.
 
     The JSON of the two differs only in the order of the layers, which follows from the outputs'.
     """
@@ -251,7 +251,7 @@ def _call(node: Any) -> Call:
 def _mapped(part: Any, change: Callable[[Link], Any]) -> Any:
     if type(part) is Link or _is_link(part):
         return change(Link(*part[:3]))
-    if isinstance(part, dict):
+    if isinstance(part, dict) and "class_name" not in part:
         return {key: _mapped(each, change) for key, each in part.items()}
     return [_mapped(each, change) for each in part] if isinstance(part, list) else part
 
