@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from interop.api.identify import destination_of, identify
 from interop.errors import UnknownFormatError, attributed_to, refusing
 from interop.formats.common.declaration import Form, require_known, require_readable
-from interop.storage.places import Place, StrPath, local, source_at
+from interop.storage.download import fetched, local
+from interop.storage.places import Place, StrPath, source_at
 from interop.storage.staging import staged
 from interop.wording import counted
 
@@ -49,6 +50,8 @@ def read_model(
     require_readable(options, [form])
     if "weights" in form.read.needs and _is_own_file(weights, form):
         options["weights"], weights = local(source_at(str(weights))), None
+    if weights is not None and "seed" in form.read.names:
+        options.setdefault("seed", 0)  # Its own weights are not wanted, and so are not looked for.
     model: Model = form.read(local_model(place, form), outputs=outputs, **options)
     if weights is not None:
         model = _with_weights(model, weights)
@@ -68,7 +71,6 @@ def local_model(place: Place, form: Form) -> Path:
     """A remote model is fetched with the files beside it that belong to it."""
     if isinstance(place, Path):
         return place
-    from interop.storage.download import fetched
 
     copy = fetched(place)
     names = form.siblings(copy) if form.siblings and copy.is_file() else ()

@@ -68,7 +68,6 @@ def test_a_board_that_cannot_be(tmp_path):
     refuses("board size from 2 to 52", read_model, written(tmp_path / "a", KATAGO), board_size=0)
 
 
-def test_a_message_may_not_inflate_without_end(tmp_path, monkeypatch):
-    monkeypatch.setattr("interop.formats.common.nets.files.FREE_BYTES", 1 << 20)
-    path = nets.zipped(tmp_path / "net.gz", LC0[:5] + bytes(1 << 23))
+def test_a_message_may_not_inflate_without_end(tmp_path):
+    path = written(tmp_path / "net.gz", gzip.compress(LC0[:5]) + 300 * gzip.compress(bytes(1 << 20)))
     refuses("32 times its size", read_model, path)

@@ -10,15 +10,16 @@ from typing import Any, TypeAlias
 from interop.errors import attributed_to
 from interop.formats.common.declaration import Format
 from interop.formats.common.probe import Probe
+from interop.limits import Inflation
 from interop.models.graph import Model
 from interop.models.refusals import require
-from interop.storage.inflation import DAMAGE, FREE_BYTES
+from interop.storage.inflation import DAMAGE
 from interop.storage.streams import Stream, streams
 
 File: TypeAlias = "io.BufferedReader[Any]"
 
 PIECE_BYTES = 1 << 20
-_MAX_MESSAGE, _MAX_RATIO = 1 << 31, 32  # Trained weights hardly compress.
+_WEIGHTS = Inflation(32, 1 << 27)  # Trained ones hardly compress.
 
 
 def read_net(path: Path, format: Format, parse: Callable[[File], Model]) -> Model:
@@ -40,13 +41,9 @@ def read_net(path: Path, format: Format, parse: Callable[[File], Model]) -> Mode
 
 def whole_message(file: File, path: Path) -> memoryview:
     """All of a protobuf message, which declares no size."""
-    limit = min(FREE_BYTES + _MAX_RATIO * path.stat().st_size, _MAX_MESSAGE)
-    content = bytearray()
+    content, stored = bytearray(), path.stat().st_size
     while piece := file.read(PIECE_BYTES):
         content += piece
-        require(
-            len(content) <= limit,
-            f"it is over the limit of 2 GiB, or inflates past {FREE_BYTES >> 20} MiB and "
-            f"{_MAX_RATIO} times its size",
-        )
+        _WEIGHTS.require(len(content), stored)
+        require(len(content) < 2**31, "it is over protobuf's limit of 2 GiB")
     return memoryview(content).toreadonly()
