@@ -13,7 +13,9 @@ from tests.fuzzing.engine import fuzz
 from tests.fuzzing.planted import SOUND
 from tests.fuzzing.subject import MODULES, subjects_in
 
-INPUTS = defaultdict(lambda: 30, {"tests.fuzzing.models": 20, "tests.fuzzing.tensors": 60})
+INPUTS = defaultdict(
+    lambda: 30, {"tests.fuzzing.models": 20, "tests.fuzzing.nets": 15, "tests.fuzzing.tensors": 60}
+)
 PLANTED = {"modules": ["tests.fuzzing.planted"], "seconds": 0.2}
 
 

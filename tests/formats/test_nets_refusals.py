@@ -69,5 +69,7 @@ def test_a_board_that_cannot_be(tmp_path):
 
 
 def test_a_message_may_not_inflate_without_end(tmp_path):
-    path = written(tmp_path / "net.gz", gzip.compress(LC0[:5]) + 300 * gzip.compress(bytes(1 << 20)))
+    path = written(
+        tmp_path / "net.gz", gzip.compress(LC0[:5]) + 300 * gzip.compress(bytes(1 << 20))
+    )
     refuses("32 times its size", read_model, path)

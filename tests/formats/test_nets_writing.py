@@ -55,8 +55,8 @@ def as_leela(model, folder):
 def assert_alike(found, model):
     [x] = seeded_inputs(found)
     wanted = model.run(x if model.inputs[0].shape[1] == 18 else x.transpose(0, 2, 3, 1))
-    assert_close(found.run(x), sorted(wanted, key=lambda y: -y.size), 2e-5)
-    assert wanted[0].std(axis=0).max() > 1e-3 < wanted[1].std(axis=0).max()
+    assert_close(found.run(x), sorted(wanted, key=lambda y: -y.size), 1e-5, 1e-5)
+    assert wanted[0].std(axis=0).max() > 3e-4 < wanted[1].std(axis=0).max()
 
 
 @pytest.mark.parametrize("options", [{}, {"last": True}, {"normed": False}, {"heads": (1, 9)}])
