@@ -106,7 +106,7 @@ def _normalised(
     frozen: bool,
 ) -> Any:
     size = mean.size(0)
-    weights = {"running_mean": mean, "running_var": variance}
+    weights: dict[str, Any] = {"running_mean": mean, "running_var": variance}
     weights |= {"weight": weight or np.ones(size, "f"), "bias": bias or np.zeros(size, "f")}
     is_frozen = frozen or site.call.module in site.trace.still
     return site.add(layers.BatchNorm(size, eps, momentum, is_frozen), input, weights=weights)
@@ -173,7 +173,7 @@ def _convolution(
     groups: int = 1,
 ) -> Any:
     (rows, columns, *kernel), n = map(weight.size, range(weight.rank)), weight.rank - 2
-    sides = "same" if padding == "same" else _even(n, 0 if padding == "valid" else padding)
+    sides: Any = "same" if padding == "same" else _even(n, 0 if padding == "valid" else padding)
     window = tuple(kernel), _each(n, stride), sides, _each(n, dilation)
     layer = layers.Conv(columns * groups, rows, *window, groups, bias is not None)
     return site.add(layer, input, weights={"weight": weight, "bias": bias})

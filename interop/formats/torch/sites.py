@@ -121,8 +121,8 @@ class Trace:
                 scaled = op("size", "Mul", self.number(base), factor)
                 return op("size", "Add", scaled, *rests) if any(rests) else scaled
         for a, b in combinations_with_replacement(self._axes, 2):
-            factors, rests = np.divmod(sizes, np.maximum(np.multiply(a, b), 1))
-            if len(set(factors)) == 1 and not np.any(rests):
+            factors, left = np.divmod(sizes, np.maximum(np.multiply(a, b), 1))
+            if len(set(factors)) == 1 and not np.any(left):
                 both = op("size", "Mul", self.number(a), self.number(b))
                 return op("size", "Mul", both, int(factors[0]))
         raise InteropError("it takes a number that is no simple function of the free sizes")
