@@ -115,6 +115,7 @@ def moves():
     for mode in ("constant", "edge", "reflect", "wrap"):
         op("Pad", x, [0, 2, 1, 0, 1, 3], mode=mode)
     op("Pad", x, [1, -1], 0.5, [2]), op("Pad", x, [0, 1], op("ReduceMax", x, keepdims=0), [1])
+    op("Pad", x, [-5, 3], None, [2])
     op("Gather", x, -1, axis=1), op("Gather", x, [[0, -1], [2, 1]], axis=2)
     op("Gather", add.normal(4, 30), signed), op("OneHot", signed, 4, np.float32([-1, 2]), axis=1)
     places = op("Unsqueeze", signed, [2])

@@ -27,6 +27,11 @@ def _has_tensors(probe: Probe) -> Match | bool:
     return probe.has_inside("data.pkl") and (probe.has_inside("constants.pkl") or Match.IF_NAMED)
 
 
+def _is_model(probe: Probe) -> Match | bool:
+    """Weights alone are not one, but the reader can say what they lack."""
+    return probe.described_format == "gotch" or (probe.has_inside("data.pkl") and Match.IF_NAMED)
+
+
 FORMAT = Format(
     __name__,
     "gotch's tensors, and models as Go",
@@ -51,7 +56,7 @@ FORMAT = Format(
         "model",
         Verb("model.read"),
         Verb("model.write", (Option("package", str, "model", "That of the source.", "NAME"),)),
-        recognise=lambda probe: probe.described_format == "gotch",
+        recognise=_is_model,
         shape=Shape.FOLDER,
     ),
 )

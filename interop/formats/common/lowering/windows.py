@@ -21,7 +21,10 @@ _MAX_RANK = 3
 
 
 def padded(x: Tensor, sides: Sides, fill: float = 0) -> Tensor:
-    """On the last axes. A negative amount crops."""
+    """On the last axes. A negative amount crops, even into the other side's padding."""
+    if any(isinstance(a, int) and isinstance(b, int) and a * b < 0 for a, b in sides):
+        x = padded(x, [(larger(a, 0), larger(b, 0)) for a, b in sides], fill)
+        sides = [(smaller(a, 0), smaller(b, 0)) for a, b in sides]
     return x.then("pad", amounts, Scalar(fill)) if any(amounts := _amounts(sides)) else x
 
 
@@ -204,11 +207,14 @@ def _pool_operator(low: Lowering, node: Node) -> Tensor:
 
 
 def _local_response(low: Lowering, node: Node) -> Tensor:
-    options, x = node.layer.options, low.input()
+    options, dtype = node.layer.options, node.input.dtype
+    wide = "float32" if dtype == "float16" else dtype  # Or the squares would overflow.
+    x = low.input().cast(wide)
     size, others = options["size"], [(0, 0)] * (node.input.rank - 2)
     squares = padded(x.then("square"), [((size - 1) // 2, math.ceil((size - 1) / 2)), *others])
-    mean = squares.then("unfold", 1, size, 1).then("mean", (-1,), False, Term(node.input.dtype))
-    return x / (mean * options["alpha"] + options["bias"]).combine("pow", options["beta"])
+    mean = squares.then("unfold", 1, size, 1).then("mean", (-1,), False, Term(wide))
+    y = x / (mean * options["alpha"] + options["bias"]).combine("pow", options["beta"])
+    return y.cast(dtype)
 
 
 LAYERS: dict[type, Rule] = {
