@@ -20,7 +20,8 @@ import pyarrow.parquet as pq
 from interop import InteropError, Loader, Records, read_records
 from interop.api.checking import check_all
 from interop.api.sources import find
-from interop.formats.minigo import parsing, wire
+from interop.formats.common import protobuf
+from interop.formats.minigo import wire
 from interop.shards.conversion import convert_to_shards
 from tests.fuzzing.mutations import rearranged
 from tests.fuzzing.subject import Seed, Subject, detected
@@ -77,8 +78,8 @@ def in_tfrecord(data, change, random):
 def _in_protobuf(message, change, random, depth):
     """One field changes, `depth` levels down, and the lengths around it follow."""
     try:
-        fields = [(number, value) for number, value in parsing.fields(message) if value]
-    except (InteropError, ValueError):
+        fields = [(n, x) for n, kind, x in protobuf.fields(message) if kind == wire.DELIMITED and x]
+    except ValueError:
         fields = []
     if not (depth and fields and all(0 < number < 16 for number, _ in fields)):
         return change(message)

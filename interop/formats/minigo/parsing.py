@@ -1,20 +1,13 @@
 """Any `Example`, however it is spelled, through protobuf."""
 
-import io
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from google.protobuf import descriptor_pb2, message_factory
 from google.protobuf.message import DecodeError
 
-from interop.errors import InteropError
-from interop.formats.common.varints import read_varint
-from interop.formats.minigo.wire import DELIMITED
+from interop.formats.common.protobuf import DELIMITED, MAX_ITEMS, fields
 from interop.records.dense import Array
-
-MAX_ITEMS = 1 << 16
-"""The fields of one message, or the integers of one list."""
 
 _Field = descriptor_pb2.FieldDescriptorProto
 _ONE, _MANY = _Field.LABEL_OPTIONAL, _Field.LABEL_REPEATED
@@ -28,7 +21,6 @@ _MESSAGES: dict[str, dict[str, tuple[Any, Any]]] = {
     "Ints": {"items": (_MANY, _Field.TYPE_INT64)},
 }
 """TensorFlow's, with their fields numbered from 1."""
-_VARINT, _FIXED_BYTES = 0, {1: 8, 5: 4}
 
 
 def _example_class() -> Any:
@@ -53,7 +45,7 @@ def parse_example(message: bytes) -> dict[str, Any]:
     try:
         _require_few(message, _Example.DESCRIPTOR)
         entries = _Example.FromString(message).features.entries
-    except (DecodeError, InteropError) as error:
+    except DecodeError as error:
         raise ValueError("a field is malformed or runs past the end") from error
     return {entry.key.decode(): _values(entry.value) for entry in entries}
 
@@ -69,7 +61,8 @@ def _values(feature: Any) -> list[bytes] | Array:
 def _require_few(message: bytes, kind: Any) -> None:
     """Counted first, since protobuf spends many times an item's size on it, without a limit."""
     items = 0
-    for number, content in fields(message) if len(message) > MAX_ITEMS else ():
+    for number, wire_type, value in fields(message) if len(message) > MAX_ITEMS else ():
+        content = value if wire_type == DELIMITED else b""
         field = kind.fields_by_number.get(number)
         is_packed = content and field and field.type == _Field.TYPE_INT64
         items += max(1, int((np.frombuffer(content, np.int8) >= 0).sum())) if is_packed else 1
@@ -77,20 +70,3 @@ def _require_few(message: bytes, kind: Any) -> None:
             raise ValueError(f"a list has more than the limit of {MAX_ITEMS:,} items")
         if field and field.message_type:
             _require_few(content, field.message_type)
-
-
-def fields(message: bytes) -> Iterator[tuple[int, bytes]]:
-    """The number of each, with its content if it states a length."""
-    file = io.BytesIO(message)
-    while file.tell() < len(message):
-        number, kind = divmod(read_varint(file), 8)
-        if kind == DELIMITED:
-            yield number, file.read(min(read_varint(file), len(message)))
-        elif kind in _FIXED_BYTES:
-            file.read(_FIXED_BYTES[kind])
-            yield number, b""
-        elif kind == _VARINT:
-            read_varint(file)
-            yield number, b""
-        else:
-            raise ValueError("a field is of no known type")

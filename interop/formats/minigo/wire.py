@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from interop.formats.common.protobuf import DELIMITED
 from interop.formats.common.varints import varint
 from interop.records.dense import Array
 
 HEADER_BYTES, FOOTER_BYTES = 12, 4
 BYTES_LIST, FLOAT_LIST, INT64_LIST = 1, 2, 3
 LAYOUTS = ("nhwc", "nchw")
-
-DELIMITED = 2
 
 
 def checksums(data: Array, starts: Array, ends: Array) -> Array:
