@@ -3,6 +3,7 @@ package onnxinterop
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"tensorinterop"
 )
@@ -38,22 +39,21 @@ func extraFor(port Port, batch *tensorinterop.Batch) (tensorinterop.Tensor, erro
 	return tensorinterop.Tensor{}, fmt.Errorf("it takes %v, which the batch lacks; ask the loader for the column %q", port, port.Name)
 }
 
-// checkEncoding compares all that bears on the planes. A fact that either leaves out may be any.
+// checkEncoding compares the facts that both state, but for symmetries. "raw" states none.
 func checkEncoding(wanted, found tensorinterop.Encoding) error {
-	switch {
-	case wanted.Name != found.Name || wanted.Variant != found.Variant:
-		return fmt.Errorf("expected records of the encoding %s, found %s", title(wanted), title(found))
-	case wanted.FirstRow != "" && found.FirstRow != "" && wanted.FirstRow != found.FirstRow:
-		return fmt.Errorf("expected records whose first row is %s, found %s", wanted.FirstRow, found.FirstRow)
-	case wanted.Planes != nil && found.Planes != nil && !slices.Equal(wanted.Planes, found.Planes):
-		return fmt.Errorf("expected records with the planes %v, found %v", wanted.Planes, found.Planes)
+	if found.Name == "raw" {
+		return nil
+	}
+	for _, fact := range []struct{ name, wanted, found string }{
+		{"encoding", wanted.Name, found.Name},
+		{"variant", wanted.Variant, found.Variant},
+		{"first row", wanted.FirstRow, found.FirstRow},
+		{"outcome", wanted.Outcome, found.Outcome},
+		{"planes", strings.Join(wanted.Planes, ", "), strings.Join(found.Planes, ", ")},
+	} {
+		if fact.wanted != "" && fact.found != "" && fact.wanted != fact.found {
+			return fmt.Errorf("expected records with the %s %s, found %s", fact.name, fact.wanted, fact.found)
+		}
 	}
 	return nil
-}
-
-func title(encoding tensorinterop.Encoding) string {
-	if encoding.Variant == "" {
-		return encoding.Name
-	}
-	return fmt.Sprintf("%s (%s)", encoding.Name, encoding.Variant)
 }

@@ -103,14 +103,18 @@ func TestAnotherEncodingIsRefused(t *testing.T) {
 	net, records := open(t, "net"), must(tensorinterop.OpenArrow(fixtures+"games.arrow"))
 	batch := wholeBatch(records, "komi")
 	for saying, encoding := range map[string]tensorinterop.Encoding{
-		"encoding toy (first), found other": {Name: "other"},
-		"found toy (second)":                {Name: "toy", Variant: "second"},
-		"first row is top, found bottom":    {Name: "toy", Variant: "first", FirstRow: "bottom"},
-		"found [opponent mover]":            {Name: "toy", Variant: "first", Planes: []string{"opponent", "mover"}},
+		"encoding toy, found other":   {Name: "other"},
+		"variant first, found second": {Name: "toy", Variant: "second"},
+		"first row top, found bottom": {Name: "toy", Variant: "first", FirstRow: "bottom"},
+		"found opponent, mover":       {Name: "toy", Variant: "first", Planes: []string{"opponent", "mover"}},
 	} {
 		records.Encoding = encoding
 		_, err := net.PredictBatch(records, batch)
 		expectRefusal(t, err, saying)
+	}
+	for _, name := range []string{"raw", "toy"} {
+		records.Encoding = tensorinterop.Encoding{Name: name}
+		must(net.PredictBatch(records, batch))
 	}
 }
 

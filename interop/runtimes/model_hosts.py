@@ -1,7 +1,5 @@
 """How the program that runs models is built and started for each library."""
 
-import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,8 +7,8 @@ from typing import Any
 
 from interop.models.graph import Model
 from interop.runtimes import gotch
-from interop.runtimes.cache import home
 from interop.runtimes.languages import Dotnet, Jvm
+from interop.runtimes.nuget import Package
 from interop.runtimes.process import run
 from interop.runtimes.runtime import python_running
 from interop.runtimes.toolchains import DOTNET, GO
@@ -65,23 +63,12 @@ class Gotch(Host):
 class TorchSharp(Host):
     """It comes from the packages that NuGet has already restored, never from a feed."""
 
-    _PACKAGE = "TorchSharp-cpu"
-
     def __init__(self) -> None:
-        packages = os.environ.get("NUGET_PACKAGES") or home() / ".nuget/packages"
-        self._packages = Path(packages).absolute()
-        found = self._packages.glob(f"{self._PACKAGE.lower()}/*/*.nuspec")
-        is_readable = os.access(self._packages, os.R_OK)
-        self._versions = [file.parent.name for file in found] if is_readable else []
+        self._package = Package("TorchSharp-cpu")
 
     def missing(self) -> list[str]:
         lacking = [] if DOTNET.find() else [f"no {DOTNET}: run `interop doctor --install`"]
-        if not self._versions:
-            lacking.append(
-                f"no {self._PACKAGE} in {self._packages} (NUGET_PACKAGES): "
-                f"run `dotnet add package {self._PACKAGE}` in any project"
-            )
-        return lacking
+        return lacking + self._package.missing()
 
     def options(self, case: str) -> dict[str, Any]:
         return {"namespace": case.capitalize()}
@@ -89,10 +76,10 @@ class TorchSharp(Host):
     def run(self, models: Sequence[Model], folder: Path) -> None:
         dotnet = Dotnet()
         program = dotnet.tools[DOTNET].program
-        newest = max(self._versions, key=lambda text: list(map(int, re.findall(r"\d+", text))))
+        packages, newest = self._package.folder, self._package.newest
         _place(folder, "Program.cs", "Host.csproj")
-        build = ["build", f"--source={self._packages}", "--output=bin", "--disable-build-servers"]
-        environment = dotnet.environment() | {"NUGET_PACKAGES": str(self._packages)}
+        build = ["build", f"--source={packages}", "--output=bin", "--disable-build-servers"]
+        environment = dotnet.environment() | {"NUGET_PACKAGES": str(packages)}
         run([program, *build, f"-p:TorchSharpVersion={newest}"], environment, folder)
         run([program, "bin/Host.dll"], environment, folder)
 

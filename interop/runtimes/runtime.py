@@ -26,6 +26,8 @@ _BUILD_OUTPUT = ("bin", "obj", "target")
 class Runtime(ABC):
     name: ClassVar[str]
     """Also that of its folder in `adapters/`, and of the extra that brings its bridge."""
+    sources: ClassVar[tuple[str, ...]] = ()
+    """What it is built from in `adapters/`, if that is not just its own folder."""
     export: ClassVar[str]
     tensor_routes: ClassVar[tuple[str, ...]] = ("safetensors",)
     lacking_dtypes: ClassVar[tuple[str, ...]] = ()
@@ -52,10 +54,11 @@ class Runtime(ABC):
     @cached_property
     def built(self) -> Path:
         """The adapter, built on first use from a copy of its source, and then cached."""
-        source = ADAPTERS / self.name
-        key = hashlib.sha256(repr(list(self.tools.values())).encode())
+        source = ADAPTERS if self.sources else ADAPTERS / self.name
+        key = hashlib.sha256(repr([*self.tools.values(), self.build_command()]).encode())
         files = (file.relative_to(source) for file in sorted(source.rglob("*")) if file.is_file())
         names = [name for name in files if set(name.parts).isdisjoint(_BUILD_OUTPUT)]
+        names = [name for name in names if not self.sources or name.parts[0] in self.sources]
         for name in names:
             content = (source / name).read_bytes()
             key.update(name.as_posix().encode() + hashlib.sha256(content).digest())

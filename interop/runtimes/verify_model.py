@@ -22,7 +22,8 @@ from interop.runtimes.model_onnx import CannotJudgeError, Original, run_onnxrunt
 Runner = Callable[[Model, list[Array]], tuple[str, list[Array]]]
 """Gives the library that ran, with its version, and the outputs."""
 
-ALWAYS, OPT_IN = ("onnxruntime", "torch", "dl4j"), ("gotch", "torchsharp", "reference")
+ALWAYS = ("onnxruntime", "onnxruntime-jvm", "torch", "dl4j")
+OPT_IN = ("onnxruntime-go", "onnxruntime-dotnet", "gotch", "torchsharp", "reference")
 _ALIASES = {"onnx": "onnxruntime", "jvm": "dl4j", "go": "gotch", "dotnet": "torchsharp"}
 
 
@@ -86,7 +87,11 @@ def _runner(name: str) -> tuple[Runner, list[str]]:
         lacking = [] if find_spec(package) else [f"no {package} (pip install {package})"]
         return _IN_PYTHON[name], lacking
     from interop.runtimes.model_runners import RUNNERS, missing
+    from interop.runtimes.predictors import PREDICTORS
 
+    if name in PREDICTORS:
+        predictor = PREDICTORS[name]()
+        return predictor.run, predictor.missing()
     return RUNNERS[name], missing(name)
 
 

@@ -1,6 +1,4 @@
-// Command interop-predict runs models for "interop verify". Each argument is a folder with
-// model.onnx and inputs.safetensors, to which it adds outputs.safetensors. Tensors are named by
-// their positions. The last line that it prints names the library.
+// Command interop-predict runs models for "interop verify". schemas/verify.md says how.
 package main
 
 import (
