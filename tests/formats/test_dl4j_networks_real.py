@@ -305,9 +305,7 @@ class Cases:
         assert_close(predicted(net, [padded]), model.run(padded))
 
     @pytest.mark.parametrize("masks_itself", [False, True])
-    def test_an_lstm_classifier_from_keras_trains_and_reaches_onnx(
-        self, masks_itself, keras, tmp_path
-    ):
+    def test_a_keras_lstm_trains_and_reaches_onnx(self, masks_itself, keras, tmp_path):
         import onnxruntime
 
         keras.utils.set_random_seed(0)

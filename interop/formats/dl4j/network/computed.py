@@ -16,7 +16,7 @@ from interop.formats.dl4j.network.programs.program import Program, listed
 from interop.formats.dl4j.network.step import Step
 from interop.formats.dl4j.network.vertices import OPERATOR, WEIGHT, Options
 from interop.models import limits
-from interop.models.builder import blank
+from interop.models.builder import UNKNOWN
 from interop.models.graph import Node
 from interop.models.layers import LAYERS, Operator, Recurrent
 from interop.models.layers.base import optional
@@ -63,8 +63,9 @@ def read_weight(step: Step, _: Value) -> Value:
     tensor, builder = step.options["tensor"], step.builder
     limits.require_rank(shape := tensor["shape"])
     require(math.prod(shape) == step.options["nout"], f"its size is not that of {shape}")
-    weights = step.vertex.weights
-    values = weights["weight"].reshape(shape) if weights else blank(shape)
+    if not step.vertex.weights:  # An unsupported layer hides where its block is.
+        return UNKNOWN
+    values = step.vertex.weights["weight"].reshape(shape)
     if tensor["role"] == "constant":
         return builder.constant(values, tensor["dtype"])
     if tensor["role"] == "statistic":

@@ -23,6 +23,10 @@ def network_of(source: Model) -> Network:
         draft.at.update({value: value.name for value in node.outputs})
         if node.output not in heads:
             with refusals.about(node.name, node.layer.kind):
+                is_empty = any(
+                    0 in x.shape for x in (*node.sources, *node.stored.values(), *node.outputs)
+                )
+                require(not is_empty, "it has a tensor without values")
                 if last := write_stock(draft, node):
                     draft.at[node.output] = last
                 else:

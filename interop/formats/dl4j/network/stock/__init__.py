@@ -7,7 +7,7 @@ last, or adds none and gives None.
 from interop.formats.dl4j.network.draft import Draft
 from interop.formats.dl4j.network.stock import images, plain, recurrent
 from interop.models.graph import Node
-from interop.models.layers import Operator, Recurrent
+from interop.models.layers import LAYERS, Operator, Recurrent
 from interop.models.values import Weight
 
 _WRITERS = plain.WRITERS | images.WRITERS | recurrent.WRITERS
@@ -20,6 +20,7 @@ def write_stock(draft: Draft, node: Node) -> str | None:
     roles = {weight.role for weight in node.stored.values()}
     if (
         kind not in _WRITERS
+        or (isinstance(layer, Operator) and kind in LAYERS)
         or isinstance(x, Weight)
         or x in draft.sizes
         or (kind not in _OF_ANY_TYPE and (x.dtype != "float32" or x.rank < 2))

@@ -49,7 +49,8 @@ final class Computation {
           training
               ? Nd4j.rand(DataType.FLOAT, shape).lt(kept).castTo(DataType.FLOAT)
               : Nd4j.ones(DataType.FLOAT, shape);
-      fed.put(noise.factors().variable().name(), training && kept > 0 ? factors.divi(kept) : factors);
+      String name = noise.factors().variable().name();
+      fed.put(name, training && kept > 0 ? factors.divi(kept) : factors);
     }
     fed.remove(ERROR);
     return graph.outputSingle(fed, output.variable().name());
@@ -57,7 +58,8 @@ final class Computation {
 
   /** For the last forward pass: the gradients of those {@code wanted} inputs that have one. */
   Map<Integer, INDArray> backward(INDArray error, List<Integer> wanted) {
-    List<Integer> reached = wanted.stream().filter(i -> output.sources().contains(name(i))).toList();
+    List<Integer> reached =
+        wanted.stream().filter(i -> output.sources().contains(name(i))).toList();
     Map<Integer, INDArray> gradients = new HashMap<>();
     if (reached.isEmpty()) {
       return gradients;

@@ -101,9 +101,10 @@ public final class GeneralLossLayer extends LossLayer {
       }
       int[] order = classesLast();
       int last = order.length - 1;
-      return rows.reshape('c', IntStream.of(order).mapToLong(input::size).toArray())
-          .permute(
-              IntStream.rangeClosed(0, last).map(a -> a == axis ? last : a < axis ? a : a - 1).toArray());
+      long[] sizes = IntStream.of(order).mapToLong(input::size).toArray();
+      IntStream back =
+          IntStream.rangeClosed(0, last).map(a -> a == axis ? last : a < axis ? a : a - 1);
+      return rows.reshape('c', sizes).permute(back.toArray());
     }
 
     private int[] classesLast() {

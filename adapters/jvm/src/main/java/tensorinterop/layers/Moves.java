@@ -75,7 +75,8 @@ final class Moves {
         switch (mode) {
           case "edge" -> i -> Math.min(Math.max(i, 0), size - 1);
           case "wrap" -> i -> Math.floorMod(i, size);
-          default -> i -> size - 1 - Math.abs(Math.floorMod(i, Math.max(2 * size - 2, 1)) - size + 1);
+          default ->
+              i -> size - 1 - Math.abs(Math.floorMod(i, Math.max(2 * size - 2, 1)) - size + 1);
         };
     IntStream cells = IntStream.range(-Math.max(before, 0), size + Math.max(after, 0));
     return x.take(axis, cells.map(inside).toArray());

@@ -37,7 +37,8 @@ final class RunningVertex extends BaseGraphVertex {
   public INDArray doForward(boolean training, LayerWorkspaceMgr workspaces) {
     INDArray result;
     try (MemoryWorkspace none = Nd4j.getWorkspaceManager().scopeOutOfWorkspaces()) {
-      List<INDArray> taken = new ArrayList<>(Arrays.stream(inputs).map(RunningVertex::own).toList());
+      List<INDArray> taken =
+          new ArrayList<>(Arrays.stream(inputs).map(RunningVertex::own).toList());
       if (config.takesMask) {
         // DL4J tells a vertex of new masks, but not that there are none any more.
         boolean masked = mask != null && graph.getInputMaskArrays() != null;

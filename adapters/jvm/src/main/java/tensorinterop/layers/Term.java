@@ -32,7 +32,8 @@ record Term(SDVariable variable, int[] shape, Set<String> sources, double[] lite
   }
 
   static Term placeholder(SameDiff graph, String name, int... shape) {
-    return new Term(graph.placeHolder(name, DataType.FLOAT, stored(shape)), shape, Set.of(name), null);
+    SDVariable variable = graph.placeHolder(name, DataType.FLOAT, stored(shape));
+    return new Term(variable, shape, Set.of(name), null);
   }
 
   static long[] stored(int... shape) {
@@ -52,7 +53,8 @@ record Term(SDVariable variable, int[] shape, Set<String> sources, double[] lite
     int at = first.axis(axis);
     SDVariable[] variables = parts.stream().map(Term::variable).toArray(SDVariable[]::new);
     int size = parts.stream().mapToInt(part -> part.shape[at]).sum();
-    return new Term(first.graph().concat(at, variables), first.with(at, size), sources(parts), null);
+    SDVariable joined = first.graph().concat(at, variables);
+    return new Term(joined, first.with(at, size), sources(parts), null);
   }
 
   SameDiff graph() {
