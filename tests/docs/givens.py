@@ -131,9 +131,8 @@ FILES = {
     **dict.fromkeys(["weights.pt", "weights.dat", "state.pt", "trained.dat"], weights),
     **dict.fromkeys(["a.npy", "b.npy"], lambda path: np.save(path, np.arange(6).reshape(2, 3))),
     "logits.safetensors": logits,
-    **dict.fromkeys(
-        ["net.keras", "net.onnx", "net.zip"], lambda path: interop.write_model(net(), path)
-    ),
+    **dict.fromkeys(["net.keras", "net.onnx"], lambda path: interop.write_model(net(), path)),
+    "net.zip": lambda path: interop.write_model(net().with_losses({"value": "mse"}), path),
     "mlp.onnx": lambda path: interop.write_model(mlp(), path),
     "other.onnx": unsupported_onnx,
     "model.keras": by_keras("mlp/model.keras"),

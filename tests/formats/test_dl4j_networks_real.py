@@ -11,7 +11,7 @@ import pytest
 from conftest import ready
 from dl4j_networks import STOCK, WITH_JAR
 from in_jvm import java, run_cases
-from model_support import assert_close, chain, random_model
+from model_support import assert_close, chain, op, random_model
 
 import interop
 from interop.bridges import jvm
@@ -232,6 +232,18 @@ class Cases:
         if not any(isinstance(node.layer, nn.Dropout) for node in model.nodes):
             stepped = after_torch_step(model, inputs, labels)
             assert_close([trained_values(back)], [trained_values(stepped)])
+
+    def test_a_sequence_may_have_one_step(self, tmp_path):
+        inputs = seeded_inputs(model := MODELS["transformer"](), count=1, length=1)
+        assert_close(
+            outputs := predicted(net := loaded(model, tmp_path), inputs), model.run(*inputs)
+        )
+        fit(net, inputs, labels_for(model, outputs))
+        assert np.isfinite(jvm.to_numpy(net.params())).all()
+
+    def test_a_softmax_may_go_across_the_batch(self, tmp_path):
+        inputs = seeded_inputs(model := chain((2, 3), op("Softmax", axis=0)))
+        assert_close(predicted(loaded(model, tmp_path), inputs), model.run(*inputs))
 
     def test_random_models_run(self, tmp_path):
         for seed in range(100 if IS_LONG else 15):

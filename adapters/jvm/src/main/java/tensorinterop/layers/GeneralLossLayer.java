@@ -12,6 +12,7 @@ import org.deeplearning4j.nn.workspace.ArrayType;
 import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.optimize.api.TrainingListener;
 import org.nd4j.common.primitives.Pair;
+import org.nd4j.linalg.activations.impl.ActivationSoftmax;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.shade.jackson.annotation.JsonProperty;
@@ -19,7 +20,7 @@ import org.nd4j.shade.jackson.annotation.JsonProperty;
 /** A loss for an output of any shape, which may be logits, and may have a weight in the score. */
 @SuppressWarnings("serial")
 public final class GeneralLossLayer extends LossLayer {
-  /** That of the classes. With 0, each example is one number. */
+  /** That of the classes. */
   @JsonProperty private int axis;
 
   /** Whether only the loss sees the activation, and the output is what comes before it. */
@@ -89,14 +90,14 @@ public final class GeneralLossLayer extends LossLayer {
     /** A copy, with a column for each class. Sparse labels may lack that axis. */
     private INDArray rows(INDArray x) {
       INDArray own = x.castTo(dataType);
-      if (axis == 0 || x.rank() < input.rank()) {
+      if (isOfNumbers() || x.rank() < input.rank()) {
         return own.dup('c').reshape('c', x.length(), 1);
       }
       return own.permute(classesLast()).dup('c').reshape('c', -1, x.size(axis));
     }
 
     private INDArray shaped(INDArray rows) {
-      if (axis == 0) {
+      if (isOfNumbers()) {
         return rows.reshape('c', input.shape());
       }
       int[] order = classesLast();
@@ -105,6 +106,11 @@ public final class GeneralLossLayer extends LossLayer {
       IntStream back =
           IntStream.rangeClosed(0, last).map(a -> a == axis ? last : a < axis ? a : a - 1);
       return rows.reshape('c', sizes).permute(back.toArray());
+    }
+
+    /** Whether each example is one number, so that there is no axis of classes. */
+    private boolean isOfNumbers() {
+      return input.rank() == 1 && !(activationFn instanceof ActivationSoftmax);
     }
 
     private int[] classesLast() {
@@ -120,7 +126,7 @@ public final class GeneralLossLayer extends LossLayer {
       if (maskArray.equalShapes(input)) {
         return rows(maskArray);
       }
-      long count = axis == 0 ? input.length() : input.length() / input.size(axis);
+      long count = isOfNumbers() ? input.length() : input.length() / input.size(axis);
       INDArray column = maskArray.castTo(dataType).dup('c').reshape('c', -1, 1);
       return column.broadcast(column.length(), count / column.length()).dup('c').reshape(count, 1);
     }

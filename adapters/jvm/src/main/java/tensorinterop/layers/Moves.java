@@ -54,9 +54,18 @@ final class Moves {
     return parts;
   }
 
-  static Term pad(Term whole, int axis, int before, int after, String mode, Term fill) {
-    int cut = Math.max(-before, 0);
-    Term x = whole.slice(axis, cut, whole.size(axis) - cut + Math.min(after, 0), 1);
+  /** Negative padding cuts cells off. */
+  static Term pad(Term x, int axis, int before, int after, String mode, Term fill) {
+    int start = Math.max(-before, 0);
+    if (mode.equals("constant")) {
+      return grow(x, axis, before, after, mode, fill)
+          .slice(axis, start, x.size(axis) + before + after, 1);
+    }
+    Term rest = x.slice(axis, start, x.size(axis) - start + Math.min(after, 0), 1);
+    return grow(rest, axis, before, after, mode, fill);
+  }
+
+  private static Term grow(Term x, int axis, int before, int after, String mode, Term fill) {
     int size = x.size(axis);
     if (before <= 0 && after <= 0) {
       return x;

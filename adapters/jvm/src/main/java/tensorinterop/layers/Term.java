@@ -207,6 +207,9 @@ record Term(SDVariable variable, int[] shape, Set<String> sources, double[] lite
     IntStream kept = IntStream.range(0, rank()).filter(a -> Arrays.binarySearch(gone, a) < 0);
     int[] sizes = shape.clone();
     Arrays.stream(gone).forEach(axis -> sizes[axis] = 1);
+    if (Arrays.equals(sizes, shape)) {
+      return this; // ND4J fails on a reduction of single values.
+    }
     Term rows =
         permute(IntStream.concat(kept, Arrays.stream(gone)).toArray())
             .reshape(count(sizes), count(shape) / count(sizes));
