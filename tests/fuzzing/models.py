@@ -142,7 +142,7 @@ def _keras_pairs(folder):
 def _dl4j(folder):
     seeds = _copies("dl4j_models/*.zip", folder, checksummed=True)
     yield from (seed for seed in seeds if seed.path.stem != "unsupported")
-    for name in ("bidirectional", "one_axis", "transposed", "recurrent", "se_tower"):
+    for name in ("bidirectional", "other_windows", "transposed", "recurrent", "se_tower"):
         write_model((STOCK | WITH_JAR)[name](), folder / f"{name}.zip")
         yield Seed(folder / f"{name}.zip", checksummed=True)
 
