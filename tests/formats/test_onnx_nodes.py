@@ -14,12 +14,9 @@ from interop.models.tolerance import gap
 from interop.runtimes.model_onnx import run_onnxruntime
 from interop.runtimes.verify_model import run_torch
 
-
 BEYOND_PYTORCH = {
-    "test_constant_pad_negative_pads": "it raises on cutting more than the axis has",
     "test_reduce_max_empty_set": "it raises on the maximum of nothing",
     "test_reduce_min_empty_set": "it raises on the minimum of nothing",
-    "test_lrn_float16_large_values": "its squares overflow float16",
 }
 
 

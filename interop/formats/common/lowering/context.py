@@ -101,7 +101,7 @@ class Lowering:
 
     def optional(self, index: int) -> Tensor | None:
         value = optional(self._node.inputs, index)
-        return value and self.tensor(value)
+        return self.tensor(value) if value else None
 
     def weight(self, name: str) -> Tensor | None:
         """One of the layer's own, if it has it."""

@@ -1,7 +1,6 @@
 """Operators that change shapes, cut and join. What they do to sizes is followed as numbers."""
 
 import math
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,7 @@ def _shape(low: Lowering, node: Node) -> Tensor:
 
 
 def _size(low: Lowering, node: Node) -> Tensor:
-    low.follow(count := math.prod(low.sizes(node.input)))  # type: ignore[type-var]
+    low.follow(count := math.prod(low.sizes(node.input)))
     return low.scalar(count, "int64")
 
 
@@ -108,7 +107,9 @@ def _split(low: Lowering, node: Node) -> list[Tensor]:
         whole = low.size(node.input, axis)
         each = low.count("length", (whole + (count - 1)) // count)
         lengths = [*[each] * (count - 1), whole - each * (count - 1)]
-    starts = accumulate(lengths[:-1], lambda a, b: low.count("start", a + b), initial=0)  # type: ignore[arg-type]
+    starts: list[Whole] = [0]
+    for length in lengths[:-1]:
+        starts.append(low.count("start", starts[-1] + length))
     return [low.input().then("narrow", axis, *part) for part in zip(starts, lengths, strict=True)]
 
 
