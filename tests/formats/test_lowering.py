@@ -52,7 +52,8 @@ def test_training_keeps_tied_weights_tied_and_frozen_ones_frozen():
     model = models()["tied_and_frozen"]
     module, inputs = model.to_torch().train(), seeded_inputs(model)
     sum(y.square().mean() for y in module(*map(torch.from_numpy, inputs))).backward()
-    torch.optim.SGD(module.parameters(), 0.1).step()
+    for weight in module.parameters():  # An optimizer takes seconds to import.
+        weight.data -= 0 if weight.grad is None else 0.1 * weight.grad
     trained = model.with_weights(module.state_dict())  # This refuses tied keys that differ.
     for key, weight in model.weights.items():
         stays = weight.role == "frozen" or key.startswith("still.")
