@@ -54,9 +54,18 @@ final class Moves {
     return parts;
   }
 
-  static Term pad(Term whole, int axis, int before, int after, String mode, Term fill) {
-    int cut = Math.max(-before, 0);
-    Term x = whole.slice(axis, cut, whole.size(axis) - cut + Math.min(after, 0), 1);
+  /** Negative padding cuts cells off. */
+  static Term pad(Term x, int axis, int before, int after, String mode, Term fill) {
+    int start = Math.max(-before, 0);
+    if (mode.equals("constant")) {
+      return grow(x, axis, before, after, mode, fill)
+          .slice(axis, start, x.size(axis) + before + after, 1);
+    }
+    Term rest = x.slice(axis, start, x.size(axis) - start + Math.min(after, 0), 1);
+    return grow(rest, axis, before, after, mode, fill);
+  }
+
+  private static Term grow(Term x, int axis, int before, int after, String mode, Term fill) {
     int size = x.size(axis);
     if (before <= 0 && after <= 0) {
       return x;
@@ -75,7 +84,8 @@ final class Moves {
         switch (mode) {
           case "edge" -> i -> Math.min(Math.max(i, 0), size - 1);
           case "wrap" -> i -> Math.floorMod(i, size);
-          default -> i -> size - 1 - Math.abs(Math.floorMod(i, Math.max(2 * size - 2, 1)) - size + 1);
+          default ->
+              i -> size - 1 - Math.abs(Math.floorMod(i, Math.max(2 * size - 2, 1)) - size + 1);
         };
     IntStream cells = IntStream.range(-Math.max(before, 0), size + Math.max(after, 0));
     return x.take(axis, cells.map(inside).toArray());
