@@ -267,7 +267,7 @@ def test_the_wrong_file_in_either_place(unpack):
     with pytest.raises(InteropError, match=r"weights for 3 layers .* but the model has 5"):
         read_model(mlp / "model.json", named / "weights.h5")
     h5py.File(mlp / "weights.h5", "w").close()
-    with pytest.raises(InteropError, match="expected Keras weights"):
+    with pytest.raises(InteropError, match="HDF5 file with no sign of a model"):
         read_model(mlp / "model.json", mlp / "weights.h5")
 
 
