@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import ClassVar
 
 from interop.runtimes.cache import moved_from_home, unless_set
 from interop.runtimes.process import Command
@@ -17,7 +18,7 @@ class Jvm(Runtime):
     tensor_routes = ("safetensors", "dl4j")
     lacking_dtypes = ("complex64",)
     toolchains = (JDK, MAVEN)
-    bridge = ("jpype", "jpype1")
+    bridge: ClassVar[tuple[str, str] | None] = ("jpype", "jpype1")
 
     def environment(self) -> dict[str, str]:
         return {"JAVA_HOME": str(self.tools[JDK].home)}
@@ -54,7 +55,7 @@ class Dotnet(Runtime):
     export = "torchsharp"
     tensor_routes = ("safetensors", "torchsharp")
     toolchains = (DOTNET,)
-    bridge = ("pythonnet", "pythonnet")
+    bridge: ClassVar[tuple[str, str] | None] = ("pythonnet", "pythonnet")
 
     def environment(self) -> dict[str, str]:
         moved = unless_set(
