@@ -1,0 +1,1 @@
+"""Arrow's IPC files, a message at a time."""

@@ -1,0 +1,1 @@
+"""libtorch's archives, which PyTorch and gotch both write."""

@@ -1,0 +1,1 @@
+"""ONNX's messages, which Syft uses too."""

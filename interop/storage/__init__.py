@@ -1,0 +1,1 @@
+"""Where bytes lie and how they are packed: places, staged output, archives and text."""
