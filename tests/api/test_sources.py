@@ -51,7 +51,7 @@ def test_a_source_that_is_replaced_meanwhile_is_not_marked_done(tmp_path):
 
 
 @pytest.mark.parametrize("earlier", [[], [0]])
-@pytest.mark.parametrize("empty", [b"", gzip.compress(b"")])
+@pytest.mark.parametrize("empty", [b"", gzip.compress(b"")], ids=["nothing", "gzip"])
 def test_a_chunk_that_was_empty_is_taken_up_once_it_is_filled(tmp_path, earlier, empty):
     chunks, run = add_chunks(tmp_path / "chunks", earlier), tmp_path / "run"
     if earlier:
