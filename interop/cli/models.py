@@ -76,7 +76,7 @@ def diff(
     **options: Any,
 ) -> bool:
     """`weights` go onto A if it has none of its own, and otherwise onto B."""
-    from interop.api.examples import examples_in
+    from interop.api.trial_inputs import examples_in
     from interop.models.comparison import compare, too_steady
     from interop.models.examples import EXAMPLES
 
@@ -129,7 +129,7 @@ def verify(
     as_json: bool,
     **options: Any,
 ) -> bool:
-    from interop.api.examples import examples_in
+    from interop.api.trial_inputs import examples_in
     from interop.runtimes.verify_model import Source
     from interop.runtimes.verify_model import verify as run_verification
 

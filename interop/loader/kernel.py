@@ -13,6 +13,7 @@ WORD_BITS = 32
 
 _LINE_BYTES = 64
 _VALUES_AHEAD = 800
+_ROWS_AHEAD, _RUN = 4, 64
 
 
 @helper
@@ -86,3 +87,22 @@ def gather(values: Array, rows: Array, symmetries: Array, sources: Array, out: A
         record, source, target = values[rows[index]], sources[symmetries[index]], out[index]
         for at in range(len(source)):
             target[numba.uint64(at)] = record[source[numba.uint64(at)]]
+
+
+@kernel
+def widen(values: Array, rows: Array, out: Array) -> None:
+    """Those rows end to end, in the type of `out`. A later row is fetched meanwhile."""
+    size = values.shape[1]
+    whole = size - size % _RUN
+    for index in range(len(rows)):
+        record, target = values[rows[index]], out[index * size :]
+        later = values[rows[min(index + _ROWS_AHEAD, len(rows) - 1)]]
+        for first in range(0, whole, _RUN):
+            for line in range(0, _RUN, _LINE_BYTES // values.itemsize):
+                prefetch(later, first + line)
+            for at in range(_RUN):  # A fixed count, so that it is unrolled.
+                target[numba.uint64(first + at)] = record[numba.uint64(first + at)]
+        prefetch(later, whole)
+        prefetch(later, size - 1)
+        for at in range(whole, size):
+            target[numba.uint64(at)] = record[numba.uint64(at)]

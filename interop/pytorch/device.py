@@ -12,8 +12,8 @@ from interop.loader.batch import Batch
 class Expander:
     """Does on a device what the loader's kernels do."""
 
-    def __init__(self, assembler: Assembler, stored: str, device: torch.device) -> None:
-        self._stored, self._shape, self._device = stored, assembler.shape, device
+    def __init__(self, assembler: Assembler, device: torch.device) -> None:
+        self._shape, self._device = assembler.shape, device
         self._dtype = getattr(torch, assembler.dtype.name)
         self._planes, self._moves = (
             torch.from_numpy(sources.astype(np.int64)).to(device)
@@ -26,9 +26,9 @@ class Expander:
         is_cuda = self._device.type == "cuda"
         batch = (batch.pin_memory() if is_cuda else batch).to(self._device, non_blocking=is_cuda)
         planes, policy, symmetry = batch.planes, batch.policy, batch.symmetry.long()
-        if self._stored == "bool":
+        if planes.shape[1] < self._planes.shape[1]:  # The bytes of a record tell its type.
             planes = (planes[:, :, None] >> self._shifts & 1).flatten(1)
-        elif self._stored == "float32":
+        elif planes.shape[1] > self._planes.shape[1]:
             planes = planes.view(torch.float32)
         planes = planes.gather(1, self._planes[symmetry]).to(self._dtype).view(-1, *self._shape)
         if policy.ndim == 2:

@@ -150,7 +150,7 @@ def test_symmetries_only_where_the_encoding_allows():
     assert used(raw.with_encoding("leela"), symmetries=False) == 1
     with pytest.raises(InteropError, match="do not hold in the chess encoding"):
         used(chess, symmetries=True)
-    with pytest.raises(InteropError, match=r"need planes \[C,N,N\]"):
+    with pytest.raises(InteropError, match="need an N x N board"):
         used(records(), symmetries=True)
 
 

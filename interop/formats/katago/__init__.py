@@ -1,6 +1,6 @@
-"""KataGo's training rows and networks. Read only."""
+"""KataGo's training rows and networks."""
 
-from interop.formats.common.declaration import SKIP_BAD, Form, Format, Option, Verb
+from interop.formats.common.declaration import SKIP_BAD, Form, Format, Option, Shape, Verb
 from interop.formats.common.probe import Probe
 
 PLANES, INPUTS = "binaryInputNCHWPacked", "globalInputNC"
@@ -21,9 +21,14 @@ FORMAT = Format(
     "KataGo's training rows and networks",
     Form(
         "records",
-        Verb("records.read", (SKIP_BAD,)),
+        Verb("reader.read", (SKIP_BAD,)),
+        Verb(
+            "writer.write",
+            (Option("shard_size", int, None, "Rows in a file of several: 8,192 by default."),),
+        ),
         suffixes=(".npz", ".gz", ".tar", ".tgz"),
         recognise=_recognise,
+        shape=Shape.EITHER,
         is_packable=True,
     ),
     Form(

@@ -1,6 +1,6 @@
-"""Leela Chess Zero's chunks and networks. Read only."""
+"""Leela Chess Zero's chunks and networks."""
 
-from interop.formats.common.declaration import SKIP_BAD, Form, Format, Match, Verb
+from interop.formats.common.declaration import SKIP_BAD, Form, Format, Match, Option, Shape, Verb
 from interop.formats.common.probe import Probe
 
 NET_MARK = b"\x0d\xc0\x01\0\0"
@@ -21,9 +21,14 @@ FORMAT = Format(
     "Leela Chess Zero's chunks and networks",
     Form(
         "records",
-        Verb("records.read", (SKIP_BAD,)),
+        Verb("reader.read", (SKIP_BAD,)),
+        Verb(
+            "writer.write",
+            (Option("shard_size", int, None, "Records in a chunk of several: a game by default."),),
+        ),
         suffixes=(".gz", ".tar", ".tgz"),
         recognise=_recognise,
+        shape=Shape.EITHER,
         is_packable=True,
     ),
     Form(

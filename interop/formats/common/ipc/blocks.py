@@ -20,7 +20,7 @@ _BUFFER = struct.Struct("<qq")
 
 # The numbers of the fields in Arrow's FlatBuffers tables.
 _DICTIONARIES, BATCHES = 2, 3  # Footer
-_HEADER_TYPE, _HEADER = 1, 2  # Message
+_HEADER_TYPE, _HEADER, _BODY_LENGTH = 1, 2, 3  # Message
 _DATA = 1  # DictionaryBatch
 _LENGTH, _BUFFERS, _COMPRESSION = 0, 2, 3  # RecordBatch
 _DICTIONARY_BATCH, _RECORD_BATCH = 2, 3
@@ -93,6 +93,21 @@ def rows_of(file: pa.NativeFile, block: Block, row_bits: int = 1) -> int:
     return rows
 
 
+def rows_of_stream(file: pa.NativeFile) -> int:
+    """It also finds every batch and dictionary of a stream to be within the limit."""
+    rows = position = 0
+    while position < file.size() and (size := _number("<i", _read(file, position + 4, 4), 0)):
+        message = Table.root(_read(file, position + 8, size))
+        block = Block(position, 8 + size, message.number(_BODY_LENGTH, "<q"))
+        if block.body < 0 or (position := sum(block)) > file.size():
+            raise pa.ArrowInvalid("a batch lies outside it")
+        kind = message.number(_HEADER_TYPE, "<B")
+        if kind in (_DICTIONARY_BATCH, _RECORD_BATCH):
+            _require_bounded(_inflated_size(file, block))
+            rows += rows_of(file, block) if kind == _RECORD_BATCH else 0
+    return rows
+
+
 def describe(file: pa.NativeFile) -> tuple[pa.Schema, list[Block]]:
     """The schema, and where the record batches lie."""
     schema, blocks = pa.ipc.open_file(file).schema, _batch_blocks(file)
@@ -113,6 +128,18 @@ def read_batch(file: pa.NativeFile, blocks: list[Block], number: int) -> pa.Reco
         raise pa.ArrowInvalid(f"it lacks batch {number}")
     _require_bounded(_inflated_size(file, blocks[number]))
     return pa.ipc.open_file(file, options=_ON_THIS_THREAD).get_batch(number)
+
+
+def read_message(message: pa.Buffer, schema: pa.Schema) -> pa.RecordBatch:
+    """A batch of a stream, which is not yet validated."""
+    view = memoryview(message)
+    metadata = 8 + _number("<i", view, 4)
+    if not 8 < metadata <= len(view):
+        raise pa.ArrowInvalid("a batch's metadata lies outside it")
+    if _header(bytes(view[:metadata])).position(_COMPRESSION):
+        block = Block(0, metadata, len(view) - metadata)
+        _require_bounded(_inflated_size(pa.BufferReader(message), block))
+    return pa.ipc.read_record_batch(message, schema)
 
 
 def _require_body_to_agree(file: pa.NativeFile, schema: pa.Schema, blocks: list[Block]) -> None:
