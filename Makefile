@@ -5,7 +5,7 @@ SAMPLES ?= ../shared/samples
 # The tests start hundreds of interpreters, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-docs test-gotch test-store lint browser engine fuzz bench
+.PHONY: setup demo test test-docs test-gotch test-long test-store lint browser engine fuzz bench
 
 setup: .venv/has-dev
 	$(BIN)/interop doctor --install
@@ -24,6 +24,9 @@ test-docs: setup engine
 test-gotch: setup
 	$(BIN)/python -m interop.runtimes.gotch > /dev/null
 	INTEROP_TEST_GOTCH=1 $(BIN)/pytest tests/formats/test_gotch_real.py tests/formats/test_generated_models.py
+
+test-long:
+	INTEROP_TEST_LONG=1 $(MAKE) test
 
 test-store: setup
 	INTEROP_TEST_EVERY_REQUEST=1 $(BIN)/pytest --numprocesses 2 tests/storage/test_upload.py

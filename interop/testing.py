@@ -21,6 +21,8 @@ def assert_equal(a: object, b: object, atol: float = 0, rtol: float = 0) -> None
 
     Each is a path; a tensor of NumPy, torch, Arrow, ND4J or .NET, or a mapping of names to such;
     or `Records`, `Examples`, `Sequences`, a DL4J data set or a `Model`. `rtol` is relative to `b`.
+
+        interop.testing.assert_equal("weights.pt", "weights.dat", atol=1e-6)
     """
     __tracebackhide__ = True  # For pytest, which then points at the caller's line.
     if found := _differences(_opened(a), _opened(b), atol, rtol):

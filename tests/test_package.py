@@ -5,6 +5,7 @@ import zipfile
 
 from support import ROOT
 
+import interop
 from interop.runtimes.languages import RUNTIMES
 
 
@@ -29,3 +30,8 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     assert printed.count("3,559   equal\n") == 2 * len(ready)
     assert printed.count("512   equal\n") == len(ready)
     assert printed.count("equal: 3,559 records") == 3
+
+
+def test_each_public_call_has_an_example():
+    calls = [getattr(interop, name) for name in interop.__all__ if not name.endswith("Error")]
+    assert not [call for call in calls if callable(call) and "interop." not in call.__doc__]

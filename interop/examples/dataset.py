@@ -21,6 +21,8 @@ class Examples(FixedTable[ExampleLayout]):
     """Inputs and targets of any fixed shape, with masks, classes and extra columns.
 
     Get them from `interop.read_examples`, or from one of the `from_` methods.
+
+        data = interop.Examples.from_arrays(inputs={"x": images}, targets={"y": labels})
     """
 
     notes: Sequence[str] = ()

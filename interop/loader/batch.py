@@ -46,7 +46,11 @@ class _Movable:
 
 @dataclass
 class Batch(_Movable):
-    """A batch of records. `inputs`, `targets` and `masks` are as in an `ExampleBatch`."""
+    """A batch of records. `inputs`, `targets` and `masks` are as in an `ExampleBatch`.
+
+    for batch in interop.Loader(records, 256):
+        batch.planes, batch.policy, batch.policy_mask, batch.outcome, batch.outcome_mask
+    """
 
     planes: Any
     policy: Any
@@ -81,7 +85,11 @@ class Batch(_Movable):
 
 @dataclass
 class ExampleBatch(_Movable):
-    """A batch of examples or sequences."""
+    """A batch of examples or sequences.
+
+    for batch in interop.Loader(examples, 64):
+        batch.inputs["x"], batch.targets["y"], batch.masks
+    """
 
     inputs: dict[str, Any]
     targets: dict[str, Any]

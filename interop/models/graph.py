@@ -78,7 +78,10 @@ class Node:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A network with its weights. Inputs and outputs are in its source's own layout."""
+    """A network with its weights. Inputs and outputs are in its source's own layout.
+
+    policy, value = interop.read_model("net.onnx").run(planes)
+    """
 
     inputs: tuple[Value, ...]
     nodes: tuple[Node, ...]

@@ -35,6 +35,8 @@ class Records(FixedTable[Layout]):
     """Training records. Files are read when values are asked for, a batch at a time.
 
     Get one from `interop.read_records`, `Records.from_arrays` or `Records.from_arrow`.
+
+        records = interop.Records.from_arrays(planes, policy, outcome, game=games)
     """
 
     def __init__(self, layout: Layout, parts: Sequence[Part], may_widen: bool = False) -> None:

@@ -13,7 +13,10 @@ from interop.records.layout import FixedLayout
 
 @dataclass(frozen=True)
 class Digest:
-    """SHA-256 per column, in hexadecimal. `str()` gives the one for the whole dataset."""
+    """SHA-256 per column, in hexadecimal. `str()` gives the one for the whole dataset.
+
+    assert records.digest() == interop.read_records("copy.parquet").digest()
+    """
 
     records: int
     columns: Mapping[str, str]

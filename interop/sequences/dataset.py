@@ -32,6 +32,8 @@ class Sequences(Table[Layout]):
     """Sequences of unequal lengths. They are padded only when tensors are asked for.
 
     Get them from `interop.read_sequences`, or from one of the `from_` methods.
+
+        sequences = interop.Sequences.from_ragged([np.ones((3, 2)), np.ones((5, 2))])
     """
 
     def __init__(self, layout: Layout, parts: Sequence[Part]) -> None:

@@ -58,6 +58,8 @@ def convert_to_shards(
     """Convert sources into a folder of Arrow shards, doing only what the folder still lacks.
 
     `format` and `options` are those of `read_records`. `docs/scale.md` has the rest.
+
+        added = interop.convert_to_shards("chunks/", "run", skip_bad=True).added
     """
     wanted = as_encoding(encoding) if encoding else None
     recipe = Recipe(wanted, options, Selection(drop), 0, compression, shard_size)

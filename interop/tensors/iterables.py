@@ -16,6 +16,8 @@ class Scalars:
     """The values of a 1-D tensor as `int64` or `float64`. It is a Python iterator too.
 
     Any other rank or `kind`, and a value that `kind` would change, is an error here and not later.
+
+        total = sum(interop.Scalars(np.arange(5), "int64"))
     """
 
     def __init__(self, tensor: object, kind: object = "float64") -> None:
@@ -49,6 +51,8 @@ def from_iterable(items: Iterable[Any], dtype: object = None) -> Array:
     """A 1-D tensor of numbers, or batches joined along their first axis. No value is changed.
 
     Without `dtype`, batches must be of one type, and numbers get the one that holds them all.
+
+        squares = interop.from_iterable(n * n for n in range(5))
     """
     remaining = iter(items)
     pieces = []

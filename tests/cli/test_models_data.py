@@ -29,6 +29,9 @@ def test_records_find_what_only_real_positions_show(cli, tmp_path, net):
     planes = interop.read_records(DEMO).to_numpy()["planes"]
     np.save(tmp_path / "black.npy", planes[planes[:, 16, 0, 0] == 1][:5])
     assert "on 5 examples" in cli("diff", net, blacks, "--data", tmp_path / "black.npy").out
+    examples = interop.Examples.from_arrays({"x": planes[:7]}, {"y": np.arange(7)})
+    interop.write_examples(examples, tmp_path / "seven.arrow")
+    assert "on 7 examples" in cli("diff", net, net, "--data", tmp_path / "seven.arrow").out
 
 
 def test_verify_runs_on_them(cli, net):
