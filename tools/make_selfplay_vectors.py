@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +24,9 @@ ROLES = {
 }
 
 
-def symmetric(symmetries, dtype, height, width, moves, count=5):
-    def numbers(kind, *shape, top=100):
-        return RANDOM.integers(0, top, (count, *shape)).astype(kind)
+def symmetric(symmetries: Any, dtype: str, height: int, width: int, moves: int) -> Records:
+    def numbers(kind: str, *shape: int, top: int = 100) -> Any:
+        return RANDOM.integers(0, top, (5, *shape)).astype(kind)
 
     points = height * width
     return Records.from_arrays(
@@ -48,12 +49,12 @@ def symmetric(symmetries, dtype, height, width, moves, count=5):
     )
 
 
-def write_symmetries(folder):
+def write_symmetries(folder: Path) -> None:
     tables = [
         {"points": RANDOM.permutation(12), "moves": RANDOM.permutation(5), "planes": [1, 2, 0]},
         {"points": RANDOM.permutation(12), "moves": RANDOM.permutation(5)},
     ]
-    cases = {
+    cases: dict[str, tuple[Any, str, int, int, int]] = {
         "mirror-columns": ("mirror", "bool", 6, 7, 7),
         "mirror-columns-pass": ("mirror", "u1", 3, 4, 5),
         "mirror-points-pass": ("mirror", "bool", 5, 5, 26),
@@ -78,14 +79,14 @@ def write_symmetries(folder):
             turned[f"{number}.policy"] = data["policy"][:, sources.moves[number]]
             for column in records.layout.extras:
                 values = data[column.name]
-                if (role := role_of(column, encoding, geometry)) != "fixed":
+                if (role := role_of(column, encoding, geometry)) and role != "fixed":
                     turn = Turn.of(role, column, geometry, sources)
                     values = turn(values, np.full(len(values), number))
                 turned[f"{number}.{column.name}"] = values
         interop.write_tensors(turned, folder / f"{name}.safetensors")
 
 
-def rules():
+def rules() -> dict[str, Any]:
     windows = [
         {"planes": dtype, "shape": shape, "moves": moves}
         | {"window": default_window(Column("planes", dtype, shape).cell_bytes + 4 * moves + 4)}
@@ -124,11 +125,11 @@ def rules():
     return {"windows": windows, "roles": roles}
 
 
-def write_buffer(folder):
+def write_buffer(folder: Path) -> dict[str, Any]:
     encoding, ids = Encoding("connect3", symmetries="mirror"), iter(range(1000))
     a, b, c = (RecordWriter(folder, encoding=encoding, append=True) for _ in range(3))
 
-    def play(writer, rows, top=2):
+    def play(writer: RecordWriter, rows: int, top: int = 2) -> None:
         planes = RANDOM.integers(0, top, (rows, 2, 3, 5), np.uint8)
         policy, outcome = RANDOM.integers(0, 8, (rows, 5)) / 8, RANDOM.choice([-1, 1, np.nan], rows)
         writer.write(planes, policy, outcome, id=np.array([next(ids) for _ in range(rows)], "f4"))
@@ -150,11 +151,8 @@ def write_buffer(folder):
     torn = folder / f"log-{_last_writer(folder)}-1"
     for writer in (a, b, c):
         writer.close()
-    for suffix, cut in ((".arrows", 0), (".index", 20)):
-        file = torn.with_suffix(suffix)
-        file.write_bytes(file.read_bytes()[: file.stat().st_size - cut])
-    with torn.with_suffix(".arrows").open("r+b") as file:
-        file.truncate(file.seek(0, 2) - 11)
+    for file, cut in ((torn.with_suffix(".arrows"), 11), (torn.with_suffix(".index"), 20)):
+        file.write_bytes(file.read_bytes()[:-cut])
     torn.with_suffix(".open").touch()
 
     writes, records = Writes.of(folder), interop.read_records(folder)
@@ -172,18 +170,18 @@ def write_buffer(folder):
     }
 
 
-def _last_writer(folder):
+def _last_writer(folder: Path) -> str:
     return f"{Writes.of(folder).entries['writer'][-1]:016x}"
 
 
-def main(folder):
+def main(folder: Path) -> None:
     write_symmetries(folder / "symmetries")
     for name, cases in {"symmetries": rules(), "buffer": write_buffer(folder / "buffer")}.items():
         (folder / f"{name}.json").write_text(_by_lines(cases))
 
 
-def _by_lines(content):
-    def lines(value):
+def _by_lines(content: dict[str, Any]) -> str:
+    def lines(value: Any) -> str:
         if not isinstance(value, list):
             return json.dumps(value)
         return "[\n" + ",\n".join(f"  {json.dumps(each)}" for each in value) + "\n ]"

@@ -70,7 +70,7 @@ class Assembler:
         return self._batch(parts, planes, np.concatenate([p.window.policy[p.rows] for p in parts]))
 
     def _require_room(self, stored: str) -> None:
-        if (stored, self.dtype) == ("float32", np.uint8):
+        if stored == "float32" and self.dtype == np.uint8:
             raise InteropError("these planes are float32, which uint8 cannot hold")
 
     def _fill_planes(self, picks: Picks, memory: Array) -> None:

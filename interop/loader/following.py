@@ -23,7 +23,7 @@ def opened_buffer(source: Any) -> Opened:
         source = records_of(Writes.of(local_buffer(source)))
     if not isinstance(opened := source.reopen, Opened):
         raise InteropError("follow= needs a replay buffer as it was opened; give its folder")
-    return opened._replace(writes=replace(opened.writes[:0], segments=[]))
+    return replace(opened, writes=replace(opened.writes[:0], segments=[]))
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,6 @@ class Following:
         first = self.opened.writes.layout
         if writes.layout.with_planes(first.planes.dtype) != first:
             raise InteropError(f"{writes.folder}: it is now another buffer; make a new loader")
-        reader = self.reader_of(records := self.opened._replace(writes=writes)())
+        reader = self.reader_of(records := replace(self.opened, writes=writes)())
         order = replace(self.order, records=len(records))
         return replace(self.settings, order=order, reader=reader, repeats=1)

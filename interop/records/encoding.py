@@ -94,7 +94,8 @@ class Encoding:
                     tables = stored.get("tables")
                     if facts.get("symmetries") == "tables" and isinstance(tables, list):
                         facts["symmetries"] = list(map(Table.of, tables))
-                    return cls(name, planes, columns=roles, **facts)
+                    names = None if planes is None else tuple(planes)
+                    return cls(name, names, columns=roles, **facts)
         raise InteropError(
             f"expected an encoding with a name, all in strings, found {stored!r:.80}"
         )

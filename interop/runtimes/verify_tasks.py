@@ -40,7 +40,13 @@ Described = list[dict[str, Any]]
 
 _LOADER_SETTINGS: dict[str, Any] = {"batch_size": 64, "seed": 1, "window": 8192}
 _LOADER_BATCHES = 8
-_LOADER_DEFAULTS = {"shuffle": True, "sample": 1.0, "rank": 0, "world_size": 1, "drop_last": False}
+_LOADER_DEFAULTS: dict[str, Any] = {
+    "shuffle": True,
+    "sample": 1.0,
+    "rank": 0,
+    "world_size": 1,
+    "drop_last": False,
+}
 _EXPORT_BYTES = 1 << 27
 
 

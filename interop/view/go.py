@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from interop.records.dense import Array
-from interop.records.encoding import KATAGO, LEELA, MINIGO_AGZ, MINIGO_MLPERF07
+from interop.records.encoding import KATAGO, LEELA, MINIGO_AGZ, MINIGO_MLPERF07, geometry_of
 from interop.records.layout import Column, Layout
 from interop.view.game import Board, Game, Move, Record
 
@@ -117,8 +117,9 @@ class KataGo(Go):
 
 
 def _is_square(layout: Layout) -> bool:
-    """The layout itself holds such an encoding to N x N planes and N*N+1 moves."""
-    return layout.encoding.symmetries == "dihedral" and layout.planes.shape[1] <= _LARGEST
+    geometry = geometry_of(layout.planes.shape, layout.columns[1].size)
+    is_go = layout.encoding.symmetries == "dihedral" and geometry.is_square_with_pass
+    return is_go and geometry.height <= _LARGEST
 
 
 def _extent(on_board: Array) -> range:

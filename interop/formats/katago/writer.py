@@ -41,7 +41,7 @@ def write(
     own = rows.layout_of(rows.arrays_of(nothing, nothing["global_targets"].shape[1], True))
     require_columns(_WHAT, layout, own, ())
     pieces = _pieces(layout, own, rebatch(batches, chunk_size(target, shard_size)))
-    pieces = chain([next(pieces, None) or rows.arrays_of(nothing, 64, False)], pieces)
+    pieces = chain([next(pieces, rows.arrays_of(nothing, 64, False))], pieces)
     if not is_one_chunk(target):
         write_files(_as_files(pieces, target.path.with_name(".chunk.npz")), target)
         return

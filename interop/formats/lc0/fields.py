@@ -88,9 +88,10 @@ def layout_of(input_format: int) -> Layout:
 def _places(column: Column, version: int) -> tuple[Array, Array]:
     """Which of the column's bytes that version has, and where they lie in its records."""
     places: list[int] = []
+    fields: Any = RECORD_TYPES[version].fields
     for name in _KEPT[column]:
-        size, own = RECORD_TYPES[7][name].itemsize, (RECORD_TYPES[version].fields or {}).get(name)
-        places += range(own[1], own[1] + size) if own else [-1] * size
+        size = RECORD_TYPES[7][name].itemsize
+        places += range(fields[name][1], fields[name][1] + size) if name in fields else [-1] * size
     present = np.flatnonzero(np.array(places) >= 0)
     return present, np.array(places)[present]
 

@@ -1,6 +1,7 @@
 """A buffer's writes as lazy records."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -48,7 +49,8 @@ def records_of(writes: Writes, skip_bad: bool = False, checksums: bool = True) -
     return records
 
 
-class Opened(NamedTuple):
+@dataclass(frozen=True)
+class Opened:
     """Calling it gives the same records in any process, however the buffer has grown."""
 
     writes: Writes
@@ -56,10 +58,11 @@ class Opened(NamedTuple):
     checksums: bool
 
     def __call__(self) -> Records:
-        return records_of(*self)
+        return records_of(self.writes, self.skip_bad, self.checksums)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return partial, (_viewed, self.writes.folder, self.writes.view(), *self[1:])
+        folder, view = self.writes.folder, self.writes.view()
+        return partial, (_viewed, folder, view, self.skip_bad, self.checksums)
 
 
 def _viewed(folder: Path, view: View, skip_bad: bool, checksums: bool) -> Records:
