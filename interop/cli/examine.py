@@ -9,6 +9,7 @@ import typer
 
 from interop.api.options import READING
 from interop.cli.options import (
+    Data,
     Dataset,
     From,
     Json,
@@ -93,6 +94,7 @@ def diff(
     as_json: Json = False,
     kind: Kind = None,
     seed: Seed = None,
+    data: Data = None,
     **options: Any,
 ) -> None:
     """Compare records, examples, tensors, sequences or models, in any formats.
@@ -100,6 +102,7 @@ def diff(
     The exit status is 0 if they are equal, 1 if they differ, and 2 after an error.
     """
     options |= {} if seed is None else {"seed": seed}
+    options |= {} if data is None else {"data": data}
     sides = [(a, from_a), (b, from_b)]
     found = [form_of(*side, kind, options) for side in sides]
     if {form.kind for form in found} == {"examples", "tensors"}:

@@ -16,6 +16,7 @@ from interop.formats.common.chunk_files import (
     write_chunks,
 )
 from interop.formats.lc0 import fields
+from interop.formats.lc0.inputs import INPUT_FORMATS
 from interop.records.dense import Array, to_dense
 from interop.records.layout import Layout
 from interop.storage.staging import Target
@@ -27,7 +28,7 @@ _HOME_RANKS = [255, 255, 0, 0, 0, 0, 255, 255]
 def write(
     layout: Layout, batches: Iterable[pa.RecordBatch], target: Target, *, shard_size: int | None
 ) -> None:
-    formats = {str(fields.layout_of(each).encoding): each for each in fields.INPUT_FORMATS}
+    formats = {str(fields.layout_of(each).encoding): each for each in INPUT_FORMATS}
     if not (input_format := formats.get(str(layout.encoding))):
         raise InteropError(
             f"{_WHAT} hold the lc0 encoding with its input format, but these are {layout.encoding}"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from interop.errors import InteropError, attributed_to
 from interop.formats.torch import tensors
-from interop.formats.torch.source import WEIGHTS_FILE, source_of, state_of
+from interop.formats.torch.source import WEIGHTS_FILE, PythonSource
 from interop.models.description import FILE_NAME, describe, restore
 from interop.models.graph import Model
 from interop.storage import zips
@@ -29,11 +29,12 @@ def read(path: Path) -> Model:
 
 def write(model: Model, target: Target) -> None:
     description = json.dumps(describe(model, "torch"), indent=1).encode()
-    texts = {FILE_NAME: description, SOURCE_FILE: source_of(model).encode()}
+    source = PythonSource(model)
+    texts = {FILE_NAME: description, SOURCE_FILE: source.text().encode()}
     if not target.is_folder:
-        tensors.write(state_of(model), target.path, texts)
+        tensors.write(source.state(), target.path, texts)
         return
-    tensors.write(state_of(model), target.path / WEIGHTS_FILE)
+    tensors.write(source.state(), target.path / WEIGHTS_FILE)
     for name, text in texts.items():
         (target.path / name).write_bytes(text)
 
