@@ -6,6 +6,7 @@
   <artifactId>tensor-interop-onnx</artifactId>
   <version>0.1.0</version>
   <description>Runs ONNX models on tensor-interop's tensors and batches, in ONNX Runtime.</description>
+  <licenses><license><name>MIT</name></license></licenses>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>

@@ -144,32 +144,6 @@
       </dependencies>
     </profile>
     <profile>
-      <!-- What `make dist` adds: the licence and README, and jars of the sources and the javadoc. -->
-      <id>dist</id>
-      <build>
-        <resources>
-          <resource>
-            <directory>.</directory>
-            <targetPath>META-INF</targetPath>
-            <includes><include>LICENSE</include><include>README.md</include></includes>
-          </resource>
-        </resources>
-        <plugins>
-          <plugin>
-            <artifactId>maven-source-plugin</artifactId>
-            <version>3.3.1</version>
-            <executions><execution><goals><goal>jar-no-fork</goal></goals></execution></executions>
-          </plugin>
-          <plugin>
-            <artifactId>maven-javadoc-plugin</artifactId>
-            <version>3.11.2</version>
-            <configuration><doclint>all,-missing</doclint><quiet>true</quiet></configuration>
-            <executions><execution><goals><goal>jar</goal></goals></execution></executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-    <profile>
       <id>linux-arm64</id>
       <activation><os><name>linux</name><arch>aarch64</arch></os></activation>
       <properties><native.platform>linux-arm64</native.platform></properties>

@@ -5,8 +5,7 @@ import xml.etree.ElementTree as ET
 import zipfile
 from pathlib import Path
 
-from interop.api.models import read_model
-from interop.conversion.convert import convert
+from interop.api.models import read_model, write_model
 from interop.errors import InteropError
 from interop.projects.java_network import Stream, default_network, streams_of
 from interop.projects.project import Project
@@ -58,7 +57,12 @@ def _add_model(project: Project, source: str, inputs: list[Stream], targets: lis
             f"the data has {len(inputs)} inputs and {len(targets)} targets; choose with --inputs "
             "and --targets, or leave out --model"
         )
-    convert(source, path := project.folder / "model.zip", to="dl4j")
+    losses = {
+        output: "cross_entropy" if target.is_distribution else "mse"
+        for output, target in zip(model.outputs, targets, strict=True)
+        if not model.loss_of(output)
+    }
+    write_model(model.with_losses(losses), path := project.folder / "model.zip", "dl4j")
     with zipfile.ZipFile(path) as archive:
         is_chain = "confs" in json.loads(archive.read("configuration.json"))
     project.write(
@@ -67,14 +71,9 @@ def _add_model(project: Project, source: str, inputs: list[Stream], targets: lis
         restore="restoreMultiLayerNetwork(file.toFile()).toComputationGraph()"
         if is_chain
         else "restoreComputationGraph(file.toFile())",
-        losses="".join(
-            f"\n    expectDistribution(net, {number});"
-            for number, target in enumerate(targets)
-            if target.is_distribution
-        ),
     )
     return any(
-        stream.timed and len(value.shape) >= 2 and value.shape[-1] == stream.size != value.shape[-2]
+        stream.timed and value.rank == 3 and value.shape[2] == stream.size != value.shape[1]
         for stream, value in zip(inputs, model.inputs, strict=True)
     )
 
@@ -89,10 +88,9 @@ def _pom() -> str:
         "properties": ("maven.compiler.failOnWarning",),
         "dependencies": ("*[scope='test']",),
         "dependencies/dependency": ("optional",),
-        "build": ("resources",),
         "build/plugins": ("*[artifactId='maven-dependency-plugin']",),
         "build/plugins/*[artifactId='maven-compiler-plugin']": ("configuration",),
-        "profiles": ("*[id='datavec']", "*[id='dist']"),
+        "profiles": ("*[id='datavec']",),
     }.items():
         for element in pom.findall(parent):
             for child in (found for path in unwanted for found in element.findall(path)):
