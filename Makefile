@@ -58,6 +58,11 @@ fuzz: setup
 bench: setup
 	$(BIN)/python -m benchmarks $(SAMPLES) $(ONLY)
 
+.PHONY: dist dist-java
+dist: dist-java
+dist-java: setup
+	$(BIN)/python tools/dist_java.py dist/java --group '$(GROUP)' --repository '$(REPOSITORY)'
+
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@

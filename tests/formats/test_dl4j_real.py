@@ -1,12 +1,13 @@
 """Python's DL4J files and CSV import against real DL4J, and DL4J training on what we give it."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 
+import java_projects
 import numpy as np
 import pytest
 from conftest import ready
 from in_jvm import java, run_cases
+from onnx import helper, numpy_helper
 from support import ROOT, VECTORS, records
 
 import interop
@@ -287,20 +288,41 @@ class Cases:
             dataset.setFeaturesMaskArray(1, jvm.to_indarray(np.ones((3, 5), np.float32)))
         assert load(tmp_path / "ours.bin").equals(dataset)
 
-    def test_the_examples_loss_falls(self, cli, tmp_path):
-        demo, records = ROOT / "interop/demo/generated.0.gz", tmp_path / "games.arrow"
-        assert cli("convert", demo, "-o", records).status == 0
-        system = java("java.lang.System")
-        options = ["-proc:none", "-d", tmp_path, ADAPTER / "example/src/main/java/Train.java"]
-        compiler = java("javax.tools.ToolProvider").getSystemJavaCompiler()
-        assert compiler.run(None, None, None, *map(str, options)) == 0
-        loader = java("java.net.URLClassLoader")([file(tmp_path).toURI().toURL()])
+    @pytest.mark.parametrize(
+        ("make", "roles", "layer"),
+        [
+            (java_projects.images, {"targets": "label", "classes": 3}, "ConvolutionLayer"),
+            (java_projects.table, {"targets": "species"}, "DenseLayer"),
+            (java_projects.sequences, {}, "LSTM"),
+        ],
+        ids=["images", "table", "sequences"],
+    )
+    def test_a_new_project_learns(self, make, roles, layer, tmp_path):
+        network, losses = java_projects.train(tmp_path, make(tmp_path), 6, **roles)
+        assert layer in network and losses[5] < 0.8 * losses[0]
 
-        printed, console = java("java.io.ByteArrayOutputStream")(), system.out
-        system.setOut(java("java.io.PrintStream")(printed))
-        try:
-            java("Train", loader).main([str(records), "2"])
-        finally:
-            system.setOut(console)
-        first, second = map(float, re.findall(r"loss (\S+)", str(printed).replace(",", ".")))
-        assert second < first - 0.1
+    def test_a_new_project_learns_from_records(self, tmp_path):
+        games = interop.read_records(ROOT / "interop/demo/generated.0.gz")[:256]
+        interop.write_records(games, tmp_path / "games.arrow")
+        _, losses = java_projects.train(tmp_path, tmp_path / "games.arrow", 3)
+        assert losses[2] < losses[0] - 0.1
+
+    @pytest.mark.parametrize(
+        ("name", "roles"),
+        [("ragged", {}), ("several", {"inputs": "bool,uint8"})],
+        ids=["steps", "masks"],
+    )
+    def test_a_new_project_takes_several_targets(self, name, roles, tmp_path):
+        _, losses = java_projects.train(tmp_path, VECTORS / f"examples/{name}.arrow", 1, **roles)
+        assert losses[0] > 0
+
+    def test_a_new_project_trains_a_model_that_gives_logits(self, tmp_path):
+        weights = numpy_helper.from_array(np.eye(2, 3, dtype="f4") / 100, "w")
+        x, y = (helper.make_tensor_value_info(n, 1, ["N", k]) for n, k in (("x", 2), ("y", 3)))
+        nodes = [helper.make_node("MatMul", ["x", "w"], ["y"])]
+        graph = helper.make_graph(nodes, "net", [x], [y], [weights])
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
+        (path := tmp_path / "net.onnx").write_bytes(model.SerializeToString())
+        data = java_projects.table(tmp_path)
+        _, losses = java_projects.train(tmp_path, data, 4, path, targets="species")
+        assert losses[3] < losses[0]

@@ -29,7 +29,11 @@ public record Column(String name, DType dtype, List<Integer> shape) {
 
   /** The number of values per record. */
   public int size() {
-    return shape.stream().reduce(1, Math::multiplyExact);
+    int size = 1;
+    for (int axis : shape) {
+      size = Math.multiplyExact(size, axis);
+    }
+    return size;
   }
 
   /** The size that an unchecked shape claims, which may be past any integer. */

@@ -13,10 +13,13 @@ import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
+import org.nd4j.linalg.factory.Nd4j;
 
 class ExamplesTest {
   private static final Path FOLDER = Vectors.FOLDER.resolve("examples");
@@ -75,6 +78,37 @@ class ExamplesTest {
       assertEquals(null, batch.getLabelsMaskArray());
     }
     Vectors.assertRefused("expected distinct targets among", builder.targets("uint8")::open);
+  }
+
+  @Test
+  void sequencesCanHaveTheirTimeFirst() throws IOException {
+    try (Loader loader = Loader.builder(FOLDER.resolve("ragged.arrow")).batchSize(4).open()) {
+      INDArray timeLast = new ExampleIterator(loader).next().getFeatures(0);
+      loader.setEpoch(0);
+      assertEquals(
+          timeLast.permute(0, 2, 1), new ExampleIterator(loader).timeFirst().next().getFeatures(0));
+    }
+  }
+
+  @Test
+  void aLoneRowHasNoMaskThatASoftmaxRefuses(@TempDir Path folder) throws IOException {
+    var columns =
+        List.of(
+            Column.of("planes", DType.BOOL, 1, 1, 2),
+            Column.of("policy", DType.FLOAT32, 2),
+            Column.of("outcome", DType.FLOAT32),
+            Column.of("policy_weight", DType.FLOAT32));
+    Path path = folder.resolve("g.arrow");
+    try (var writer = RecordWriter.create(path, columns, Encoding.RAW)) {
+      writer.add(new float[2], new float[] {0, 1}, 1, 1);
+      writer.add(new float[2], new float[] {0, 1}, 1, 0);
+      writer.finish();
+    }
+    try (Loader loader = Loader.builder(path).targets("policy").shuffle(false).open()) {
+      DataSetIterator batches = new ExampleIterator(loader).asDataSetIterator();
+      assertEquals(null, batches.next(1).getLabelsMaskArray());
+      assertEquals(Nd4j.zeros(2, 1), batches.next(1).getLabelsMaskArray());
+    }
   }
 
   @Test

@@ -48,6 +48,9 @@ final class FuzzSubjects {
     for (Path path : list("sequences", ".arrow")) {
       subjects.addArrow("sequences", Files.readAllBytes(path), FuzzSubjects::sequences);
     }
+    for (Path path : list("examples", ".arrow")) {
+      subjects.addArrow("examples", Files.readAllBytes(path), FuzzSubjects::examples);
+    }
     subjects.addExport(Vectors.EXPORT);
     subjects.addExport(Vectors.FOLDER.resolve("exports/dl4j-known"));
     subjects.addNd4j();
@@ -67,6 +70,20 @@ final class FuzzSubjects {
       addArrow("records", file, path -> values(ArrowRecords.open(path)));
       addArrow("loader", file, FuzzSubjects::batches);
     }
+  }
+
+  private static List<String> examples(Path path) throws IOException {
+    var hashes = new ArrayList<String>();
+    try (Loader loader = Loader.builder(path).batchSize(4).open()) {
+      for (ExampleBatch batch : loader.examples()) {
+        Stream.of(batch.inputs(), batch.targets())
+            .flatMap(tensors -> tensors.values().stream())
+            .forEach(tensor -> hashes.add(Vectors.sha256(tensor.bytes())));
+      }
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    }
+    return hashes;
   }
 
   private void addArrow(String name, byte[] whole, PathReader reader) {
