@@ -128,9 +128,17 @@ public static class LoaderTests
         }
     }
 
-    public static void ABatchThatWasReusedThrowsAndItsCloneDoesNot()
+    public static void AnEpochThatSamplingLeavesEmptyIsUsedUp()
     {
-        var loader = new Loader(Numbered(10), 4);
+        var loader = new Loader(Numbered(1), 1, new() { Sample = 1e-9 });
+        AssertEqual((false, false, 2L), (loader.Any(), loader.Any(), loader.Epoch));
+    }
+
+    public static void BatchesStayValidUnlessReuseIsAskedFor()
+    {
+        var records = Numbered(10);
+        AssertSame([0, 4, 7, 5], new Loader(records, 4).ToList()[0].Outcome.ToArray());
+        var loader = new Loader(records, 4, new() { ReuseMemory = true });
         AssertSame([0, 4, 7, 5], loader.Select(batch => batch.Clone()).ToList()[0].Outcome.ToArray());
         AssertThrows<InvalidOperationException>(() => _ = loader.ToList()[0].Planes, "Clone");
     }

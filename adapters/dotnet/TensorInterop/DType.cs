@@ -54,6 +54,8 @@ internal static class DTypes
 
     public static bool IsText(this DType dtype) => dtype is DType.String or DType.Binary;
 
+    public static bool IsInteger(this DType dtype) => dtype is >= DType.Int8 and <= DType.UInt64;
+
     public static bool IsComplex(this DType dtype) => dtype is DType.Complex64 or DType.Complex128;
 
     public static bool IsFloat(this DType dtype) =>

@@ -66,7 +66,7 @@ internal sealed unsafe class ArrowBatch : IDisposable
     {
         if (schema.IndexOf(Column.Checksum) >= 0)
         {
-            var stored = Vector(new Column(Column.Checksum, DType.UInt32, []));
+            var stored = Vector(Column.Checksums);
             for (var row = 0; row < Rows; row++)
             {
                 if (stored.TryRead(row, out var checksum) && BitConverter.ToUInt32(checksum) != expected(row))

@@ -1,89 +1,61 @@
-using System.Text.RegularExpressions;
-
 namespace TensorInterop;
 
-/// <summary>Canonical records in one Arrow file or a folder of shards.</summary>
+/// <summary>Canonical records in one Arrow file, a folder of shards, or a replay buffer as it is now.</summary>
+/// <example><code>var loader = new Loader(new ArrowDataset("games.arrow"), batchSize: 256);</code></example>
 public sealed class ArrowDataset : RecordDataset
 {
-    private readonly List<Part> parts = [];
+    private readonly IReadOnlyList<IPart> parts;
     private readonly string? folder;
+    private readonly BufferContents? buffer;
 
-    /// <param name="open">Opens one file with an Arrow library.</param>
+    public ArrowDataset(string path) : this(path, IpcFile.Open)
+    {
+    }
+
+    /// <param name="open">Opens one file with an Arrow library. A replay buffer is read without it.</param>
     public ArrowDataset(string path, Func<string, IArrowFile> open)
     {
-        (Column[] Columns, RecordEncoding Encoding)? layout = null;
-        var schemas = new Dictionary<int, ArrowField>();
         folder = Directory.Exists(path) ? Files.Resolve(path) : null;
-        foreach (var name in folder == null ? [path] : Shards(path))
+        if (folder != null && BufferHeader.IsIn(folder))
         {
-            var (file, schema, own, counts) = Files.NameInErrors(name, () =>
-            {
-                var file = open(name);
-                var schema = ArrowField.Import(file.ExportSchema);
-                return (file, schema, ArrowRecords.Describe(schema), ArrowBatch.Counts(file));
-            });
-            var (columns, encoding) = layout ??= own;
-            if (!own.Columns.SequenceEqual(columns) || own.Encoding != encoding)
-            {
-                throw new InvalidDataException(
-                    $"{name}: it has {Summary(own.Columns, own.Encoding)}, but the shards before it have "
-                    + $"{Summary(columns, encoding)}; join them with `interop convert`");
-            }
-            // Shards differ at most in where their checksums are, so thousands share a schema or two.
-            schemas.TryAdd(schema.IndexOf(Column.Checksum), schema);
-            schema = schemas[schema.IndexOf(Column.Checksum)];
-            for (var (index, first) = (0, 0L); index < counts.Length; first += counts[index++])
-            {
-                parts.Add(new Part(name, file, schema, index, first, counts[index]));
-            }
+            parts = Describe(buffer = BufferContents.Read(folder, all => all));
+            return;
         }
-        var found = layout ?? throw new FileNotFoundException($"{path}: found no .arrow files in it");
-        parts.RemoveAll(part => part.Count == 0);
-        Describe(found.Columns, found.Encoding, parts.Select(part => part.Count));
+        (var columns, var encoding, parts) =
+            ArrowShards.Read(path, open, schema => ArrowRecords.Describe(schema), x => $"in the {x.Title} encoding");
+        Describe(columns, encoding, parts.Select(part => part.Count));
     }
+
+    internal ArrowDataset(BufferContents contents)
+    {
+        (folder, buffer) = (contents.Folder, contents);
+        parts = Describe(contents);
+    }
+
+    /// <summary>Null unless this is a replay buffer.</summary>
+    internal BufferContents? Buffer => buffer;
 
     private protected override int BatchRows => ArrowRecords.BatchRows;
 
-    internal override StoredBatch Open(int batch) => Files.NameInErrors(parts[batch].Name, () =>
+    /// <summary>The records of a replay buffer that were written last, or all if there are fewer.</summary>
+    public ArrowDataset Newest(long count)
     {
-        var part = parts[batch];
-        var stored = new ArrowRecordBatch(Columns, ArrowBatch.Of(part.File, part.Schema, part.Index, part.Count));
-        try
-        {
-            if (Checksums && !part.IsVerified)
-            {
-                stored.Verify(part.First);
-                part.IsVerified = true;
-            }
-            return stored;
-        }
-        catch
-        {
-            stored.Dispose();
-            throw;
-        }
-    });
+        ArgumentOutOfRangeException.ThrowIfNegative(count);
+        return buffer != null
+            ? new(buffer with { Writes = BufferView.Newest(buffer.Writes, count) }) { Checksums = Checksums }
+            : throw new InvalidOperationException(
+                "only a replay buffer knows when its records were written; write them with a BufferWriter");
+    }
+
+    internal override StoredBatch Open(int batch) => parts[batch].Open(Checksums);
 
     internal override bool WouldInclude(string path) =>
-        IsShard(path) && Files.Resolve(Path.GetDirectoryName(path)!) == folder;
+        ArrowShards.IsShard(path) && Files.Resolve(Path.GetDirectoryName(path)!) == folder;
 
-    private static bool IsShard(string path) =>
-        path.EndsWith(".arrow", StringComparison.Ordinal) && !Path.GetFileName(path).StartsWith('.');
-
-    private static string Summary(Column[] columns, RecordEncoding encoding) =>
-        $"{string.Join<Column>(", ", columns)} in the {encoding.Title} encoding";
-
-    private static IEnumerable<string> Shards(string folder) => Directory.GetFiles(folder)
-        .Where(IsShard)
-        .OrderBy(NaturalKey, StringComparer.Ordinal)
-        .ThenBy(path => path, StringComparer.Ordinal);
-
-    /// <summary>A run of digits sorts before any character, and by its value. No name has over 255.</summary>
-    private static string NaturalKey(string path) =>
-        Regex.Replace(Path.GetFileName(path), "[0-9]+", digits => '\0' + digits.Value.PadLeft(255, '0'));
-
-    private sealed record Part(string Name, IArrowFile File, ArrowField Schema, int Index, long First, int Count)
+    private List<IPart> Describe(BufferContents contents)
     {
-        public bool IsVerified { get; set; }
+        var found = contents.Parts();
+        Describe(contents.Columns, contents.Header.Encoding, found.Select(part => part.Count));
+        return found;
     }
 }

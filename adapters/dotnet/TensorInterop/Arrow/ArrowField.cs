@@ -52,7 +52,7 @@ internal sealed record ArrowField(
     public static Dictionary<string, string> MetadataOf(Column column) => column.IsScalar ? [] : new()
     {
         [ExtensionName] = "arrow.fixed_shape_tensor",
-        [ExtensionMetadata] = column.Name == "planes"
+        [ExtensionMetadata] = column is { Name: "planes", Shape.Count: 3 }
             ? JsonSerializer.Serialize(new { shape = column.Shape, dim_names = (string[])["C", "H", "W"] })
             : JsonSerializer.Serialize(new { shape = column.Shape }),
     };
@@ -102,9 +102,10 @@ internal sealed record ArrowField(
     {
         var kind = Metadata.GetValueOrDefault("interop.kind");
         var version = Metadata.GetValueOrDefault("interop.version");
-        if (kind != expected || version != "1")
+        if (kind != expected || version is not ("1" or "2"))
         {
-            throw new InvalidDataException($"expected {expected} version 1, found '{kind}' version '{version}'");
+            throw new InvalidDataException(
+                $"expected {expected} version 1 or 2, found '{kind}' version '{version}'");
         }
         if (IndexOf(Column.Checksum) is >= 0 and var at && Children[at].Format != "I")
         {

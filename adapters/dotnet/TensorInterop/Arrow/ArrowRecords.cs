@@ -37,9 +37,9 @@ public sealed class ArrowRecords : IRecordSource, IStoredSource
         }
     }
 
-    internal static (Column[] Columns, RecordEncoding Encoding) Describe(ArrowField schema)
+    internal static (Column[] Columns, RecordEncoding Encoding) Describe(ArrowField schema, string kind = "records")
     {
-        schema.RequireKind("records");
+        schema.RequireKind(kind);
         var columns = schema.Columns();
         var json = schema.Metadata.GetValueOrDefault("interop.encoding", "null");
         var encoding = Files.Parse<RecordEncoding>(json, "its encoding") ?? RecordEncoding.Raw;

@@ -4,7 +4,7 @@ using System.Text.Json.Serialization;
 
 namespace TensorInterop;
 
-/// <summary><c>FOLDER.manifest.json</c>, which says what an export of records or of sequences holds.</summary>
+/// <summary><c>FOLDER.manifest.json</c>, which says what an export holds.</summary>
 internal sealed record Manifest(
     string? Kind,
     int Version,
@@ -13,7 +13,8 @@ internal sealed record Manifest(
     long Records,
     ListedColumn[]? Columns,
     ListedBatch[] Batches,
-    [property: JsonIgnore(Condition = JsonIgnoreCondition.WhenWritingNull)] long? Sequences = null)
+    [property: JsonIgnore(Condition = JsonIgnoreCondition.WhenWritingNull)] long? Sequences = null,
+    [property: JsonIgnore(Condition = JsonIgnoreCondition.WhenWritingNull)] Roles? Roles = null)
 {
     public const string Suffix = ".manifest.json", Trace = ".checksums", Side = ".extras.arrow";
 
@@ -28,10 +29,10 @@ internal sealed record Manifest(
         using var file = File.OpenRead(folder + Suffix);
         Limits.Require(file.Length, Limits.ManifestBytes, "bytes in a manifest");
         var manifest = JsonSerializer.Deserialize<Manifest>(file, Files.Json);
-        if (manifest is not { Format: "torchsharp", Version: 1 })
+        if (manifest is not { Format: "torchsharp", Version: 1 or 2 })
         {
             throw new InvalidDataException(
-                $"expected torchsharp version 1, found '{manifest?.Format}' version {manifest?.Version}");
+                $"expected torchsharp version 1 or 2, found '{manifest?.Format}' version {manifest?.Version}");
         }
         if (manifest.Kind != kind)
         {
@@ -41,8 +42,8 @@ internal sealed record Manifest(
         {
             throw new InvalidDataException("expected batches of files within the folder; export again");
         }
-        var counts = Array.ConvertAll(manifest.Batches, x => kind == "records" ? x.Records : x.Sequences ?? 0L);
-        var stated = kind == "records" ? manifest.Records : manifest.Sequences;
+        var counts = Array.ConvertAll(manifest.Batches, x => kind != "sequences" ? x.Records : x.Sequences ?? 0L);
+        var stated = kind != "sequences" ? manifest.Records : manifest.Sequences;
         return stated == counts.Sum() && counts.All(count => count > 0) ? manifest : throw new InvalidDataException(
             $"it states {stated} {kind}, but its batches hold {counts.Sum()}, or one is empty");
     });
@@ -55,7 +56,12 @@ internal sealed record Manifest(
 }
 
 internal sealed record ListedColumn(
-    string Name, [property: JsonPropertyName("dtype"), JsonRequired] DType DType, int[] Shape, bool Side, string Sha256)
+    string Name,
+    [property: JsonPropertyName("dtype"), JsonRequired] DType DType,
+    int[] Shape,
+    bool Side,
+    string Sha256,
+    [property: JsonIgnore(Condition = JsonIgnoreCondition.WhenWritingNull)] string? Tensor = null)
 {
     public Column ToColumn() => new(Name, DType, Shape);
 }

@@ -2,14 +2,10 @@ using System.Runtime.InteropServices;
 
 namespace TensorInterop;
 
-/// <summary>
-/// One batch of an export's side file, which is uncompressed or has zstd. Only the columns asked for are read.
-/// </summary>
+/// <summary>One batch of an export's side file. Only the columns asked for are read.</summary>
 internal sealed class SideColumnReader(string path, Column[] columns, ArrowBlock block)
     : StoredBatch(columns, block.Rows)
 {
-    private const int Zstd = 1;
-
     /// <summary>The file's columns, and a function that opens a batch, or gives null if there is none such.</summary>
     public static (Column[] Columns, Func<int, StoredBatch?> Open) Describe(string path)
     {
@@ -17,12 +13,6 @@ internal sealed class SideColumnReader(string path, Column[] columns, ArrowBlock
         var footer = new ArrowFooter(file);
         var blocks = footer.Blocks().ToArray();
         var columns = footer.Schema().Columns();
-        if (blocks.Any(block => block.Codec is not (null or Zstd)))
-        {
-            throw new InvalidDataException(
-                $"its columns {string.Join(", ", columns.Select(x => x.Name))} are compressed, but not with zstd; "
-                + "use TorchSharpExport.Open(folder, ArrowFile.Open), or export again");
-        }
         return blocks.All(block => block.Buffers.Length == columns.Sum(BuffersOf))
             ? (columns, batch => batch < blocks.Length ? new SideColumnReader(path, columns, blocks[batch]) : null)
             : throw new FormatException("a batch does not have the buffers of its columns");
@@ -35,31 +25,14 @@ internal sealed class SideColumnReader(string path, Column[] columns, ArrowBlock
     protected override IColumnReader Open(int index)
     {
         var (column, first) = (Columns[index], Columns.Take(index).Sum(BuffersOf));
-        using var file = new BinaryReader(File.OpenRead(path));
-        var buffers = Array.ConvertAll(block.Buffers[first..(first + BuffersOf(column))], x => Read(file, x));
+        using var file = File.OpenRead(path);
+        byte[][] buffers = [.. Enumerable.Range(first, BuffersOf(column))
+            .Select(at => block.Read(file, at, size => new byte[size]).Array!)];
         return new Values(column, Count, buffers);
     }
 
     /// <summary>Validity and values, and between them the offsets of text or the validity within tensors.</summary>
     private static int BuffersOf(Column column) => column.IsScalar && !column.DType.IsText() ? 2 : 3;
-
-    private byte[] Read(BinaryReader file, (long Start, int Size) buffer)
-    {
-        file.BaseStream.Position = buffer.Start;
-        if (block.Codec == null || buffer.Size == 0)
-        {
-            return file.ReadBytes(buffer.Size);
-        }
-        var size = file.ReadInt64();
-        var stored = file.ReadBytes((int)Limits.Require(buffer.Size - sizeof(long), buffer.Size, "bytes in a buffer"));
-        if (size == ArrowFooter.NotCompressed)
-        {
-            return stored;
-        }
-        var bytes = new byte[ArrowFooter.RequireInflated(size, buffer.Size)];
-        ZstdFrame.Decompress(stored, bytes);
-        return bytes;
-    }
 
     private sealed class Values : IColumnReader
     {

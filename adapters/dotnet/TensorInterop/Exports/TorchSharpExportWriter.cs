@@ -16,7 +16,7 @@ public sealed class TorchSharpExportWriter : RecordWriter
     private readonly BinaryWriter trace;
     private readonly Digester digester;
     private readonly Column[] sideColumns;
-    private readonly SideColumnWriter? side;
+    private readonly IpcFileWriter? side;
     private readonly List<ListedBatch> batches = [];
 
     /// <param name="columns">Those of <see cref="Column.ForRecords"/>, and then any others.</param>
@@ -41,7 +41,7 @@ public sealed class TorchSharpExportWriter : RecordWriter
         {
             trace = new BinaryWriter(File.Create(staging.Target + Manifest.Trace));
             digester = new Digester(StoredColumns, trace.Write);
-            side = sideColumns.Length > 0 ? new SideColumnWriter(staging.Target + Manifest.Side, sideColumns) : null;
+            side = sideColumns.Length > 0 ? new IpcFileWriter(staging.Target + Manifest.Side, sideColumns) : null;
         }
         catch
         {
@@ -60,7 +60,8 @@ public sealed class TorchSharpExportWriter : RecordWriter
         {
             return record;
         }
-        using var training = new TrainingBatch(rules, StoredColumns, new SingleRecord(Columns, record));
+        using var training = new TrainingBatch(
+            rules, StoredColumns, new RowsInMemory(Columns, Array.ConvertAll(record, value => new[] { value })));
         byte[]?[] derived = [.. StoredColumns.Select((_, index) => index == 0 ? record[0] : training.Copy(index, 0))];
         bool IsChanged(int index) => !derived[index].AsSpan().SequenceEqual(record[index]);
         return rules.IsDerived && (IsChanged(1) || IsChanged(2))
@@ -100,7 +101,8 @@ public sealed class TorchSharpExportWriter : RecordWriter
         var digests = digester.Finish();
         var columns = StoredColumns.Select(x =>
             new ListedColumn(x.Name, x.DType, [.. x.Shape], sideColumns.Contains(x), digests[x.Name]));
-        new Manifest("records", 1, "torchsharp", Encoding, Count, [.. columns], [.. batches]).Write(staging.Target);
+        new Manifest("records", Encoding.Version, "torchsharp", Encoding, Count, [.. columns], [.. batches])
+            .Write(staging.Target);
         staging.Commit();
     }
 

@@ -1,8 +1,8 @@
 namespace TensorInterop;
 
 /// <summary>
-/// Records for one training step, as flat, row-major floats. The loop's next batch takes over their memory, and
-/// this one then throws, so copy what you keep or call <see cref="Clone"/>.
+/// Records for one training step, as flat, row-major floats. With <see cref="LoaderOptions.ReuseMemory"/> the loop's
+/// next batch takes over their memory, and this one then throws.
 /// </summary>
 public sealed class Batch
 {
@@ -15,8 +15,8 @@ public sealed class Batch
     {
         (this.columns, this.extras, planeSize, moves) = (columns, extras, columns[0].Size, columns[1].Size);
         arrays = previous?.arrays ?? new Arrays(
-            new float[capacity * planeSize + Transform.Padding],
-            new float[capacity * moves],
+            GC.AllocateUninitializedArray<float>(capacity * planeSize + Transform.Padding),
+            GC.AllocateUninitializedArray<float>(capacity * moves),
             new float[capacity],
             new float[capacity],
             new float[capacity],
@@ -91,17 +91,17 @@ public sealed class Batch
         return copy;
     }
 
-    internal void Add(long record, Window.Slot slot, Transform transform)
+    internal void Add(long record, RecordRow stored, Transform transform, Turning[] turnings)
     {
         var (memory, row) = (Memory, Count++);
-        transform.Planes(slot.Planes, memory.Planes.AsSpan(row * planeSize));
-        transform.Policy(slot.Policy, memory.Policy.AsSpan(row * moves, moves));
-        memory.PolicyMask[row] = slot.HasPolicy ? 1 : 0;
-        (memory.Outcome[row], memory.OutcomeMask[row]) = (slot.Outcome ?? 0, slot.Outcome == null ? 0 : 1);
-        (memory.Index[row], memory.Symmetries[row]) = (record, transform.Symmetry);
+        transform.Planes(stored.Planes, memory.Planes.AsSpan(row * planeSize));
+        transform.Policy(stored.Policy, memory.Policy.AsSpan(row * moves, moves));
+        (memory.Outcome[row], memory.OutcomeMask[row]) = (stored.Outcome, stored.OutcomeMask);
+        (memory.PolicyMask[row], memory.Index[row]) = (stored.PolicyMask, record);
+        memory.Symmetries[row] = transform.Symmetry;
         for (var i = 0; i < extras.Length; i++)
         {
-            memory.Extras[i][row] = transform.Extra(extras[i], slot.Extras[i]);
+            memory.Extras[i][row] = transform.Extra(extras[i], turnings[i], stored.Extras[i]);
         }
     }
 

@@ -17,24 +17,26 @@ internal sealed unsafe class Transform
 
     private readonly DType dtype;
     private readonly int side, size;
-    private readonly int[] points = [], moves = [], rowStarts = new int[WordBits];
+    private readonly int[] points = [], moves = [], cells = [], rowStarts = new int[WordBits];
     private readonly uint[] columnBits = new uint[WordBits];
-    private readonly bool transposes;
+    private readonly bool transposes, turnsWords;
 
-    public Transform(IReadOnlyList<Column> columns, Symmetry symmetry)
+    public Transform(IReadOnlyList<Column> columns, RecordEncoding encoding, Symmetry symmetry)
     {
         (Symmetry, dtype, side, size) = (symmetry, columns[0].DType, columns[0].Shape[2], columns[0].Size);
         if (symmetry == Symmetry.Identity)
         {
             return;
         }
-        var sources = Enumerable.Range(0, side * side).Select(at => symmetry.Source(side, at / side, at % side));
-        points = [.. sources.Select(source => source.Row * side + source.Column)];
-        moves = [.. points, points.Length];
-        transposes = symmetry.Source(2, 0, 0).Row != symmetry.Source(2, 0, 1).Row;
-        for (var i = 0; i < Math.Min(side, WordBits); i++)
+        var (board, hasTables) = (new Board(columns), encoding.Symmetries == "tables");
+        var table = hasTables ? encoding.Tables![(int)symmetry - 1] : board.Table(symmetry);
+        (points, moves) = ([.. table.Points], [.. table.Moves]);
+        cells = table.Planes?.SelectMany(plane => points.Select(at => plane * points.Length + at)).ToArray() ?? points;
+        turnsWords = dtype == DType.Bool && !hasTables && board.Height == side && side <= WordBits;
+        transposes = board.Source(symmetry, 0, 0).Row != board.Source(symmetry, 0, 1).Row;
+        for (var i = 0; turnsWords && i < side; i++)
         {
-            var (row, column) = symmetry.Source(side, i, i);
+            var (row, column) = board.Source(symmetry, i, i);
             (rowStarts[i], columnBits[i]) = (row * side, 1u << column);
         }
     }
@@ -48,19 +50,19 @@ internal sealed unsafe class Transform
         {
             Cells.Widen(stored, dtype, target[..size]);
         }
-        else if (dtype == DType.Bool && side <= WordBits)
+        else if (turnsWords)
         {
             TransformBits(stored[..(Bits.BytesFor(size) + Padding)], target[..(size + Padding)]);
         }
         else if (dtype == DType.Float32)
         {
-            Gather(MemoryMarshal.Cast<byte, float>(stored), points, target[..size]);
+            Gather(MemoryMarshal.Cast<byte, float>(stored), cells, target[..size]);
         }
         else
         {
             var upright = ArrayPool<float>.Shared.Rent(size);
             Cells.Widen(stored, dtype, upright.AsSpan(0, size));
-            Gather(upright, points, target[..size]);
+            Gather(upright, cells, target[..size]);
             ArrayPool<float>.Shared.Return(upright);
         }
     }
@@ -77,25 +79,40 @@ internal sealed unsafe class Transform
         }
     }
 
-    /// <summary>
-    /// A value whose shape ends in the policy's or the board's turns with them. Others stay as they are.
-    /// </summary>
-    public byte[]? Extra(Column column, byte[]? value)
+    /// <summary>A value of an extra column, turned as its role says.</summary>
+    public byte[]? Extra(Column column, Turning turning, byte[]? value)
     {
-        var sources = column.Shape switch
-        {
-            [.., var last] when last == moves.Length => moves,
-            [.., var height, var width] when height == side && width == side => points,
-            _ => [],
-        };
-        if (value == null || sources.Length == 0)
+        if (value == null || Symmetry == Symmetry.Identity || turning.Role == "fixed")
         {
             return value;
         }
+        var sources = turning.Role is "policy" or "move" ? moves : points;
+        return turning.Role is "move" or "point"
+            ? Renumbered(column.DType, sources, value)
+            : Reordered(column, sources, turning.Inner, value);
+    }
+
+    private static byte[] Renumbered(DType dtype, int[] sources, byte[] value)
+    {
+        var (turned, width) = (value.ToArray(), dtype.Width());
+        for (var at = 0; at < value.Length; at += width)
+        {
+            if (Cells.Integer(value.AsSpan(at, width), dtype) is >= 0 and var number && number < sources.Length)
+            {
+                long place = sources.AsSpan().IndexOf((int)number);
+                new ReadOnlySpan<byte>(&place, width).CopyTo(turned.AsSpan(at));
+            }
+        }
+        return turned;
+    }
+
+    private static byte[] Reordered(Column column, int[] sources, int inner, byte[] value)
+    {
         var (turned, bytes, count) = (new byte[value.Length], column.DType.Width(), column.Size);
         for (var at = 0; at < count; at++)
         {
-            var from = at - at % sources.Length + sources[at % sources.Length];
+            var place = at / inner % sources.Length;
+            var from = at + (sources[place] - place) * inner;
             if (column.DType == DType.Bool)
             {
                 turned[at >> 3] |= (byte)((value[from >> 3] >> (from & 7) & 1) << (at & 7));

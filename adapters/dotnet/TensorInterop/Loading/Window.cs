@@ -1,20 +1,44 @@
 using System.Runtime.CompilerServices;
-using System.Runtime.InteropServices;
 using System.Runtime.Intrinsics.X86;
 
 namespace TensorInterop;
 
-/// <summary>The blocks of records being shuffled, with their planes as they are stored. Its memory is reused.</summary>
-/// <param name="extras">The positions of the extra columns to hold, among those of the rules.</param>
-internal sealed class Window(RecordDataset dataset, TrainingRules rules, int[] extras)
+/// <summary>Copies what a row has of a fixed size into its place in a <see cref="Window"/>.</summary>
+internal delegate void FillPlace(StoredBatch batch, int row, long index, Span<byte> place);
+
+/// <summary>The blocks of rows being shuffled, as they are stored. Its memory is reused.</summary>
+/// <param name="stride">The bytes of a row's place.</param>
+/// <param name="loose">The positions of the columns whose values are held each on its own, beside the places.</param>
+internal sealed class Window(TableDataset dataset, Func<int, StoredBatch> read, int stride, FillPlace fill, int[] loose)
 {
-    private readonly int planeBytes = dataset.Columns[0].Bytes, moves = dataset.Columns[1].Size;
-    private readonly List<Slot[]> slots = [];
+    private const int PageBytes = 1 << 18;
+
+    private readonly int pageShift = int.Log2(Math.Clamp(PageBytes / Math.Max(stride, 1), 1, Order.Block));
+    private readonly List<(byte[] Places, byte[]?[] Loose)> pages = [];
     private long[] blocks = [];
-    private TrainingBatch? open;
+    private StoredBatch? open;
     private long openStart;
 
-    public Slot this[long record] => slots[Array.BinarySearch(blocks, record / Order.Block)][record % Order.Block];
+    /// <summary>Where a row of the dataset is held. That is valid until the next <see cref="Load"/>.</summary>
+    public long Find(long index) =>
+        (long)Array.BinarySearch(blocks, index / Order.Block) * Order.Block + index % Order.Block;
+
+    /// <summary>A row's place, and at least <see cref="Transform.Padding"/> bytes after it.</summary>
+    public Span<byte> Place(long at) => pages[(int)(at >> pageShift)].Places.AsSpan(InPage(at) * stride);
+
+    public Span<byte[]?> Loose(long at) =>
+        pages[(int)(at >> pageShift)].Loose.AsSpan(InPage(at) * loose.Length, loose.Length);
+
+    /// <summary>Rows are picked at random from a window that is far larger than the cache.</summary>
+    public unsafe void Prefetch(long at)
+    {
+        const int Line = 64, Most = 4096;
+        var place = Place(at);
+        for (var i = 0; Sse.IsSupported && i < Math.Min(stride, Most); i += Line)
+        {
+            Sse.Prefetch0(Unsafe.AsPointer(ref place[i]));
+        }
+    }
 
     /// <param name="wanted">Ascending.</param>
     public void Load(long[] wanted)
@@ -26,14 +50,10 @@ internal sealed class Window(RecordDataset dataset, TrainingRules rules, int[] e
         blocks = [];
         for (var i = 0; i < wanted.Length; i++)
         {
-            if (i == slots.Count)
-            {
-                slots.Add(new Slot[Order.Block]);
-            }
             var first = wanted[i] * Order.Block;
             for (var row = 0; row < Math.Min(Order.Block, dataset.Count - first); row++)
             {
-                Read(first + row, slots[i][row] ??= new Slot(planeBytes, moves, extras.Length));
+                Read(first + row, (long)i * Order.Block + row);
             }
         }
         blocks = wanted;
@@ -46,54 +66,25 @@ internal sealed class Window(RecordDataset dataset, TrainingRules rules, int[] e
         open = null;
     }
 
-    private void Read(long record, Slot slot)
+    private int InPage(long at) => (int)at & ((1 << pageShift) - 1);
+
+    private void Read(long index, long at)
     {
-        if (open == null || record < openStart || record >= openStart + open.Count)
+        if (open == null || index < openStart || index >= openStart + open.Count)
         {
             Close();
-            var batch = dataset.BatchOf(record);
-            (open, openStart) = (new TrainingBatch(rules, rules.Columns, dataset.Open(batch)), dataset.Start(batch));
+            var batch = dataset.BatchOf(index);
+            (open, openStart) = (read(batch), dataset.Start(batch));
         }
-        var row = (int)(record - openStart);
-        open[0].TryRead(row, out var planes);
-        planes.CopyTo(slot.Planes);
-        open[1].TryRead(row, out var policy);
-        MemoryMarshal.Cast<byte, float>(policy).CopyTo(slot.Policy);
-        slot.HasPolicy = open.HasPolicy(row);
-        slot.Outcome = open[2].TryRead(row, out var outcome) ? BitConverter.ToSingle(outcome) : null;
-        for (var i = 0; i < extras.Length; i++)
+        if (at >> pageShift == pages.Count)
         {
-            slot.Extras[i] = open.Copy(extras[i], row);
+            pages.Add((new byte[(stride << pageShift) + Transform.Padding], new byte[]?[loose.Length << pageShift]));
         }
-    }
-
-    /// <summary>The place of one record.</summary>
-    public sealed class Slot(int planeBytes, int moves, int extras)
-    {
-        public byte[] Planes { get; } = new byte[planeBytes + Transform.Padding];
-
-        public float[] Policy { get; } = new float[moves];
-
-        public bool HasPolicy { get; set; }
-
-        public float? Outcome { get; set; }
-
-        public byte[]?[] Extras { get; } = extras == 0 ? [] : new byte[]?[extras];
-
-        /// <summary>Records are picked at random from a window that is far larger than the cache.</summary>
-        public void Prefetch()
+        var row = (int)(index - openStart);
+        fill(open, row, index, Place(at));
+        for (var i = 0; i < loose.Length; i++)
         {
-            Prefetch(Planes);
-            Prefetch(MemoryMarshal.AsBytes(Policy.AsSpan()));
-        }
-
-        private static unsafe void Prefetch(Span<byte> bytes)
-        {
-            const int Line = 64, Most = 2048;
-            for (var at = 0; Sse.IsSupported && at < Math.Min(bytes.Length, Most); at += Line)
-            {
-                Sse.Prefetch0(Unsafe.AsPointer(ref bytes[at]));
-            }
+            Loose(at)[i] = open.Copy(loose[i], row);
         }
     }
 }

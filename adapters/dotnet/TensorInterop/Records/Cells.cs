@@ -50,6 +50,49 @@ internal static class Cells
     public static uint Crc(Column column, bool known, ReadOnlySpan<byte> value) =>
         Hashes.Crc32C(known ? value : [], Hashes.Crc32C(Prefix(column, known, value.Length)));
 
+    /// <summary>The column of these records' checksums.</summary>
+    public static ExtraColumn Checksums(IReadOnlyList<ExtraColumn> batch) => new(
+        Column.Checksums,
+        [.. Enumerable.Range(0, batch[0].Rows.Count).Select(row => BitConverter.GetBytes(
+            batch.Aggregate(0u, (sum, x) => sum + Crc(x.Column, x.Rows[row] != null, x.Rows[row]))))]);
+
+    /// <summary>One value of any integer type. A <c>uint64</c> keeps its bits.</summary>
+    public static long Integer(ReadOnlySpan<byte> value, DType dtype)
+    {
+        Span<byte> wide = stackalloc byte[sizeof(long)];
+        wide.Fill(dtype < DType.UInt8 && value[^1] >= 0x80 ? byte.MaxValue : byte.MinValue);
+        value.CopyTo(wide);
+        return BitConverter.ToInt64(wide);
+    }
+
+    /// <summary>The bytes of what a caller gives for one record, which must be of exactly the column's type.</summary>
+    public static byte[]? Encode(Column column, object? value, long record)
+    {
+        switch (column.DType, value)
+        {
+            case (_, null):
+                return null;
+            case (DType.String, string text):
+                return Files.Utf8.GetBytes(text);
+            case (DType.Binary, byte[] bytes):
+                return [.. bytes];
+        }
+        var tensor = value is string ? null : TensorData.Of(value);
+        if (tensor?.DType != column.DType || tensor.Length != column.Size
+            || (tensor.Shape.Count > 1 && !tensor.Shape.SequenceEqual(column.Shape)))
+        {
+            throw new ArgumentException(
+                $"record {record}: expected {column}, found {tensor?.ToString() ?? "a string"}");
+        }
+        if (column.DType != DType.Bool)
+        {
+            return tensor.Bytes.ToArray();
+        }
+        var bits = new byte[column.Bytes];
+        Bits.Pack(tensor.Bytes, bits);
+        return bits;
+    }
+
     /// <summary>Interprets a mask, which may hide nothing but a zero.</summary>
     public static bool IsKnown(float mask, bool valueIsZero, Column column, long record) => mask switch
     {

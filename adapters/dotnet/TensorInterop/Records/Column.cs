@@ -9,6 +9,8 @@ public sealed record Column(string Name, DType DType, IReadOnlyList<int> Shape)
 
     internal const string Checksum = "crc32c";
 
+    internal static readonly Column Checksums = new(Checksum, DType.UInt32, []);
+
     /// <summary>The number of values per record.</summary>
     public int Size => Shape.Aggregate(1, (size, n) => checked(size * n));
 
@@ -48,6 +50,12 @@ public sealed record Column(string Name, DType DType, IReadOnlyList<int> Shape)
         {
             return $"expected planes, policy and outcome, found {string.Join(", ", columns.Take(Core))}";
         }
+        return FaultInAny(columns);
+    }
+
+    /// <summary>Why a table of any kind cannot have these, or null if it can.</summary>
+    internal static string? FaultInAny(IReadOnlyList<Column> columns)
+    {
         if (columns.Count > Limits.Fields)
         {
             return $"expected at most {Limits.Fields} columns, found {columns.Count}";

@@ -39,6 +39,23 @@ public sealed class Digest
         return new Digest(records, digester.Finish());
     }
 
+    /// <summary>The digest of the examples' stored values.</summary>
+    public static Digest Of(ArrowExamples examples)
+    {
+        using var digester = new Digester(examples.Columns, trace: null);
+        foreach (var batch in examples.InOrder())
+        {
+            for (var index = 0; index < examples.Columns.Count; index++)
+            {
+                for (var row = 0; row < batch.Count; row++)
+                {
+                    digester.Add(index, batch[index].TryRead(row, out var value), value);
+                }
+            }
+        }
+        return new Digest(examples.Count, digester.Finish());
+    }
+
     /// <summary>The digest of the whole dataset, as <c>interop info</c> prints it.</summary>
     public override string ToString() =>
         Hashes.Sha256(Encoding.ASCII.GetBytes(string.Concat(Columns.Values.Order(StringComparer.Ordinal))));

@@ -1,4 +1,5 @@
 using System.Text.Json;
+using System.Text.Json.Serialization;
 
 namespace TensorInterop;
 
@@ -9,7 +10,9 @@ namespace TensorInterop;
 /// <param name="Planes">The name of each plane.</param>
 /// <param name="FirstRow">Where row 0 lies: <c>top</c>, <c>bottom</c> or <c>mover</c>.</param>
 /// <param name="Outcome">Whose view it takes: <c>mover</c> or <c>black</c>.</param>
-/// <param name="Symmetries"><c>dihedral</c> if all eight hold, or <c>none</c>.</param>
+/// <param name="Symmetries">
+/// Those that hold: <c>dihedral</c>, <c>mirror</c>, <c>half-turn</c>, <c>tables</c> or <c>none</c>.
+/// </param>
 public sealed record RecordEncoding(
     string Name,
     IReadOnlyList<string>? Planes = null,
@@ -18,10 +21,34 @@ public sealed record RecordEncoding(
     string? Symmetries = null,
     string? Variant = null)
 {
-    private static readonly string[]
-        FirstRows = ["top", "bottom", "mover"], Outcomes = ["mover", "black"], SymmetryKinds = ["dihedral", "none"];
+    private static readonly string[] FirstRows = ["top", "bottom", "mover"], Outcomes = ["mover", "black"];
+
+    private readonly IReadOnlyList<SymmetryTable>? tables;
+    private readonly IReadOnlyDictionary<string, string>? roles;
 
     public static RecordEncoding Raw { get; } = new("raw");
+
+    /// <summary>The symmetries beside the identity, if <see cref="Symmetries"/> is <c>tables</c>.</summary>
+    [JsonIgnore(Condition = JsonIgnoreCondition.WhenWritingNull)]
+    public IReadOnlyList<SymmetryTable>? Tables
+    {
+        get => tables;
+        init => tables = value is { Count: > 0 } ? value : null;
+    }
+
+    /// <summary>
+    /// How extra columns turn: as a <c>board</c>, <c>policy</c>, <c>move</c> or <c>point</c>, or if <c>fixed</c> not.
+    /// </summary>
+    [JsonIgnore(Condition = JsonIgnoreCondition.WhenWritingNull)]
+    public IReadOnlyDictionary<string, string>? Columns
+    {
+        get => roles;
+        init => roles =
+            value is { Count: > 0 } ? new SortedList<string, string>(value.ToDictionary(), StringComparer.Ordinal) : null;
+    }
+
+    /// <summary>That of the format: readers of the first would train without the newer symmetries and roles.</summary>
+    internal int Version => Symmetries is "mirror" or "half-turn" or "tables" || Columns != null ? 2 : 1;
 
     /// <summary>The name, with any variant.</summary>
     internal string Title => string.IsNullOrEmpty(Variant) ? Name : $"{Name} ({Variant})";
@@ -35,13 +62,17 @@ public sealed record RecordEncoding(
 
     public override int GetHashCode() => ToString().GetHashCode();
 
+    /// <summary>The metadata of an Arrow schema of records.</summary>
+    internal Dictionary<string, string> Metadata() =>
+        new() { ["interop.kind"] = "records", ["interop.version"] = $"{Version}", ["interop.encoding"] = ToString() };
+
     /// <summary>What a stored encoding means. Files that no writer would now make still open.</summary>
     internal RecordEncoding AsRead(IReadOnlyList<Column> columns) => IsAllStrings
         ? Completed(columns, this with
         {
             FirstRow = Respelled(FirstRow, FirstRows),
             Outcome = Respelled(Outcome, Outcomes),
-            Symmetries = Respelled(Symmetries, SymmetryKinds),
+            Symmetries = Respelled(Symmetries, ["dihedral", "none"]),
         })
         : throw new InvalidDataException($"expected an encoding with a name, all in strings, found {this}");
 
@@ -58,7 +89,7 @@ public sealed record RecordEncoding(
         }
         var hasUsualPlanes = usual.Planes?.Count == columns[0].Shape[0]
             && (string.IsNullOrEmpty(stated.Variant) || stated.Name == "lc0");
-        var cannotTurn = usual.Symmetries == "dihedral" && !Board.IsSquare(columns);
+        var cannotTurn = usual.Symmetries == "dihedral" && !new Board(columns).IsLikeGo;
         return stated with
         {
             Planes = stated.Planes ?? (hasUsualPlanes ? usual.Planes : null),
@@ -88,16 +119,18 @@ public sealed record RecordEncoding(
 
         return Choice("first_row", FirstRow, FirstRows)
             ?? Choice("outcome", Outcome, Outcomes)
-            ?? Choice("symmetries", Symmetries, SymmetryKinds)
+            ?? Choice("symmetries", Symmetries, Board.Kinds)
             ?? Count(Planes)
             ?? Count(string.IsNullOrEmpty(Variant) ? builtIn.GetValueOrDefault(Name)?.Planes : null)
-            ?? this switch
-            {
-                { IsAllStrings: false } => $"the {Name} encoding's planes have a null for a name",
-                { Symmetries: "dihedral" } when !Board.IsSquare(columns) =>
-                    $"the {Name} encoding's symmetries are dihedral, which needs an N x N board and N*N+1 moves, "
-                    + $"found {columns[0]}, {columns[1]}, for which they must be none",
-                _ => null,
-            };
+            ?? (IsAllStrings ? null : $"the {Name} encoding's planes have a null for a name")
+            ?? new Board(columns).Fault(this, Symmetries)
+            ?? ColumnRoles.Fault(Columns, columns);
     }
 }
+
+/// <summary>One symmetry as lists of sources: <c>out[p][i] = in[Planes[p]][Points[i]]</c>, and likewise the policy.</summary>
+/// <param name="Planes">Null if they keep their order.</param>
+public sealed record SymmetryTable(
+    IReadOnlyList<int> Points,
+    IReadOnlyList<int> Moves,
+    [property: JsonIgnore(Condition = JsonIgnoreCondition.WhenWritingNull)] IReadOnlyList<int>? Planes = null);

@@ -3,7 +3,7 @@ namespace TensorInterop;
 /// <summary>
 /// Writes records beside their destination. <see cref="Complete"/> puts them in place, and disposing of the
 /// writer without it discards them. A record that is refused leaves the writer as it was, and a failure
-/// to write discards the files at once.
+/// to write discards the files at once. For data that cannot be made again, use a <see cref="BufferWriter"/>.
 /// </summary>
 public abstract class RecordWriter : IDisposable
 {
@@ -57,7 +57,7 @@ public abstract class RecordWriter : IDisposable
             Cells.Narrow(planes, Columns[0], Count, scratch).ToArray(),
             Cells.Narrow(policy, Columns[1], Count, scratch).ToArray(),
             outcome is { } known ? BitConverter.GetBytes(known) : null,
-            .. Columns.Skip(Column.Core).Zip(extras, Encode),
+            .. Columns.Skip(Column.Core).Zip(extras, (column, value) => Cells.Encode(column, value, Count)),
         ]);
     }
 
@@ -164,32 +164,6 @@ public abstract class RecordWriter : IDisposable
             Dispose();
             throw;
         }
-    }
-
-    private byte[]? Encode(Column column, object? value)
-    {
-        switch (column.DType, value)
-        {
-            case (_, null):
-                return null;
-            case (DType.String, string text):
-                return Files.Utf8.GetBytes(text);
-            case (DType.Binary, byte[] bytes):
-                return [.. bytes];
-        }
-        var tensor = value is string ? null : TensorData.Of(value);
-        if (tensor?.DType != column.DType || tensor.Length != column.Size
-            || (tensor.Shape.Count > 1 && !tensor.Shape.SequenceEqual(column.Shape)))
-        {
-            throw new ArgumentException($"record {Count}: expected {column}, found {tensor?.ToString() ?? "a string"}");
-        }
-        if (column.DType != DType.Bool)
-        {
-            return tensor.Bytes.ToArray();
-        }
-        var bits = new byte[column.Bytes];
-        Bits.Pack(tensor.Bytes, bits);
-        return bits;
     }
 
     private void Require(int expected, int found, string what)

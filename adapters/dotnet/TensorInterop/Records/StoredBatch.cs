@@ -29,21 +29,22 @@ internal abstract class StoredBatch(IReadOnlyList<Column> columns, int count) : 
     protected abstract IColumnReader Open(int column);
 }
 
-/// <summary>One record in memory, as a batch of its own.</summary>
-internal sealed class SingleRecord(IReadOnlyList<Column> columns, byte[]?[] values) : StoredBatch(columns, 1)
+/// <summary>A batch that is given as each column's values.</summary>
+internal sealed class RowsInMemory(IReadOnlyList<Column> columns, IReadOnlyList<byte[]?[]> values)
+    : StoredBatch(columns, values[0].Length)
 {
     public override void Dispose()
     {
     }
 
-    protected override IColumnReader Open(int column) => new Value(values[column]);
+    protected override IColumnReader Open(int column) => new Values(values[column]);
 
-    private sealed class Value(byte[]? bytes) : IColumnReader
+    private sealed class Values(byte[]?[] rows) : IColumnReader
     {
         public bool TryRead(int row, out ReadOnlySpan<byte> value)
         {
-            value = bytes;
-            return bytes != null;
+            value = rows[row];
+            return rows[row] != null;
         }
     }
 }

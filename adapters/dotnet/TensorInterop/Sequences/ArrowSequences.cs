@@ -3,7 +3,7 @@ using System.Text.RegularExpressions;
 namespace TensorInterop;
 
 /// <summary>Canonical sequences in an Arrow file, padded as <c>schemas/sequences.md</c> says.</summary>
-public sealed class ArrowSequences
+public sealed class ArrowSequences : ExampleDataset
 {
     private readonly string path;
     private readonly IArrowFile file;
@@ -11,7 +11,12 @@ public sealed class ArrowSequences
     private readonly Dictionary<string, SequenceColumn> columns;
     private readonly (string Name, string Mask)[] streams;
     private readonly string? alignment;
-    private readonly int[] counts;
+    private readonly (int Index, int Count)[] batches;
+    private readonly Dictionary<string, int> places;
+
+    public ArrowSequences(string path) : this(path, IpcFile.Open)
+    {
+    }
 
     /// <param name="open">Opens the file with an Arrow library.</param>
     public ArrowSequences(string path, Func<string, IArrowFile> open)
@@ -20,24 +25,58 @@ public sealed class ArrowSequences
         file = Files.NameInErrors(path, () => open(path));
         schema = Files.NameInErrors(path, () => ArrowField.Import(file.ExportSchema));
         alignment = schema.Metadata.GetValueOrDefault("interop.alignment");
-        (columns, streams) = Files.NameInErrors(path, Describe);
-        counts = Files.NameInErrors(path, () => ArrowBatch.Counts(file));
+        (columns, streams) = Files.NameInErrors(path, Streams);
+        places = columns.Keys.Select((name, at) => (name, at)).ToDictionary();
+        var counts = Files.NameInErrors(path, () => ArrowBatch.Counts(file));
+        batches = [.. counts.Select((count, index) => (index, count)).Where(batch => batch.count > 0)];
+        Describe([.. columns.Values.Select(column => column.Item)], batches.Select(batch => batch.Count));
+        Roles = new()
+        {
+            Inputs = [.. SequenceBatch.Streams("features", columns.ContainsKey).Select(x => x.Name)],
+            Targets = [.. SequenceBatch.Streams("labels", columns.ContainsKey).Select(x => x.Name)],
+            Masks = streams.Where(x => columns.ContainsKey(x.Mask) || columns[x.Name].IsTimed).ToDictionary(),
+        };
     }
 
-    /// <summary>The number of sequences.</summary>
-    public long Count => counts.Sum(count => (long)count);
-
-    /// <summary>Whether stored checksums are compared. They are by default.</summary>
-    public bool Checksums { get; set; } = true;
+    internal override long DefaultWindow => 65_536;
 
     /// <summary>The sequences in order, with each batch padded on its own.</summary>
     public IEnumerable<SequenceBatch> ReadBatches(int batchSize)
     {
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(batchSize);
-        return Rows().Chunk(batchSize).Select(rows => Files.NameInErrors(path, () => Pad(rows)));
+        return Rows().Chunk(batchSize).Select(rows => Pad(rows, masksOfOnes: false));
     }
 
-    private (Dictionary<string, SequenceColumn>, (string, string)[]) Describe()
+    internal override StoredBatch Open(int batch) => Files.NameInErrors(path, () =>
+    {
+        using var arrow = ArrowBatch.Of(file, schema, batches[batch].Index, batches[batch].Count);
+        byte[][][] values = [.. columns.Values.Select(column => column.Read(arrow))];
+        uint Checksum(int row) => values.Aggregate(0u, (sum, rows) => sum + Hashes.Crc32C(rows[row]));
+        return Checksums && arrow.FirstChanged(Checksum) is >= 0 and var changed
+            ? throw ArrowBatch.Changed("sequence", Start(batch) + changed)
+            : new RowsInMemory(Columns, values);
+    });
+
+    internal override Func<Feed<ExampleBatch>> Feeds(Roles wanted, LoaderOptions options) => options.Columns.Count == 0
+        ? () => new SequenceFeed(this, wanted)
+        : throw new ArgumentException("a batch of sequences has no extra columns; leave Columns out");
+
+    /// <summary>A sequence's greatest length in any timed stream.</summary>
+    internal int Length(ReadOnlySpan<byte[]?> values)
+    {
+        var longest = 0;
+        foreach (var (name, _) in streams)
+        {
+            longest = Math.Max(longest, columns[name].IsTimed ? columns[name].Steps(values[places[name]]!) : 0);
+        }
+        return longest;
+    }
+
+    /// <param name="masksOfOnes">Whether a timed stream has a mask even if nothing is padded.</param>
+    internal SequenceBatch Pad(Row[] rows, bool masksOfOnes) =>
+        Files.NameInErrors(path, () => new SequenceBatch(PaddedTensors(rows, masksOfOnes)));
+
+    private (Dictionary<string, SequenceColumn>, (string, string)[]) Streams()
     {
         schema.RequireKind("sequences");
         if (alignment is not ("ALIGN_START" or "ALIGN_END" or "EQUAL_LENGTH"))
@@ -62,27 +101,17 @@ public sealed class ArrowSequences
 
     private IEnumerable<Row> Rows()
     {
-        for (var (index, first) = (0, 0L); index < counts.Length; first += counts[index++])
+        long index = 0;
+        foreach (var batch in InOrder())
         {
-            foreach (var row in counts[index] == 0 ? [] : Files.NameInErrors(path, () => Read(index, first)))
+            for (var row = 0; row < batch.Count; row++)
             {
-                yield return row;
+                yield return new(index++, [.. Enumerable.Range(0, Columns.Count).Select(at => batch.Copy(at, row))]);
             }
         }
     }
 
-    private Row[] Read(int index, long first)
-    {
-        using var batch = ArrowBatch.Of(file, schema, index, counts[index]);
-        var values = columns.ToDictionary(x => x.Key, x => x.Value.Read(batch));
-        uint Checksum(int row) => values.Values.Aggregate(0u, (sum, rows) => sum + Hashes.Crc32C(rows[row]));
-        Row Take(int row) => new(first + row, values.ToDictionary(x => x.Key, x => x.Value[row]));
-        return Checksums && batch.FirstChanged(Checksum) is >= 0 and var changed
-            ? throw ArrowBatch.Changed("sequence", first + changed)
-            : [.. Enumerable.Range(0, batch.Rows).Select(Take)];
-    }
-
-    private SequenceBatch Pad(Row[] rows)
+    private Dictionary<string, TensorData> PaddedTensors(Row[] rows, bool masksOfOnes)
     {
         long bytes = 0;
         TensorData Zeros(DType dtype, long[] shape)
@@ -91,12 +120,11 @@ public sealed class ArrowSequences
             Limits.Require(bytes, Limits.BatchBytes, "bytes in a padded batch");
             return new TensorData(dtype, Array.ConvertAll(shape, n => (int)n));
         }
-        int Steps(Row row, string name) => columns[name].Steps(row.Values[name]);
+        int Steps(Row row, string name) => columns[name].Steps(row.Values[places[name]]!);
         TensorData Padded(string name, int[] starts, int time) =>
-            columns[name].Pad(Array.ConvertAll(rows, row => row.Values[name]), starts, time, Zeros);
+            columns[name].Pad(Array.ConvertAll(rows, row => row.Values[places[name]]!), starts, time, Zeros);
 
-        var timed = streams.Select(stream => stream.Name).Where(name => columns[name].IsTimed).ToList();
-        var longest = Array.ConvertAll(rows, row => timed.Select(name => Steps(row, name)).Append(0).Max());
+        var longest = Array.ConvertAll(rows, row => Length(row.Values));
         var tensors = new Dictionary<string, TensorData>();
         foreach (var (name, mask) in streams)
         {
@@ -123,12 +151,12 @@ public sealed class ArrowSequences
             {
                 tensors[mask] = Padded(mask, starts, time);
             }
-            else if (lengths.Any(length => length < time))
+            else if (columns[name].IsTimed && (masksOfOnes || lengths.Any(length => length < time)))
             {
                 tensors[mask] = StepMask(Zeros(DType.Float32, [rows.Length, time]), starts, lengths);
             }
         }
-        return new SequenceBatch(tensors);
+        return tensors;
     }
 
     private static TensorData StepMask(TensorData mask, int[] starts, int[] lengths)
@@ -140,7 +168,8 @@ public sealed class ArrowSequences
         return mask;
     }
 
-    private sealed record Row(long Index, Dictionary<string, byte[]> Values)
+    /// <param name="Values">One for each of the columns.</param>
+    internal sealed record Row(long Index, byte[]?[] Values)
     {
         public InvalidDataException Fault(string cause) => new($"sequence {Index} (counting from 0): {cause}");
     }

@@ -10,7 +10,9 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
     {
         "tensors" => [("tensors", Describe(Tensors()))],
         "sequences" => [("batches", Sequences().Select(batch => Describe(batch.Tensors)).ToList())],
-        "batches" => [("batches", Batches().Select(Describe).ToList())],
+        "batches" => Examples() is { } examples ? Batches(examples) : Batches(Records()),
+        "examples" => StoredExamples(),
+        "append" => [("records", Append())],
         "rewrite" => [("records", Rewrite())],
         "time" => Time(),
         _ => throw new ArgumentException($"unknown task '{request.Task}'"),
@@ -22,6 +24,12 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
 
     private static object[] Describe(Batch batch) =>
         [.. Describe(batch.AsTensors()), .. Describe(batch.Extras.ToDictionary(x => x.Key, x => x.Value.ToTensor()))];
+
+    private static object[] Describe(ExampleBatch batch) =>
+        [.. Describe("inputs", batch.Inputs), .. Describe("targets", batch.Targets), .. Describe("masks", batch.Masks)];
+
+    private static object[] Describe(string group, IReadOnlyDictionary<string, TensorData> tensors) =>
+        Describe(tensors.ToDictionary(x => $"{group}/{x.Key}", x => x.Value));
 
     private static bool IsTorchSharp(string? route, string other) => route == "torchsharp" || route == other
         ? route != other
@@ -50,9 +58,62 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
         ? new TorchSharpExport(request.Path)
         : new ArrowDataset(request.Path, open);
 
-    private Loader Loader() => new(Records(), request.BatchSize, request.Options) { Epoch = request.Epoch };
+    /// <summary>Null for records.</summary>
+    private ExampleDataset? Examples()
+    {
+        var first = IsTorchSharp(request.Route, "arrow") ? null : ArrowShards.Listed(request.Path).FirstOrDefault();
+        var schema = first == null ? null : Files.NameInErrors(first, () => ArrowField.Import(open(first).ExportSchema));
+        return schema?.Metadata.GetValueOrDefault("interop.kind") switch
+        {
+            "examples" => new ArrowExamples(request.Path, open),
+            "sequences" => new ArrowSequences(request.Path, open),
+            _ => null,
+        };
+    }
 
-    private IEnumerable<Batch> Batches() => Loader().Take(request.Count ?? int.MaxValue);
+    private (string, object)[] StoredExamples()
+    {
+        if (IsTorchSharp(request.Route, "arrow"))
+        {
+            return [("batches", new TorchSharpExamples(request.Path).ReadTensors().Select(Describe).ToList())];
+        }
+        var digest = Digest.Of(new ArrowExamples(request.Path, open));
+        return [("records", digest.Records), ("columns", digest.Columns)];
+    }
+
+    private (string, object)[] Batches(ExampleDataset examples) =>
+        Batches(new ExampleLoader(examples, request.BatchSize, request.Options), Describe);
+
+    private (string, object)[] Batches(RecordDataset records) =>
+        Batches(new Loader(records, request.BatchSize, request.Options), Describe);
+
+    private (string, object)[] Batches<T>(Loader<T> loader, Func<T, object[]> describe)
+    {
+        loader.State = new(request.Epoch, request.Skip, request.View);
+        var (batches, view) = (new List<object[]>(), request.View);
+        foreach (var batch in loader.Take(request.Count ?? int.MaxValue))
+        {
+            batches.Add(describe(batch));
+            view = loader.State.View;
+        }
+        return view == null ? [("batches", batches)] : [("batches", batches), ("view", view)];
+    }
+
+    private long Append()
+    {
+        var records = Records();
+        using var writer = new BufferWriter(request.Output ?? "", records.Columns, records.Encoding);
+        using var acknowledged = request.Acknowledged == null
+            ? Stream.Null
+            : new FileStream(request.Acknowledged, FileMode.Append, FileAccess.Write, FileShare.Read, bufferSize: 0);
+        var games = Widening.Copies(records, request.Rows).ToList();
+        foreach (var game in Enumerable.Repeat(games, request.Repeats).SelectMany(all => all))
+        {
+            writer.Write(game);
+            acknowledged.WriteByte(0);
+        }
+        return writer.Count;
+    }
 
     private long Rewrite()
     {
@@ -65,8 +126,11 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
 
     private (string, object)[] Time()
     {
-        var loader = Loader();
-        long Run(int epochs) => Enumerable.Range(0, epochs).Sum(_ => loader.Sum(batch => (long)batch.Count));
+        var options = request.Options! with { ReuseMemory = true };
+        var counts = Examples() is { } examples
+            ? new ExampleLoader(examples, request.BatchSize, options) { Epoch = request.Epoch }.Select(x => x.Count)
+            : new Loader(Records(), request.BatchSize, options) { Epoch = request.Epoch }.Select(x => x.Count);
+        long Run(int epochs) => Enumerable.Range(0, epochs).Sum(_ => counts.Sum(count => (long)count));
         Run(1);
         var clock = Stopwatch.StartNew();
         return [("records", Run(request.Epochs)), ("seconds", clock.Elapsed.TotalSeconds)];
@@ -75,7 +139,8 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
 
 internal sealed record Request(
     string Task, string Route, string Path, string? OutputRoute, string? Output,
-    int BatchSize, long Epoch, int? Count, int Epochs = 1)
+    int BatchSize, long Epoch, int? Count, long Skip, BufferView? View,
+    int Rows, string? Acknowledged, int Repeats = 1, int Epochs = 1)
 {
     private static readonly JsonSerializerOptions Json =
         new() { PropertyNamingPolicy = JsonNamingPolicy.SnakeCaseLower };

@@ -8,8 +8,6 @@ namespace TensorInterop;
 /// <summary>Writes canonical records with their checksums to one Arrow file.</summary>
 public sealed class ArrowRecordWriter : RecordWriter
 {
-    private static readonly Column ChecksumColumn = new(Column.Checksum, DType.UInt32, []);
-
     private readonly Schema schema;
     private readonly Staging staging;
     private readonly FileStream file;
@@ -25,13 +23,7 @@ public sealed class ArrowRecordWriter : RecordWriter
         bool overwrite = false)
         : base(columns, encoding, BatchRows(columns))
     {
-        var metadata = new Dictionary<string, string>
-        {
-            ["interop.kind"] = "records",
-            ["interop.version"] = "1",
-            ["interop.encoding"] = Encoding.ToString(),
-        };
-        schema = new Schema(Columns.Append(ChecksumColumn).Select(FieldOf), metadata);
+        schema = new Schema(Columns.Append(Column.Checksums).Select(FieldOf), Encoding.Metadata());
         var options =
             new IpcOptions { CompressionCodec = compression, CompressionCodecFactory = new CompressionCodecFactory() };
         staging = new Staging(path, overwrite);
@@ -52,13 +44,7 @@ public sealed class ArrowRecordWriter : RecordWriter
     private protected override void Store(ExtraColumn[] batch)
     {
         var count = batch[0].Rows.Count;
-        var checksums = new byte[count][];
-        for (var row = 0; row < count; row++)
-        {
-            checksums[row] = BitConverter.GetBytes(
-                batch.Aggregate(0u, (sum, x) => sum + Cells.Crc(x.Column, x.Rows[row] != null, x.Rows[row])));
-        }
-        var arrays = batch.Append(new(ChecksumColumn, checksums))
+        var arrays = batch.Append(Cells.Checksums(batch))
             .Zip(schema.FieldsList, (column, field) => DataOf(ArrowBuffers.Of(column), field.DataType));
         using var records = new Apache.Arrow.RecordBatch(schema, arrays.Select(ArrowArrayFactory.BuildArray), count);
         writer.WriteRecordBatch(records);

@@ -12,8 +12,11 @@ public sealed class ArrowFile(string path) : IArrowFile
     private readonly (long, DateTime) identity = Identity(path);
     private int[]? rows;
 
-    /// <summary>Canonical records in a file or a folder of shards.</summary>
+    /// <summary>Canonical records in a file, a folder of shards or a replay buffer.</summary>
     public static ArrowDataset Records(string path) => new(path, Open);
+
+    /// <summary>Canonical examples in a file or a folder of shards.</summary>
+    public static ArrowExamples Examples(string path) => new(path, Open);
 
     /// <summary>Canonical sequences.</summary>
     public static ArrowSequences Sequences(string path) => new(path, Open);
