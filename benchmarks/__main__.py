@@ -16,6 +16,7 @@ PARTS = (
     "adapters",
     "tensors",
     "models",
+    "nets",
     "syft",
 )
 # The part "scale" takes about an hour, so it runs only when it is named.

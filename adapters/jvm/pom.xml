@@ -7,7 +7,9 @@
   <groupId>tensorinterop</groupId>
   <artifactId>tensor-interop</artifactId>
   <version>0.1.0</version>
-  <description>Loads and writes tensor-interop records, sequences and tensors.</description>
+  <name>tensor-interop</name>
+  <description>Loads and writes tensor-interop records, examples, sequences and tensors.</description>
+  <licenses><license><name>MIT</name></license></licenses>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>

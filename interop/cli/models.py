@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from interop.api.identify import identify
@@ -13,7 +13,8 @@ from interop.errors import InteropError, attributed_to
 from interop.storage.places import source_at
 
 if TYPE_CHECKING:
-    from interop.models.graph import Model, Node, Value
+    from interop.models.graph import Model, Node
+    from interop.models.values import Value
     from interop.runtimes.verify_model import Verdict
 
 
@@ -31,13 +32,17 @@ def info(path: str, source_format: str | None, as_json: bool, **options: Any) ->
                 "inputs": [_described(*each) for each in inputs.items()],
                 "outputs": [_described(*each) for each in model.outputs.items()],
                 "layers": list(map(_layer, model.nodes)),
+                "losses": {name: asdict(loss) for name, loss in model.losses.items()},
+                "encoding": model.encoding and model.encoding.to_json(),
                 "notes": notes,
             }
         )
         return
     lines = [*facts.items(), ("parameters", f"{model.parameters:,}")]
+    lines += [("encoding", _shown(str(model.encoding)))] if model.encoding else []
     for noun, values in (("input", inputs), ("output", model.outputs)):
         lines += [(noun, f"{_shown(name)} {value.signature}") for name, value in values.items()]
+    lines += [("loss", f"{_shown(name)}: {loss}") for name, loss in model.losses.items()]
     print_facts(lines)
     previous = [model.inputs[0], *(node.output for node in model.nodes)]
     headings = ["layer", "kind", "shape", "parameters", "from", "options"]
@@ -71,16 +76,19 @@ def diff(
     **options: Any,
 ) -> bool:
     """`weights` go onto A if it has none of its own, and otherwise onto B."""
+    from interop.api.trial_inputs import examples_in
     from interop.models.comparison import compare, too_steady
     from interop.models.examples import EXAMPLES
 
     weights, seed = options.pop("weights", None), options.pop("seed", 0)
+    data = options.pop("data", None)
     left = _read_seeded(a, from_a, seed, **options)
     if weights and left.seed is not None:
         left, weights = _read_seeded(a, from_a, seed, weights=weights, **options), None
     right = _read_seeded(b, from_b, seed, weights=weights, **options)
-    result = compare(left, right, atol, rtol, seed)
-    notes = _note(a, left) + _note(b, right, result.notes)
+    given = examples_in(data, {a: left, b: right}) if data else None
+    result = compare(left, right, atol, rtol, seed, given and given.inputs)
+    notes = _note(a, left) + _note(b, right, [*result.notes, *(given.notes if given else ())])
     if as_json:
         outputs = [
             {"name": name, "equal": each.close, "largest_error": _finite(each.largest)}
@@ -94,7 +102,8 @@ def diff(
         )
     elif result.equal:
         largest = max(each.largest for each in result.outputs.values())
-        print(f"equal: largest error {largest:.2g} on {EXAMPLES} seeded examples")
+        examples = given.description if given else f"{EXAMPLES} seeded examples"
+        print(f"equal: largest error {largest:.2g} on {examples}")
     elif not result.differs:
         print("inconclusive:", *map(too_steady, result.unproven), sep="\n  ")
         print("  the layers before it differ; compare one of them with --outputs LAYER")
@@ -120,16 +129,22 @@ def verify(
     as_json: bool,
     **options: Any,
 ) -> bool:
+    from interop.api.trial_inputs import examples_in
+    from interop.runtimes.verify_model import Source
     from interop.runtimes.verify_model import verify as run_verification
 
-    seed = options.pop("seed", 0)
+    seed, data = options.pop("seed", 0), options.pop("data", None)
     model = _read_seeded(path, source_format, seed, **options)
+    given = examples_in(data, {path: model}) if data else None
     form = identify(path, source_format, "model")
-    is_as_stored = form.is_onnx_file and not options.get("weights")
     with spinner() as status:
-        original = local_model(source_at(path), form) if is_as_stored else None
-        verdicts = list(run_verification(model, runtimes, seed, original, status))
-    notes = _note(path, model)
+        original = None
+        if form.opened_by and not options.get("weights"):
+            is_whole = not options.get("outputs")
+            original = Source(form.opened_by, local_model(source_at(path), form), is_whole)
+        inputs = given and given.inputs
+        verdicts = list(run_verification(model, runtimes, seed, original, status, inputs))
+    notes = _note(path, model, [f"it ran on {given.description}", *given.notes] if given else ())
     equal = all(verdict.status == "equal" for verdict in verdicts if verdict.required)
     if as_json:
         results = [asdict(v) | {"largest_error": _finite(v.largest_error)} for v in verdicts]
@@ -164,32 +179,30 @@ def _finite(number: float | None) -> float | None:
 
 
 def _described(name: str, value: "Value") -> dict[str, Any]:
-    return {"name": name, "dtype": value.dtype, "shape": [None, *value.shape]}
+    shape = [size if isinstance(size, int) else None for size in value.shape]
+    return {"name": name, "dtype": value.dtype, "shape": shape}
 
 
 def _layer(node: "Node") -> dict[str, Any]:
     return _described(node.name, node.output) | {
         "kind": node.layer.kind,
         "options": node.layer.options,
-        "inputs": [value.name for value in node.inputs],
+        "inputs": [value.name for value in node.sources],
         "parameters": node.parameters,
     }
 
 
 def _layer_row(node: "Node", previous: "Value") -> list[str]:
-    usual = {field.name: field.default for field in fields(node.layer)}
-    options = (
-        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}".replace(" ", "")
-        for name, value in node.layer.options.items()
-        if name in ("p", "axis") or not (value == usual[name] or name.startswith(("in_", "out_")))
-    )
+    from interop.models.display import operands_of, options_of
+
+    is_next = node.sources == [previous] and len(node.inputs) == 1
     return [
         _shown(node.name),
         node.layer.kind,
         node.output.signature.removeprefix("float32"),
-        f"{node.parameters:,}" if node.weights else "",
-        "" if node.inputs == (previous,) else ", ".join(_shown(v.name) for v in node.inputs),
-        " ".join(options),
+        f"{node.parameters:,}" if node.stored or node.parameters else "",
+        "" if is_next else ", ".join(map(_shown, operands_of(node))),
+        " ".join(f"{name}={text}" for name, text in options_of(node).items()),
     ]
 
 

@@ -94,7 +94,8 @@ class Encoding:
                     tables = stored.get("tables")
                     if facts.get("symmetries") == "tables" and isinstance(tables, list):
                         facts["symmetries"] = list(map(Table.of, tables))
-                    return cls(name, planes, columns=roles, **facts)
+                    names = None if planes is None else tuple(planes)
+                    return cls(name, names, columns=roles, **facts)
         raise InteropError(
             f"expected an encoding with a name, all in strings, found {stored!r:.80}"
         )
@@ -158,6 +159,11 @@ class Encoding:
                 f"have {geometry.height} x {geometry.width} and {geometry.moves}"
             )
         return None
+
+    def contradicts(self, other: "Encoding") -> bool:
+        """Whether they differ in a fact that both state."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return any(ours != theirs for ours, theirs in pairs if None not in (ours, theirs))
 
     def contrast(self, other: "Encoding") -> tuple[str, str]:
         """A description of each that tells the two apart."""

@@ -4,6 +4,7 @@ import gzip
 import shutil
 import zipfile
 
+import net_support
 import numpy as np
 import onnx
 from support import FIXTURES, ROOT
@@ -43,32 +44,42 @@ def sgf_games(path):
         shutil.copy(FIXTURES / "corners.sgf", path / f"{number}.sgf")
 
 
+def selfplay(path):
+    """Chunks that Leela Zero wrote, on its own board of 19x19."""
+    path.mkdir()
+    for chunk in FIXTURES.glob("leelaz-*.gz"):
+        shutil.copy(chunk, path)
+
+
 def net():
     """A policy-value network for the demo's games."""
     builder = Builder("net")
-    x = builder.add("conv", layers.Conv2d(18, 2, (1, 1)), builder.input("planes", (18, 9, 9)))
-    x = builder.add("flat", layers.Flatten(), builder.add("relu", layers.ReLU(), x))
+    x = builder.add("conv", layers.Conv(18, 2, (1, 1)), builder.input("planes", ("N", 18, 9, 9)))
+    x = builder.op("flat", "Flatten", builder.op("relu", "Relu", x))
     moves = builder.add("fc", layers.Linear(162, 82), x)
     value = builder.add("score", layers.Linear(162, 1), x)
     return builder.finish(
         {
-            "policy": builder.add("policy", layers.Softmax(1), moves),
-            "value": builder.add("value", layers.Tanh(), value),
+            "policy": builder.op("policy", "Softmax", moves),
+            "value": builder.op("value", "Tanh", value),
         }
     )
 
 
 def mlp():
     builder = Builder("mlp")
-    x = builder.add("fc", layers.Linear(2, 3), builder.input("x", (2,)))
-    return builder.finish({"y": builder.add("relu", layers.ReLU(), x)})
+    x = builder.add("fc", layers.Linear(2, 3), builder.input("x", ("N", 2)))
+    return builder.finish({"y": builder.op("relu", "Relu", x)})
 
 
 def unsupported_onnx(path):
     text = """<ir_version: 9, opset_import: ["": 19]>
     net (float[N,1,5,5] x) => (float[N,1,3,3] y) {
-        [first] z = Elu(x)
-        [pool] y = AveragePool<kernel_shape=[2,2], dilations=[2,2]>(z)
+        [first] a = Det(x)
+        [second] b = Det(x)
+        [train] t = Constant<value = bool {1}>()
+        [drop] c = Dropout(x, , t)
+        [sum] y = Sum(a, b, c)
     }"""
     onnx.save(onnx.parser.parse_model(text), path)
 
@@ -139,6 +150,9 @@ FILES = {
     "chunks": chunks,
     "train.7.gz": bad_chunk,
     "sgf": sgf_games,
+    "leelaz-chunks": selfplay,
+    "best-network.gz": lambda path: net_support.zipped(path, net_support.leela()),
+    "kata.bin.gz": lambda path: net_support.zipped(path, net_support.katago()),
     "games.arrow": lambda path: interop.write_records(games(), path),
     "copy.arrow": changed_games,
     "series": csv_files,
@@ -149,9 +163,8 @@ FILES = {
     **dict.fromkeys(["weights.pt", "weights.dat", "state.pt", "trained.dat"], weights),
     **dict.fromkeys(["a.npy", "b.npy"], lambda path: np.save(path, np.arange(6).reshape(2, 3))),
     "logits.safetensors": logits,
-    **dict.fromkeys(
-        ["net.keras", "net.onnx", "net.zip"], lambda path: interop.write_model(net(), path)
-    ),
+    **dict.fromkeys(["net.keras", "net.onnx"], lambda path: interop.write_model(net(), path)),
+    "net.zip": lambda path: interop.write_model(net().with_losses({"value": "mse"}), path),
     "mlp.onnx": lambda path: interop.write_model(mlp(), path),
     "other.onnx": unsupported_onnx,
     "model.keras": by_keras("mlp/model.keras"),

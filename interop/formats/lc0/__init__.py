@@ -1,8 +1,9 @@
-"""Leela Chess Zero's chunks."""
+"""Leela Chess Zero's chunks and networks."""
 
 from interop.formats.common.declaration import SKIP_BAD, Form, Format, Match, Option, Shape, Verb
 from interop.formats.common.probe import Probe
 
+NET_MARK = b"\x0d\xc0\x01\0\0"
 _RECORD_BYTES = {3: 8276, 4: 8292, 5: 8308, 6: 8356, 7: 8396}
 
 
@@ -17,7 +18,7 @@ def _recognise(probe: Probe) -> Match | bool:
 
 FORMAT = Format(
     __name__,
-    "Leela Chess Zero's chunks",
+    "Leela Chess Zero's chunks and networks",
     Form(
         "records",
         Verb("reader.read", (SKIP_BAD,)),
@@ -28,6 +29,13 @@ FORMAT = Format(
         suffixes=(".gz", ".tar", ".tgz"),
         recognise=_recognise,
         shape=Shape.EITHER,
+        is_packable=True,
+    ),
+    Form(
+        "model",
+        Verb("net.read"),
+        suffixes=(".pb.gz",),
+        recognise=lambda probe: probe.head.startswith(NET_MARK),
         is_packable=True,
     ),
 )

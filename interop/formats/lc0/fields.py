@@ -1,21 +1,18 @@
 """The fields of Lc0's records as columns, with the planes that its trainer builds, and back."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from interop.formats.lc0.inputs import MOVES, encoding_of
 from interop.records.conform import batch_of_arrays
 from interop.records.dense import Array
-from interop.records.encoding import LC0
 from interop.records.layout import Column, Layout
 
-INPUT_FORMATS = (1, 2, 3, 4, 5, 132, 133)
-
-_MOVES, _PIECE_PLANES = 1858, 104
+_PIECE_PLANES = 104
 
 
 def _floats(*names: str) -> list[tuple[Any, ...]]:
@@ -24,7 +21,7 @@ def _floats(*names: str) -> list[tuple[Any, ...]]:
 
 _ADDED_IN: dict[int, list[tuple[Any, ...]]] = {
     3: [
-        ("policy", "<f4", _MOVES),
+        ("policy", "<f4", MOVES),
         ("pieces", "u1", (_PIECE_PLANES, 8, 1)),
         ("castling", "u1", 4),  # Our long, our short, their long, their short.
         ("side", "u1"),  # From input format 3 on, the en-passant files.
@@ -74,23 +71,24 @@ NEEDED = ("wdl", *(column.name for column in _KEPT))
 def layout_of(input_format: int) -> Layout:
     columns = (
         Column("planes", "float32", (112, 8, 8)),
-        Column("policy", "float32", (_MOVES,)),
+        Column("policy", "float32", (MOVES,)),
         Column("outcome", "float32"),
         Column("wdl", "float32", (3,)),
         Column("best_wdl", "float32", (3,)),
         Column("plies_left", "float32"),
         *_KEPT,
     )
-    return Layout(columns, replace(LC0, variant=f"input format {input_format}"))
+    return Layout(columns, encoding_of(input_format))
 
 
 @cache
 def _places(column: Column, version: int) -> tuple[Array, Array]:
     """Which of the column's bytes that version has, and where they lie in its records."""
     places: list[int] = []
+    fields: Any = RECORD_TYPES[version].fields
     for name in _KEPT[column]:
-        size, own = RECORD_TYPES[7][name].itemsize, (RECORD_TYPES[version].fields or {}).get(name)
-        places += range(own[1], own[1] + size) if own else [-1] * size
+        size = RECORD_TYPES[7][name].itemsize
+        places += range(fields[name][1], fields[name][1] + size) if name in fields else [-1] * size
     present = np.flatnonzero(np.array(places) >= 0)
     return present, np.array(places)[present]
 

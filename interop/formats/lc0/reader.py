@@ -13,17 +13,18 @@ from interop.formats.common.chunks import (
     RecordSize,
     decode_fixed,
     first_found,
+    is_named_as_chunk,
     recognises,
 )
 from interop.formats.lc0 import FORMAT
 from interop.formats.lc0.fields import (
-    INPUT_FORMATS,
     RECORD_TYPES,
     batch_of,
     field,
     layout_of,
     result_of,
 )
+from interop.formats.lc0.inputs import INPUT_FORMATS
 from interop.records.dataset import Records
 from interop.records.dense import Array
 from interop.storage.places import Place
@@ -49,7 +50,7 @@ def _number(head: bytes, at: int) -> int:
 
 
 def _is_chunk(member: Stream) -> bool:
-    return member.name.lower().endswith(".gz") or recognises(FORMAT, member)
+    return is_named_as_chunk(FORMAT, member) or recognises(FORMAT, member)
 
 
 def _input_format(head: bytes) -> int | None:

@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 
 from interop.errors import attributed_to
 from interop.formats.common.onnx.file import parsed, read_file
-from interop.formats.common.onnx.writer import to_proto
+from interop.formats.common.onnx.writer import expanded
 from interop.models.graph import Model
 from interop.storage.staging import Target
 
@@ -28,4 +28,5 @@ def siblings(path: Path) -> set[str]:
 
 
 def write(model: Model, target: Target) -> None:
-    target.path.write_bytes(to_proto(model).SerializeToString())
+    with target.path.open("wb") as file:
+        file.writelines(expanded(model).pieces())

@@ -7,8 +7,8 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from interop.errors import attributed_to
-from interop.formats.common.onnx.schema import proto
 from interop.models.graph import Model
+from interop.models.protos import proto
 from interop.models.refusals import require
 
 

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.NoSuchElementException;
-import org.deeplearning4j.datasets.iterator.MultiDataSetWrapperIterator;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.dataset.MultiDataSet;
@@ -20,11 +19,18 @@ import org.nd4j.linalg.dataset.api.iterator.DataSetIterator;
 @SuppressWarnings("serial")
 public final class SequenceIterator extends BatchIterator {
   private final ArrowSequences sequences;
+  private boolean timeFirst;
 
   /** The caller still closes {@code sequences}. */
   public SequenceIterator(ArrowSequences sequences, int batchSize) {
     super(batchSize);
     this.sequences = sequences;
+  }
+
+  /** Gives [n, time, size] from now on, as a network from Keras or PyTorch takes it. */
+  public SequenceIterator timeFirst() {
+    timeFirst = true;
+    return this;
   }
 
   /** The same batches for {@code MultiLayerNetwork.fit}, which takes one input and one output. */
@@ -36,27 +42,7 @@ public final class SequenceIterator extends BatchIterator {
           "a DataSet has one input and one output, but these sequences have %d and %d; fit a ComputationGraph on this iterator"
               .formatted(inputs.size(), outputs.size()));
     }
-    return new MultiDataSetWrapperIterator(this) {
-      @Override
-      public int inputColumns() {
-        return inputs.get(0);
-      }
-
-      @Override
-      public int totalOutcomes() {
-        return outputs.get(0);
-      }
-
-      @Override
-      public int batch() {
-        return batchSize();
-      }
-
-      @Override
-      public List<String> getLabels() {
-        return null; // Evaluation then numbers the classes.
-      }
-    };
+    return new SingleStreamIterator(this, inputs.get(0), outputs.get(0), null);
   }
 
   @Override
@@ -107,6 +93,7 @@ public final class SequenceIterator extends BatchIterator {
 
   private INDArray array(Tensor tensor) {
     long[] shape = tensor.shape().length == 1 ? new long[] {tensor.size(), 1} : tensor.shape();
-    return INDArrays.fill(pool.take(INDArrays.dataType(tensor), shape), tensor);
+    INDArray array = INDArrays.fill(pool.take(INDArrays.dataType(tensor), shape), tensor);
+    return timeFirst && shape.length == 3 ? array.permute(0, 2, 1).dup('c') : array;
   }
 }
