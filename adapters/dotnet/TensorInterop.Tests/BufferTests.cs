@@ -6,7 +6,8 @@ namespace TensorInterop.Tests;
 public static class BufferTests
 {
     private static readonly JsonNode Vector = JsonNode.Parse(File.ReadAllText(Vectors("buffer.json")))!;
-    private static readonly Column[] Columns = [.. Column.ForRecords(DType.Bool, [1, 1, 1], 1), new("id", DType.Int64, [])];
+    private static readonly Column[] Columns =
+        [.. Column.ForRecords(DType.Bool, [1, 1, 1], 1), new("id", DType.Int64, [])];
 
     public static void TheFrozenBufferHasItsDigestAndItsViews()
     {

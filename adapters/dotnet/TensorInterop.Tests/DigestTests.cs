@@ -84,7 +84,7 @@ public static class DigestTests
     {
         var folder = Vectors("exports/gotch");
         var error = AssertThrows<InvalidDataException>(() => _ = new TorchSharpExport(folder));
-        AssertEqual(true, error.Message.EndsWith("expected torchsharp version 1, found 'gotch' version 1"));
+        AssertEqual(true, error.Message.EndsWith("expected torchsharp version 1 or 2, found 'gotch' version 1"));
     }
 
     private static JsonNode Vector(string file) => Cases("digests.json").Single(x => (string?)x["file"] == file);

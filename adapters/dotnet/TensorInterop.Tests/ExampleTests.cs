@@ -13,7 +13,8 @@ public static class ExampleTests
             : result["batches"]!.AsArray().SelectMany(batch => batch!.AsArray()
                 .Select(x => $"{x!["name"]} {x["dtype"]} {x["shape"]!.ToJsonString()} {x["sha256"]}").Order());
 
-        foreach (var vector in Cases("examples/tasks.json").Where(x => $"{x["task"]!["route"]}" is "arrow" or "torchsharp"))
+        var all = Cases("examples/tasks.json");
+        foreach (var vector in all.Where(x => $"{x["task"]!["route"]}" is "arrow" or "torchsharp"))
         {
             var task = vector["task"]!;
             task["path"] = Vectors($"examples/{task["path"]}");
@@ -28,7 +29,8 @@ public static class ExampleTests
         foreach (var vector in Cases("buckets.json"))
         {
             var options = vector.Deserialize<LoaderOptions>(Files.Json)!;
-            var (order, share) = (new Order((long)vector["records"]!, options, (long)vector["epoch"]!), new List<long>());
+            var order = new Order((long)vector["records"]!, options, (long)vector["epoch"]!);
+            var share = new List<long>();
             foreach (var (_, part, position) in order.Windows())
             {
                 order.Bucket(part, position, (int)vector["batch_size"]!, r => 3 + (int)(7919 * r % 37));
@@ -57,7 +59,8 @@ public static class ExampleTests
         var examples = new ArrowExamples(Vectors("examples/several.arrow"));
         var loader = new ExampleLoader(examples, 4, new() { Inputs = ["bool", "int8"], Targets = ["age", "animal"] });
         var batch = loader.First();
-        AssertSame(["bool", "int8", "age", "animal", "age"], [.. batch.Inputs.Keys, .. batch.Targets.Keys, .. batch.Masks.Keys]);
+        AssertSame(
+            ["bool", "int8", "age", "animal", "age"], [.. batch.Inputs.Keys, .. batch.Targets.Keys, .. batch.Masks.Keys]);
         AssertSame(["cat", "dog", "émeu"], loader.Roles.Classes["animal"]);
         AssertThrows<ArgumentException>(() => _ = new ExampleLoader(examples, 4, new() { Inputs = ["age"] }), "'age'");
     }

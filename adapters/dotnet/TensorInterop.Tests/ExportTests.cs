@@ -69,7 +69,7 @@ public static class ExportTests
         Array.ForEach(refused, x =>
             AssertThrows<ArgumentException>(() => _ = new TorchSharpExportWriter("games", [.. Columns, x])));
         AssertThrows<ArgumentException>(
-            () => _ = new TorchSharpExportWriter("games", Columns, new("go", Symmetries: "dihedral")), "N x N");
+            () => _ = new TorchSharpExportWriter("games", Columns, new("go", Symmetries: "dihedral")), "[C,N,N]");
         AssertSame([], Directory.GetFileSystemEntries("."));
     }
 

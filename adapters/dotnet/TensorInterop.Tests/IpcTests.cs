@@ -6,9 +6,10 @@ public static class IpcTests
     {
         foreach (var vector in Cases("digests.json"))
         {
+            var digest = Digest.Of(new ArrowDataset(Vectors($"{vector["file"]}")));
             AssertSame(
                 vector["columns"]!.AsObject().Select(x => $"{x.Key} {x.Value}").Order(),
-                Digest.Of(new ArrowDataset(Vectors($"{vector["file"]}"))).Columns.Select(x => $"{x.Key} {x.Value}").Order());
+                digest.Columns.Select(x => $"{x.Key} {x.Value}").Order());
         }
     }
 

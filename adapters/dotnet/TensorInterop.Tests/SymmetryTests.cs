@@ -11,14 +11,15 @@ public static class SymmetryTests
     {
         foreach (var path in Listed(Vectors("symmetries"), "*.arrow"))
         {
-            var (source, expected) = (new ArrowDataset(path), Safetensors.Read(Path.ChangeExtension(path, "safetensors")));
+            var source = new ArrowDataset(path);
+            var expected = Safetensors.Read(Path.ChangeExtension(path, "safetensors"));
             using var writer = new TorchSharpExportWriter("copy", source.Columns, source.Encoding, overwrite: true);
             writer.Write(source);
             writer.Complete();
             AssertEqual(2, Manifest.Read("copy", "records").Version);
             foreach (var records in new RecordDataset[] { source, new TorchSharpExport("copy") })
             {
-                AssertSameTensors(expected, expected.Keys.ToDictionary(key => key, key => Turned(records, key.Split('.'))));
+                AssertSameTensors(expected, expected.Keys.ToDictionary(x => x, x => Turned(records, x.Split('.'))));
             }
         }
     }

@@ -33,6 +33,7 @@ internal static class Fuzzer
         var options = new LoaderOptions
         {
             Columns = [.. records.Columns.Skip(3).Select(column => column.Name)],
+            ColumnRoles = records.Columns.Where(x => x.DType < DType.Float16).ToDictionary(x => x.Name, _ => "fixed"),
             Symmetries = fits && records.Encoding.Symmetries == "dihedral" ? null : [],
         };
         var loaded = new Loader(records, 2, options).Sum(batch => (long)batch.Count);

@@ -45,7 +45,8 @@ public sealed class BufferWriter : IDisposable
         {
             throw new ArgumentException($"{folder}: it holds {header}, not {own}; write to another folder");
         }
-        schemaMessage = IpcEncoding.SchemaMessage(IpcEncoding.Schema([.. stored, Column.Checksums], Encoding.Metadata()));
+        schemaMessage =
+            IpcEncoding.SchemaMessage(IpcEncoding.Schema([.. stored, Column.Checksums], Encoding.Metadata()));
     }
 
     public IReadOnlyList<Column> Columns { get; }
@@ -152,7 +153,7 @@ public sealed class BufferWriter : IDisposable
         [
             Narrow(Columns[0], planes, count),
             Narrow(Columns[1], policy, count),
-            new(Columns[2], Array.ConvertAll(outcomes.ToArray(), x => float.IsNaN(x) ? null : BitConverter.GetBytes(x))),
+            new(Columns[2], [.. outcomes.ToArray().Select(x => float.IsNaN(x) ? null : BitConverter.GetBytes(x))]),
             .. extras,
         ];
         lock (turn)
@@ -171,7 +172,8 @@ public sealed class BufferWriter : IDisposable
     /// <summary>Small numbers are moved by the writer's own, so that every writer can count from 0.</summary>
     private ExtraColumn Games(ExtraColumn? given, int count)
     {
-        byte[] Own(long game) => BitConverter.GetBytes(game is >= 0 and <= uint.MaxValue ? (id + game) & long.MaxValue : game);
+        byte[] Own(long game) =>
+            BitConverter.GetBytes(game is >= 0 and <= uint.MaxValue ? (id + game) & long.MaxValue : game);
         return new(Game, given == null
             ? [.. Enumerable.Repeat(Own(writes), count)]
             : [.. given.Rows.Select(row => row == null ? null : Own(Cells.Integer(row, given.Column.DType)))]);

@@ -23,7 +23,8 @@ internal sealed class Segment(string path, BufferHeader header)
         var bytes = Files.NameInErrors(
             indexPath, () => new byte[Limits.Require(index.Length, Limits.ManifestBytes, "bytes in an index")]);
         index.ReadExactly(bytes);
-        var (entries, size) = (MemoryMarshal.Cast<byte, IndexEntry>(bytes.AsSpan()).ToArray(), new FileInfo(path).Length);
+        var entries = MemoryMarshal.Cast<byte, IndexEntry>(bytes.AsSpan()).ToArray();
+        var size = new FileInfo(path).Length;
         var sound = entries.TakeWhile(entry => entry.IsSound(size)).ToList();
         var isWhole = Path.GetFileName(path).StartsWith("log-", StringComparison.Ordinal)
             ? !entries.Skip(sound.Count).Any(entry => entry.IsSound(size))

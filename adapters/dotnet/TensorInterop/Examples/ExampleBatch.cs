@@ -16,7 +16,7 @@ public sealed record ExampleBatch(
 
     /// <param name="tensor">Gives a column's tensor by its name.</param>
     internal static ExampleBatch Of(
-        Roles roles, Func<string, TensorData> tensor, IReadOnlyList<long> index, IEnumerable<ExtraColumn> extras) => new(
+        Roles roles, Func<string, TensorData> tensor, long[] index, IEnumerable<ExtraColumn> extras) => new(
         roles.Inputs.ToDictionary(name => name, tensor),
         roles.Targets.ToDictionary(name => name, tensor),
         roles.Masks.ToDictionary(x => x.Key, x => tensor(x.Value)),

@@ -35,7 +35,9 @@ internal sealed class ExampleFeed : Feed<ExampleBatch>
         if (!reuse || count != index.Length)
         {
             tensors = Array.ConvertAll(fields, field => new TensorData(
-                field.Wide, [count, .. field.Column.Shape], GC.AllocateUninitializedArray<byte>(count * field.WideBytes)));
+                field.Wide,
+                [count, .. field.Column.Shape],
+                GC.AllocateUninitializedArray<byte>(count * field.WideBytes)));
             (index, extraRows) = (new long[count], Array.ConvertAll(extras, _ => new byte[]?[count]));
         }
         filled = 0;
@@ -66,7 +68,8 @@ internal sealed class ExampleFeed : Feed<ExampleBatch>
     public override ExampleBatch Finish()
     {
         var named = fields.Zip(tensors).ToDictionary(x => x.First.Column.Name, x => x.Second);
-        return ExampleBatch.Of(roles, name => named[name], index, extras.Zip(extraRows, (x, y) => new ExtraColumn(x, y)));
+        var others = extras.Zip(extraRows, (column, rows) => new ExtraColumn(column, rows));
+        return ExampleBatch.Of(roles, name => named[name], index, others);
     }
 
     private void Fill(StoredBatch batch, int row, long example, Span<byte> place)

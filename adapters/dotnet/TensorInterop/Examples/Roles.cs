@@ -71,7 +71,7 @@ public sealed record Roles
             if (!Targets.Contains(target)
                 || !(columns[mask].IsScalar || columns[mask].Shape.SequenceEqual(columns[target].Shape)))
             {
-                return $"expected a mask to be a scalar or to have its target's shape, found {columns[mask]} for {target}";
+                return $"expected a mask of one number or of its target's shape, found {columns[mask]} for {target}";
             }
         }
         seen.ExceptWith(Masks.Values);

@@ -34,7 +34,7 @@ internal static class ColumnRoles
             $"the role of {name} is '{role}'; expected {Choices}",
         _ when name is "planes" or "policy" or "outcome" => $"only extra columns have roles, found one for {name}",
         _ when column != null && Fit(role, column, board) == null =>
-            $"the role {role} does not suit {column} on a {board.Height} x {board.Width} board with {board.Moves} moves",
+            $"the role {role} does not suit {column} for {board.Height} x {board.Width} points, {board.Moves} moves",
         _ => null,
     };
 

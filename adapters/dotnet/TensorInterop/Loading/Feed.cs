@@ -20,7 +20,8 @@ internal abstract class Feed<TBatch>
 
 /// <summary>The rows that an epoch is drawn from.</summary>
 /// <param name="View">Which those are, if they are of a replay buffer that is followed.</param>
-internal sealed record Supply<TBatch>(long Count, long DefaultWindow, Func<Feed<TBatch>> NewFeed, BufferView? View = null)
+internal sealed record Supply<TBatch>(
+    long Count, long DefaultWindow, Func<Feed<TBatch>> NewFeed, BufferView? View = null)
 {
     private Feed<TBatch>? spare;
 

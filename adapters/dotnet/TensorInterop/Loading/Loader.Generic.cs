@@ -1,4 +1,5 @@
 using System.Collections;
+using System.Globalization;
 
 namespace TensorInterop;
 
@@ -52,11 +53,11 @@ public abstract class Loader<TBatch> : IEnumerable<TBatch>
 
     private protected LoaderOptions Options { get; }
 
-    private string Settings => FormattableString.Invariant(
-        $"batch size {batchSize}, seed {Options.Seed}, shuffle {Options.Shuffle}, window {Options.Window}, ")
-        + FormattableString.Invariant(
-            $"sample {Options.Sample}, {Options.WorldSize} ranks, bucket {Options.Bucket}, drop last {Options.DropLast}, ")
-        + (Options.Follow is { } newest ? $"following {newest}" : $"{SupplyOf(null).Count} rows");
+    private string Settings => string.Create(
+        CultureInfo.InvariantCulture,
+        $"batch size {batchSize}, seed {Options.Seed}, shuffle {Options.Shuffle}, window {Options.Window}, "
+        + $"sample {Options.Sample}, {Options.WorldSize} ranks, bucket {Options.Bucket}, drop last {Options.DropLast}, "
+        + $"{Options.Follow ?? SupplyOf(null).Count} rows");
 
     /// <summary>
     /// The batches of any epoch, with no effect on <see cref="Epoch"/>. Those that are skipped are not read.

@@ -5,7 +5,9 @@ namespace TensorInterop;
 /// </summary>
 public sealed record LoaderOptions
 {
-    /// <summary>As a <see cref="Window"/>: the rows whose inputs and targets take 256 MiB, or 65,536 sequences.</summary>
+    /// <summary>
+    /// As a <see cref="Window"/>: the rows whose inputs and targets take 256 MiB, or 65,536 sequences.
+    /// </summary>
     public const long Auto = -1;
 
     public bool Shuffle { get; init; } = true;

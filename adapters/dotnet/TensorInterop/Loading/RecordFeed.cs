@@ -15,7 +15,8 @@ internal sealed class RecordFeed : Feed<Batch>
     public RecordFeed(RecordDataset records, LoaderOptions options)
     {
         (columns, moves) = (records.Columns, records.Columns[1].Size);
-        var (rules, board, encoding) = (new TrainingRules(columns, records.Encoding), new Board(columns), records.Encoding);
+        var (board, encoding) = (new Board(columns), records.Encoding);
+        var rules = new TrainingRules(columns, encoding);
         string[] unasked = rules.MarksIllegalMoves ? [TrainingRules.Legal] : [];
         int[] places = [.. options.Columns.Union(unasked).Select(name => IndexOfExtra(rules, name))];
         extras = Array.ConvertAll(places, index => rules.Columns[index]);
@@ -98,6 +99,7 @@ internal readonly ref struct RecordRow
         policy.CopyTo(place[(Scalars * sizeof(float))..]);
         var floats = MemoryMarshal.Cast<byte, float>(place);
         floats[2] = stored.HasPolicy(row) ? 1 : 0;
-        (floats[0], floats[1]) = stored[2].TryRead(row, out var outcome) ? (BitConverter.ToSingle(outcome), 1f) : default;
+        (floats[0], floats[1]) =
+            stored[2].TryRead(row, out var outcome) ? (BitConverter.ToSingle(outcome), 1f) : default;
     }
 }

@@ -43,8 +43,9 @@ public sealed record RecordEncoding(
     public IReadOnlyDictionary<string, string>? Columns
     {
         get => roles;
-        init => roles =
-            value is { Count: > 0 } ? new SortedList<string, string>(value.ToDictionary(), StringComparer.Ordinal) : null;
+        init => roles = value is { Count: > 0 }
+            ? new SortedList<string, string>(value.ToDictionary(), StringComparer.Ordinal)
+            : null;
     }
 
     /// <summary>That of the format: readers of the first would train without the newer symmetries and roles.</summary>
@@ -128,7 +129,7 @@ public sealed record RecordEncoding(
     }
 }
 
-/// <summary>One symmetry as lists of sources: <c>out[p][i] = in[Planes[p]][Points[i]]</c>, and likewise the policy.</summary>
+/// <summary>Lists of sources: <c>out[p][i] = in[Planes[p]][Points[i]]</c>, and <c>out[a] = in[Moves[a]]</c>.</summary>
 /// <param name="Planes">Null if they keep their order.</param>
 public sealed record SymmetryTable(
     IReadOnlyList<int> Points,

@@ -24,6 +24,6 @@ internal sealed class SequenceFeed(ArrowSequences sequences, Roles roles) : Feed
     {
         var padded = sequences.Pad([.. picked], masksOfOnes: true).Tensors;
         TensorData Wide(string name) => TrainingValues.Widen(padded[name], new(name, padded[name].DType, []), roles);
-        return ExampleBatch.Of(roles, Wide, picked.ConvertAll(row => row.Index), []);
+        return ExampleBatch.Of(roles, Wide, [.. picked.Select(row => row.Index)], []);
     }
 }

@@ -62,7 +62,8 @@ internal sealed class Tasks(Request request, Func<string, IArrowFile> open)
     private ExampleDataset? Examples()
     {
         var first = IsTorchSharp(request.Route, "arrow") ? null : ArrowShards.Listed(request.Path).FirstOrDefault();
-        var schema = first == null ? null : Files.NameInErrors(first, () => ArrowField.Import(open(first).ExportSchema));
+        var schema =
+            first == null ? null : Files.NameInErrors(first, () => ArrowField.Import(open(first).ExportSchema));
         return schema?.Metadata.GetValueOrDefault("interop.kind") switch
         {
             "examples" => new ArrowExamples(request.Path, open),
