@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import go_arrays
+from support import FIXTURES, go_arrays
 
 import interop
 from interop.formats import forms
@@ -29,8 +29,12 @@ def writers(root):
     sequences = interop.Sequences.from_ragged([tensor], [tensor])
     interop.write_records(records, root / "source.arrow")
     model = _model()
+    own = {  # These write only their engines' records.
+        "katago": interop.read_records(FIXTURES / "katago-zero-policy-weight.npz"),
+        "lc0": interop.read_records(FIXTURES / "nets/lc0-selfplay-3.gz"),
+    }
     for format in (form.format for form in forms("records") if form.write):
-        yield f"records {format}", interop.write_records, records, format
+        yield f"records {format}", interop.write_records, own.get(format, records), format
     for format in [form.format for form in forms("tensors")]:
         yield f"tensors {format}", interop.write_tensors, tensor, format
     for format in (form.format for form in forms("sequences") if form.write):

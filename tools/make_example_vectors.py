@@ -17,7 +17,8 @@ import interop
 from interop.runtimes.verify_tasks import example_export, table_batches
 
 BUCKET = 5
-USUAL = {"records": 10_000, "seed": 0, "epoch": 0, "batch_size": 48, "bucket": 64, "window": 4096}
+USUAL: dict[str, Any] = {"records": 10_000, "seed": 0, "epoch": 0, "batch_size": 48}
+USUAL |= {"bucket": 64, "window": 4096}
 USUAL |= {"sample": 1.0, "rank": 0, "world_size": 1, "drop_last": False}
 CHANGES: list[dict[str, Any]] = [
     {"records": 10, "batch_size": 3},

@@ -131,7 +131,7 @@ def test_a_slip_in_csv_does_not_make_a_column_text(tmp_path):
 
 def test_a_lone_table_is_asked_about(tmp_path, cli):
     (path := tmp_path / "a.csv").write_text("a,b,c\n1,2,0\n3,4,1\n")
-    asked = cli("convert", path, "-o", tmp_path / "a.arrow", "--num-labels", 1)
+    asked = cli("convert", path, "-o", tmp_path / "a.arrow", "--label-columns", "c")
     assert asked.status == 2 and "example, or a step" in asked.err
     with pytest.raises(InteropError, match="example, or a step"):
         interop.Loader(path, 2)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -337,7 +338,7 @@ def test_the_keras_samples(samples, tmp_path):
         inputs, outputs = stored_io(folder)
         models = [read_model(source, weights) for source, weights in containers(folder)]
         for model in models[1:]:
-            assert_same_model(model, models[0])
+            assert_same_model(replace(model, losses=models[0].losses), models[0])  # JSON has none.
         for model in trips(models[0], inputs, tmp_path):
             assert_close(model.run(*inputs), outputs, rtol=0)
 

@@ -43,9 +43,9 @@ def test_a_format_is_told_by_content(tmp_path):
     tensor = onnx.helper.make_tensor("t", onnx.TensorProto.INT64, [2], [10, 18])
     assert format_of(tensor.SerializeToString()) is None
     assert format_of(b'\xef\xbb\xbf {"class_name": "Sequential", "config": []}') == "keras"
-    assert format_of(b'{"name": "net", "layers": []}') == "keras"
+    assert format_of(b'{"name": "net", "layers": []}') is None
     assert format_of(b'{"objectType": "FloatTensor", "functionCall": "create"}') is None
-    assert format_of(b"\x89HDF\r\n\x1a\n") == "keras"
+    assert format_of(b"\x89HDF\r\n\x1a\n") is None
     assert format_of_zip("config.json", "metadata.json") == "keras"
     assert format_of_zip("configuration.json", "coefficients.bin") == "dl4j"
     assert format_of_zip("a/data.pkl") is None

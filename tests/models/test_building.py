@@ -142,14 +142,14 @@ def test_our_files_come_back_whole_and_edited_ones_as_they_stand(tmp_path):
 
 
 @pytest.mark.parametrize("opset", [11, 20, 24])
-def test_a_foreign_graph_comes_in_as_operators(tmp_path, opset):
+def test_a_foreign_graph_comes_in_at_any_opset(tmp_path, opset):
     text = f"""<ir_version: 8, opset_import: ["": {opset}]>
     net (float[batch,2] x) => (float[batch,2] y) <float[2,2] w = {{1, 2, 3, 4}}> {{
         product = MatMul(x, w)  same = Cast<to=1>(product)  y = LeakyRelu<alpha=0.5>(same) }}"""
     onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
     model = read_model(tmp_path / "m.onnx")
-    assert [node.layer.kind for node in model.nodes] == ["MatMul", "Cast", "LeakyReLU"]
-    assert (list(model.state_dict()), model.inputs[0].shape) == (["w"], ("N", 2))
+    assert [node.layer.kind for node in model.nodes] == ["Linear", "LeakyReLU"]
+    assert (len(model.state_dict()), model.inputs[0].shape) == (1, ("N", 2))
     assert model.run([[3, -1.25]])[0].tolist() == [[-0.375, 1]]
 
 

@@ -57,7 +57,7 @@ def test_every_writer_on_a_full_and_on_a_read_only_disk(tmp_path):
     if not shutil.which("unshare") or subprocess.run([*apart, "true"]).returncode:
         pytest.skip("a small disk of our own needs Linux's user namespaces")
     results = list(map(json.loads, script("cramped.py", tmp_path, within=apart).splitlines()))
-    assert len(results) == 64
+    assert len(results) == 68
     reasons = {"full": "No space left on device", "read-only": "Read-only file system"}
     for name, state, message, is_unchanged in results:
         assert f"{tmp_path}/disk/out" in message, name

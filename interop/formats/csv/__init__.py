@@ -44,6 +44,8 @@ FORMAT = Format(
         recognise=lambda probe: unzipped(probe.name).endswith(_SUFFIXES) and Match.LIKELY,
         lists_files=True,
         settled_by=(
+            "num_labels",
+            "num_features",
             "id_column",
             "time_column",
             "window",
