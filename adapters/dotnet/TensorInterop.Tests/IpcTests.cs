@@ -23,6 +23,20 @@ public static class IpcTests
         }
     }
 
+    public static void AnLz4FrameFromArrowInflatesAndNoPartOfItDoes()
+    {
+        var frame = Convert.FromHexString(
+            "04224D186040821F0000003F6162630300FFFF44F005000102030405060708090A0B0C0D0E0F1011121300000000");
+        byte[] expected = [.. Enumerable.Range(0, 620).Select(i => (byte)(i < 600 ? 'a' + i % 3 : i - 600))];
+        var found = new byte[expected.Length];
+        Lz4Frame.Decompress(frame, found);
+        AssertSame(expected, found);
+        for (var length = 0; length < frame.Length; length++)
+        {
+            AssertThrows<FormatException>(() => Lz4Frame.Decompress(frame.AsSpan(0, length), found));
+        }
+    }
+
     public static void DamageAnywhereInAFileIsRefusedOrHarmless()
     {
         var whole = File.ReadAllBytes(Vectors("examples/ragged.arrow"));
