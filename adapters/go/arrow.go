@@ -1,7 +1,6 @@
 package tensorinterop
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,25 +11,29 @@ import (
 	"sync/atomic"
 )
 
-const encodingKey = "interop.encoding"
-
-// OpenArrow opens canonical records: an Arrow file, or a folder of shards.
-// Stored checksums are compared the first time that each Arrow batch is read.
+// OpenArrow opens canonical records, examples or sequences: an Arrow file, a folder of shards, or a
+// replay buffer as it is now. Stored checksums are compared the first time that rows are read.
 func OpenArrow(path string) (*Dataset, error) {
+	if exists(filepath.Join(path, markerName)) {
+		return openBuffer(path, func(all writes) writes { return all })
+	}
 	shards, err := listShards(path)
 	if err != nil {
 		return nil, err
 	}
-	dataset := &Dataset{}
+	return openShards(path, shards, Records, Examples, Sequences)
+}
+
+func openShards(path string, shards []string, kinds ...Kind) (dataset *Dataset, err error) {
 	var first layout
 	for i, shard := range shards {
 		file, err := openArrowFile(shard)
 		if err != nil {
 			return nil, err
 		}
-		found, err := layoutOf(file)
+		found, err := layoutOf(file.schema, kinds...)
 		if i == 0 {
-			first = found
+			first, dataset = found, found.emptyDataset()
 		} else if err == nil && !reflect.DeepEqual(found, first) {
 			err = fmt.Errorf("expected %v as in the first shard, found %v", first, found)
 		}
@@ -38,12 +41,11 @@ func OpenArrow(path string) (*Dataset, error) {
 			return nil, withName(shard, err)
 		}
 		file.releaseReader()
-		dataset.addShard(file, first.columns)
+		dataset.addShard(file, first)
 		if err := checkLimit("records", dataset.Len(), maxRecords); err != nil {
 			return nil, withName(path, err)
 		}
 	}
-	dataset.Columns, dataset.Encoding = first.columns, first.encoding
 	return dataset, nil
 }
 
@@ -59,7 +61,7 @@ func listShards(path string) ([]string, error) {
 	}
 	var shards []string
 	for _, entry := range entries {
-		if name := entry.Name(); filepath.Ext(name) == ".arrow" && name[0] != '.' {
+		if name := entry.Name(); filepath.Ext(name) == fileSuffix && name[0] != '.' {
 			shards = append(shards, filepath.Join(path, name))
 		}
 	}
@@ -74,34 +76,14 @@ func listShards(path string) ([]string, error) {
 	return shards, nil
 }
 
-// layout is what all the shards of a dataset share.
-type layout struct {
-	encoding Encoding
-	columns  []Column
-}
-
-func layoutOf(file *arrowFile) (found layout, err error) {
-	if err := file.checkKind("records"); err != nil {
-		return found, err
-	}
-	if err := json.Unmarshal([]byte(file.metadata(encodingKey)), &found.encoding); err != nil {
-		return found, fmt.Errorf("reading its encoding: %w", err)
-	}
-	if found.columns, err = describe(file.schema); err != nil {
-		return found, err
-	}
-	if err := checkCanonical(found.columns); err != nil {
-		return found, err
-	}
-	found.encoding = found.encoding.asRead(found.columns)
-	return found, nil
-}
-
-func (d *Dataset) addShard(file *arrowFile, columns []Column) {
+func (d *Dataset) addShard(file *arrowFile, of layout) {
 	checked := make([]atomic.Bool, len(file.extents))
 	for i, at := range file.extents {
 		d.addPart(at.rows, func() (loadedPart, error) {
-			stored, err := readVectors(file, i, columns)
+			if of.kind == Sequences {
+				return readSequencePart(file, i, of.streams, d.SkipChecksums)
+			}
+			stored, err := readVectors(file, i, of.columns)
 			if err != nil {
 				return nil, err
 			}
@@ -109,7 +91,7 @@ func (d *Dataset) addShard(file *arrowFile, columns []Column) {
 				return stored, nil
 			}
 			if row := stored.firstChanged(); row >= 0 {
-				return nil, file.changed("record", i, row)
+				return nil, changedError(file.path, of.kind, at.first+row)
 			}
 			checked[i].Store(true)
 			return stored, nil

@@ -7,10 +7,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// arrowBatch is one batch of records as it is stored.
+// arrowBatch is one batch of records or examples as it is stored.
 type arrowBatch struct {
 	stored  arrow.RecordBatch
 	vectors []vector
+	// path and first, the number of its first row in that file, are for errors.
+	path  string
+	first int
 }
 
 func readVectors(file *arrowFile, index int, columns []Column) (arrowBatch, error) {
@@ -18,10 +21,16 @@ func readVectors(file *arrowFile, index int, columns []Column) (arrowBatch, erro
 	if err != nil {
 		return arrowBatch{}, err
 	}
-	batch := arrowBatch{stored, make([]vector, len(columns))}
+	batch, err := newArrowBatch(stored, columns)
+	batch.path, batch.first = file.path, file.extents[index].first
+	return batch, withName(file.path, err)
+}
+
+func newArrowBatch(stored arrow.RecordBatch, columns []Column) (batch arrowBatch, err error) {
+	batch = arrowBatch{stored: stored, vectors: make([]vector, len(columns))}
 	for i, column := range columns {
 		if batch.vectors[i], err = vectorOf(column, columnNamed(stored, column.Name)); err != nil {
-			return arrowBatch{}, withName(file.path, err)
+			return arrowBatch{}, err
 		}
 	}
 	return batch, nil
@@ -39,7 +48,11 @@ func (b arrowBatch) firstChanged() int {
 		return -1
 	}
 	var cell []byte
-	buffer := make([]byte, 0, max(b.vectors[planesColumn].valueBytes(), b.vectors[policyColumn].valueBytes()))
+	widest := 0
+	for _, vector := range b.vectors {
+		widest = max(widest, vector.valueBytes())
+	}
+	buffer := make([]byte, 0, widest)
 	for row := range int(b.stored.NumRows()) {
 		var sum uint32
 		for _, vector := range b.vectors {
@@ -75,11 +88,15 @@ func (b arrowBatch) extra(index, first, rows int) ExtraColumn {
 
 func (b arrowBatch) pack(into *block, first, rows int) error {
 	into.planes = b.vectors[planesColumn].appendPacked(into.planes, first, rows)
+	b.packLabels(into, first, rows)
+	return nil
+}
+
+func (b arrowBatch) packLabels(into *block, first, rows int) {
 	into.policy = b.vectors[policyColumn].appendPacked(into.policy, first, rows)
 	outcome, mask := b.outcomes(first, rows)
 	into.outcome, into.outcomeMask = append(into.outcome, outcome...), append(into.outcomeMask, mask...)
 	into.policyMask = append(into.policyMask, orOnes(nil, rows)...)
-	return nil
 }
 
 func (b arrowBatch) outcomes(first, rows int) (outcome, mask []float32) {

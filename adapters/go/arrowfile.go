@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
-
-const kindKey, versionKey = "interop.kind", "interop.version"
 
 // arrowFile is an Arrow IPC file that holds no descriptor between reads.
 type arrowFile struct {
@@ -76,21 +75,6 @@ func recoverAsError(path string, err *error) {
 	*err = withName(path, *err)
 }
 
-func (f *arrowFile) metadata(key string) string {
-	value, _ := f.schema.Metadata().GetValue(key)
-	return value
-}
-
-func (f *arrowFile) checkKind(wanted string) error {
-	if kind, version := f.metadata(kindKey), f.metadata(versionKey); kind != wanted || version != "1" {
-		return fmt.Errorf("expected %s version 1, found %q version %q", wanted, kind, version)
-	}
-	if fields, ok := f.schema.FieldsByName(checksumName); ok && fields[0].Type.ID() != arrow.UINT32 {
-		return fmt.Errorf("expected %s to be a uint32 column; drop or rename it", checksumName)
-	}
-	return nil
-}
-
 // batch reads one batch, and validates the columns that are used. Releasing it lets the next one
 // use its memory.
 func (f *arrowFile) batch(index int, used func(name string) bool) (_ arrow.RecordBatch, err error) {
@@ -115,28 +99,31 @@ func (f *arrowFile) validBatch(headers headerReader, index int, used func(name s
 	if err != nil {
 		return nil, err
 	}
-	for i, column := range batch.Columns() {
-		if column.Len() != at.rows {
-			return nil, fmt.Errorf("it is damaged: batch %d has %d rows, and a column of %d",
-				index, at.rows, column.Len())
-		}
-		// arrow-go would refuse some sound columns that a trainer ignores, such as one of nulls.
-		if name := batch.ColumnName(i); used(name) {
-			if err := array.ValidateFull(column); err != nil {
-				return nil, withName(name, err)
-			}
-		}
+	if err := validate(batch, at.rows, used); err != nil {
+		return nil, fmt.Errorf("batch %d: %w", index, err)
 	}
 	return batch, nil
 }
 
-// changed is the error for a row that fails its checksum.
-func (f *arrowFile) changed(noun string, batch, row int) error {
-	for _, at := range f.extents[:batch] {
-		row += at.rows
+func validate(batch arrow.RecordBatch, rows int, used func(name string) bool) error {
+	for i, column := range batch.Columns() {
+		if column.Len() != rows {
+			return fmt.Errorf("it is damaged: it has %d rows, and a column of %d", rows, column.Len())
+		}
+		// arrow-go would refuse some sound columns that a trainer ignores, such as one of nulls.
+		if name := batch.ColumnName(i); used(name) {
+			if err := array.ValidateFull(column); err != nil {
+				return withName(name, err)
+			}
+		}
 	}
+	return nil
+}
+
+// changedError is that for a row of a file that fails its checksum.
+func changedError(path string, kind Kind, row int) error {
 	return fmt.Errorf("%s: %s %d: %w. Restore the file; if you edited it on purpose, remove its %s column",
-		f.path, noun, row, ErrChecksum, checksumName)
+		path, strings.TrimSuffix(string(kind), "s"), row, ErrChecksum, checksumName)
 }
 
 // columnNamed returns nil if the batch has no such column.

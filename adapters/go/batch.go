@@ -1,9 +1,20 @@
 package tensorinterop
 
-import "slices"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
-// Batch holds records as a network takes them: flat, row-major floats that the caller owns.
+// Batch holds rows as a network takes them, in memory that the caller owns. Examples and sequences
+// fill Inputs, Targets and Masks. Records fill the flat, row-major floats from Planes to OutcomeMask.
 type Batch struct {
+	// Inputs and Targets are [n,...], named after their columns. From a [Loader] they are float32 or
+	// int64, and sequences have time as their last axis.
+	Inputs, Targets []Tensor
+	// Masks go by the name of what they mask, and are 0 where a value or a step does not count.
+	Masks map[string]Tensor
+
 	Planes []float32
 	// Policy is 0 for an illegal move, and where it is no label.
 	Policy []float32
@@ -15,23 +26,47 @@ type Batch struct {
 	Outcome []float32
 	// OutcomeMask is 1 where the outcome is known, and otherwise 0.
 	OutcomeMask []float32
-	Extras      []ExtraColumn
+
+	Extras []ExtraColumn
 
 	// PlanesShape is C, H and W. A [Writer] does not need it.
 	PlanesShape [3]int
-	// Index and Symmetry, from a [Loader], say which records these are and how each was turned.
+	// Index and Symmetry, from a [Loader], say which rows these are and how each was turned.
 	Index    []int
 	Symmetry []Symmetry
 
 	stored *storedLabels
 }
 
-// Len returns the number of records.
-func (b *Batch) Len() int { return len(b.Outcome) }
+// Len returns the number of rows.
+func (b *Batch) Len() int {
+	if len(b.Inputs) > 0 {
+		return b.Inputs[0].Shape[0]
+	}
+	return len(b.Outcome)
+}
 
-// Tensors returns views of planes [n,C,H,W], policy [n,A], outcome [n], outcome_mask [n],
-// policy_mask [n] and, if the batch has it, legal [n,A].
+// arrange takes the tensors of examples, which are by the names of their columns.
+func (b *Batch) arrange(roles Roles, tensors map[string]Tensor) {
+	for _, name := range roles.Inputs {
+		b.Inputs = append(b.Inputs, tensors[name])
+	}
+	for _, name := range roles.Targets {
+		b.Targets = append(b.Targets, tensors[name])
+	}
+	b.Masks = map[string]Tensor{}
+	for masked, name := range roles.Masks {
+		b.Masks[masked] = tensors[name]
+	}
+}
+
+// Tensors returns views of the inputs, targets and masks. For records those are planes [n,C,H,W],
+// policy [n,A], outcome [n], outcome_mask [n], policy_mask [n] and, if the batch has it, legal [n,A].
 func (b *Batch) Tensors() []Tensor {
+	if len(b.Inputs) > 0 {
+		masks := slices.SortedFunc(maps.Values(b.Masks), func(x, y Tensor) int { return strings.Compare(x.Name, y.Name) })
+		return slices.Concat(b.Inputs, b.Targets, slices.CompactFunc(masks, func(x, y Tensor) bool { return x.Name == y.Name }))
+	}
 	rows, moves := b.Len(), len(b.Policy)/max(b.Len(), 1)
 	tensors := []Tensor{
 		TensorOf("planes", b.Planes, append([]int{rows}, b.PlanesShape[:]...)...),
@@ -49,7 +84,7 @@ func (b *Batch) Tensors() []Tensor {
 // extraAt takes the index of a column in the dataset, for a batch that has every column.
 func (b *Batch) extraAt(index int) ExtraColumn { return b.Extras[index-coreColumns] }
 
-// ExtraColumn is one batch of a column other than planes, policy and outcome.
+// ExtraColumn is one batch of a column that is no input, target or mask.
 type ExtraColumn struct {
 	Column
 	// Rows holds each record's value, or nil if it is null. Numbers are little-endian,

@@ -28,7 +28,7 @@ func newBoardPlan(planes Column, symmetry Symmetry) *boardPlan {
 	}
 	plan := &boardPlan{side: side, transposed: symmetry.transposes()}
 	for i := range side {
-		row, column := symmetry.source(i, i, side-1)
+		row, column := symmetry.source(i, i, side-1, side-1)
 		plan.rowStarts[i], plan.masks[i] = row*side, 1<<column
 	}
 	return plan

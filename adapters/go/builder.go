@@ -18,14 +18,20 @@ type batchBuilder struct {
 	schema  *arrow.Schema
 }
 
-func newBatchBuilder(columns []Column, encoding string) batchBuilder {
+func newBatchBuilder(of layout) batchBuilder { return batchBuilder{of.columns, schemaOf(of, Records)} }
+
+// schemaOf is for records, or for the mark of a buffer of them.
+func schemaOf(of layout, kind Kind) *arrow.Schema {
 	var fields []arrow.Field
-	for _, column := range columns {
+	for _, column := range of.columns {
 		fields = append(fields, fieldOf(column))
 	}
-	fields = append(fields, fieldOf(Column{Name: checksumName, DType: Uint32}))
-	metadata := arrow.NewMetadata([]string{kindKey, versionKey, encodingKey}, []string{"records", "1", encoding})
-	return batchBuilder{columns, arrow.NewSchema(fields, &metadata)}
+	version := "2"
+	if kind == Records {
+		fields, version = append(fields, fieldOf(Column{Name: checksumName, DType: Uint32})), of.encoding.version()
+	}
+	metadata := arrow.NewMetadata([]string{kindKey, versionKey, encodingKey}, []string{string(kind), version, of.encoding.String()})
+	return arrow.NewSchema(fields, &metadata)
 }
 
 func fieldOf(column Column) arrow.Field {

@@ -38,6 +38,18 @@ var builtInEncodings = map[string]Encoding{
 	},
 }
 
+// builtInRoles holds the roles that each name brings, for columns that they suit.
+var builtInRoles = map[string]map[string]ColumnRole{
+	"minigo-agz":      {"c": RoleMove, "q": RoleFixed, "n": RoleFixed},
+	"minigo-mlperf07": {"c": RoleMove, "q": RoleFixed, "n": RoleFixed},
+	"katago": {
+		"ownership": RoleBoard, "seki": RoleBoard, "future_stones": RoleBoard, "scoring": RoleBoard,
+		"policy_counts": RolePolicy, "reply_policy": RolePolicy, "reply_counts": RolePolicy, "q_values": RolePolicy,
+		"global_input": RoleFixed, "global_targets": RoleFixed, "metadata_input": RoleFixed,
+		"win_loss_noresult": RoleFixed, "score_distribution": RoleFixed,
+	},
+}
+
 // numberedNames returns a_0, b_0, a_1 and b_1 for 2 and "a b".
 func numberedNames(count int, stems string) (names []string) {
 	for number := range count {

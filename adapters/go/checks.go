@@ -8,6 +8,9 @@ import (
 
 // checkBatch compares a batch's sizes and extra columns with those of the file.
 func checkBatch(batch *Batch, columns []Column) error {
+	if len(batch.Inputs) > 0 {
+		return errors.New("expected a batch of records, found one of examples or sequences")
+	}
 	rows, planes, policy := batch.Len(), columns[planesColumn], columns[policyColumn]
 	wanted := [3]int{rows * planes.Size(), rows * policy.Size(), rows}
 	if found := [3]int{len(batch.Planes), len(batch.Policy), len(batch.OutcomeMask)}; found != wanted {

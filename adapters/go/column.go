@@ -47,6 +47,17 @@ func (d DType) Width() int { return widths[d] }
 
 func (d DType) isText() bool { return d == String || d == Binary }
 
+func (d DType) isInteger() bool { return strings.Contains(string(d), "int") }
+
+// holds reports whether the type is one of integers that go up to number.
+func (d DType) holds(number int) bool {
+	valueBits := 8 * d.Width()
+	if strings.HasPrefix(string(d), "int") {
+		valueBits--
+	}
+	return d.isInteger() && number>>valueBits == 0
+}
+
 // Column describes one column of a dataset.
 type Column struct {
 	Name  string
@@ -55,7 +66,7 @@ type Column struct {
 	Shape []int
 }
 
-// Every dataset starts with these columns.
+// Every dataset of records starts with these columns.
 const (
 	planesColumn = iota
 	policyColumn
@@ -95,6 +106,14 @@ func (c Column) valueBytes() int {
 // String returns text such as "bool[18,19,19] planes".
 func (c Column) String() string { return string(c.DType) + formatList(c.Shape) + " " + c.Name }
 
+func indicesOf(columns []Column) map[string]int {
+	indices := make(map[string]int, len(columns))
+	for index, column := range columns {
+		indices[column.Name] = index
+	}
+	return indices
+}
+
 // formatList returns text such as "[18,19,19]".
 func formatList(numbers []int) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ",") }
 
@@ -105,6 +124,10 @@ func checkCanonical(columns []Column) error {
 	if core := columns[:min(coreColumns, len(columns))]; !canonical.MatchString(fmt.Sprint(core)) {
 		return fmt.Errorf("expected planes, policy and outcome, found %v", core)
 	}
+	return checkColumns(columns)
+}
+
+func checkColumns(columns []Column) error {
 	taken := map[string]bool{"": true, checksumName: true}
 	for _, column := range columns {
 		if taken[column.Name] || strings.Contains(column.Name, "\x00") || !utf8.ValidString(column.Name) {

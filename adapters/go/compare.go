@@ -166,8 +166,8 @@ func (d Difference) String() string {
 		facts = append(facts, fmt.Sprintf("shape %s against %s", formatList(d.A.Shape), formatList(d.B.Shape)))
 	}
 	if v := d.Values; v != nil {
-		facts = append(facts, fmt.Sprintf("%d of %d values differ, first at %s: %s against %s",
-			v.Count, d.A.Size(), formatList(v.Index), v.A, v.B))
+		facts = append(facts, fmt.Sprintf("%s of %s values differ, first at %s: %s against %s",
+			withCommas(v.Count), withCommas(d.A.Size()), strings.ReplaceAll(formatList(v.Index), ",", ", "), v.A, v.B))
 		if v.Largest != nil {
 			facts = append(facts, "largest errors: "+v.Largest.String())
 		}
@@ -180,9 +180,9 @@ func (d Difference) String() string {
 
 // String returns text such as "absolute 0.5, relative 0.2, ULP 32".
 func (e Errors) String() string {
-	text := fmt.Sprintf("absolute %.3g, relative %.3g", e.Absolute, e.Relative)
+	text := "absolute " + brief(e.Absolute, 3) + ", relative " + brief(e.Relative, 3)
 	if e.ULP != nil {
-		text += fmt.Sprintf(", ULP %d", *e.ULP)
+		text += ", ULP " + withCommas(*e.ULP)
 	}
 	return text
 }

@@ -66,7 +66,7 @@ func TestEveryDifferenceHasItsLine(t *testing.T) {
 	want := []string{
 		"left: only in A, as bool[]",
 		"x: dtype float32 against float16; likely cause: rounded to float16",
-		"z: 1 of 2 values differ, first at [1]: (1+2i) against (1+4i); largest errors: absolute 2, relative 0.5, ULP 8388608",
+		"z: 1 of 2 values differ, first at [1]: (1+2j) against (1+4j); largest errors: absolute 2, relative 0.5, ULP 8,388,608",
 		"same: dtype int32 against float64",
 		"right: only in B, as uint8[0]",
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
 	"hash/crc32"
@@ -30,36 +31,35 @@ func (d Digest) String() string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Digest widens every stored record to floats, and narrows them back to the canonical types.
-// If one does not narrow exactly, the error is an [*InexactError]. An export whose values have
-// changed is read all the same, so that they can be compared.
+// Digest is for records and examples. It widens every stored record to floats, and narrows them back
+// to the canonical types. If one does not narrow exactly, the error is an [*InexactError]. An export
+// whose values have changed is read all the same, so that they can be compared.
 //
 // Unless trace is nil, it receives the CRC-32C of every cell, to locate differences.
 func (d *Dataset) Digest(trace io.Writer) (Digest, error) {
+	if d.Kind == Sequences {
+		return Digest{}, errors.New("expected records or examples, found sequences; `interop info` prints their digest")
+	}
 	hashes := make([]hash.Hash, len(d.Columns))
 	for i, column := range d.Columns {
 		hashes[i] = sha256.New()
 		fmt.Fprintf(hashes[i], "%s\x00", column)
 	}
-	digest := Digest{Columns: map[string]string{}}
-	_, ofTrainingValues := trace.(verify.TrainingTrace)
-	rules := labelRulesOf(d.Columns, d.Encoding)
+	digest, appendCellAt := Digest{Columns: map[string]string{}}, appendExampleCell
+	if d.Kind == Records {
+		_, ofTrainingValues := trace.(verify.TrainingTrace)
+		appendCellAt = d.recordCells(ofTrainingValues)
+	}
 	var cell, crcs []byte
-	// One record at a time keeps the floats in the processor's cache.
-	var record Batch
 	for _, part := range d.parts {
 		loaded, err := part.read()
 		if err != nil {
 			return Digest{}, err
 		}
 		for row := range part.end - part.first {
-			loaded.widen(&record, row, 1)
-			if ofTrainingValues {
-				rules.apply(&record)
-			}
 			crcs = crcs[:0]
 			for i, column := range d.Columns {
-				if cell, err = appendCell(cell[:0], &record, 0, i, column); err != nil {
+				if cell, err = appendCellAt(cell[:0], loaded, row, i); err != nil {
 					return Digest{}, &InexactError{column.Name, digest.Records, err.Error()}
 				}
 				hashes[i].Write(cell)
@@ -78,4 +78,24 @@ func (d *Dataset) Digest(trace io.Writer) (Digest, error) {
 		digest.Columns[column.Name] = hex.EncodeToString(hashes[i].Sum(nil))
 	}
 	return digest, nil
+}
+
+func appendExampleCell(cell []byte, from loadedPart, row, index int) ([]byte, error) {
+	vector := from.(arrowBatch).vectors[index]
+	return appendValue(cell, vector.value([]byte{}, row), vector.Column), nil
+}
+
+// recordCells returns what appends the cells of records, which must be asked for in order.
+func (d *Dataset) recordCells(ofTrainingValues bool) func(cell []byte, from loadedPart, row, index int) ([]byte, error) {
+	rules := labelRulesOf(d.Columns, d.Encoding)
+	// One record at a time keeps the floats in the processor's cache.
+	var record Batch
+	return func(cell []byte, from loadedPart, row, index int) ([]byte, error) {
+		if index == planesColumn {
+			if from.(recordPart).widen(&record, row, 1); ofTrainingValues {
+				rules.apply(&record)
+			}
+		}
+		return appendCell(cell, &record, 0, index, d.Columns[index])
+	}
 }

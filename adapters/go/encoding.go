@@ -2,8 +2,10 @@ package tensorinterop
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -18,8 +20,12 @@ type Encoding struct {
 	FirstRow string `json:"first_row,omitempty"`
 	// Outcome is whose view the outcome takes: "mover" or "black".
 	Outcome string `json:"outcome,omitempty"`
-	// Symmetries is "dihedral" if all eight hold, or "none".
+	// Symmetries says which hold: "dihedral" for all eight, "mirror", "half-turn", "tables" or "none".
 	Symmetries string `json:"symmetries,omitempty"`
+	// Tables go with the Symmetries "tables", and leave out the identity.
+	Tables []SymmetryTable `json:"tables,omitempty"`
+	// Columns says how extra columns turn. It may name some that are not there.
+	Columns map[string]ColumnRole `json:"columns,omitempty"`
 	// Variant tells apart versions of one program's planes that must not be mixed.
 	Variant string `json:"variant,omitempty"`
 }
@@ -27,14 +33,50 @@ type Encoding struct {
 var (
 	firstRowChoices   = []string{"top", "bottom", "mover"}
 	outcomeChoices    = []string{"mover", "black"}
-	symmetriesChoices = []string{"dihedral", "none"}
+	symmetriesChoices = []string{"dihedral", "mirror", "half-turn", "tables", "none"}
 )
+
+// String returns its JSON.
+func (e Encoding) String() string {
+	text, _ := json.Marshal(e) // It has nothing that could fail.
+	return string(text)
+}
+
+// version is that of a file with this encoding. Readers of version 1 would pass over what 2 adds.
+func (e Encoding) version() string {
+	if slices.Contains([]string{"mirror", "half-turn", "tables"}, e.Symmetries) || len(e.Columns) > 0 {
+		return "2"
+	}
+	return "1"
+}
+
+// group names the symmetries that a caller may choose among.
+func (e Encoding) group() string {
+	if slices.Contains(symmetriesChoices, e.Symmetries) {
+		return e.Symmetries
+	}
+	return "dihedral"
+}
+
+// holding returns the symmetries of its group, ascending.
+func (e Encoding) holding() (symmetries []Symmetry) {
+	if e.group() != "tables" {
+		return groups[e.group()]
+	}
+	for number := range min(len(e.Tables), maxTables) + 1 {
+		symmetries = append(symmetries, Symmetry(number))
+	}
+	return symmetries
+}
 
 // asRead returns what a stored encoding means. It forgives letter case and outer spaces.
 func (e Encoding) asRead(columns []Column) Encoding {
 	e.FirstRow = matchChoice(e.FirstRow, firstRowChoices)
 	e.Outcome = matchChoice(e.Outcome, outcomeChoices)
-	e.Symmetries = matchChoice(e.Symmetries, symmetriesChoices)
+	e.Symmetries = matchChoice(e.Symmetries, []string{"dihedral", "none"})
+	if e.Columns = nilIfEmpty(e.Columns); len(e.Tables) == 0 {
+		e.Tables = nil
+	}
 	return e.withBuiltInFacts(columns)
 }
 
@@ -48,7 +90,7 @@ func matchChoice(value string, choices []string) string {
 // withBuiltInFacts fills each empty field with what the name stands for, where the columns allow it.
 func (e Encoding) withBuiltInFacts(columns []Column) Encoding {
 	facts := builtInEncodings[e.Name]
-	if facts.Symmetries == "dihedral" && !isSquare(columns) {
+	if facts.Symmetries == "dihedral" && !geometryOf(columns).isSquareWithPass() {
 		facts.Symmetries = "none"
 	}
 	// Lc0's variants share their planes' names.
@@ -73,14 +115,31 @@ func (e Encoding) check(columns []Column) error {
 	case builtIn.Planes != nil && e.Variant == "" && len(builtIn.Planes) != planes.Shape[0]:
 		return fmt.Errorf("the encoding %q has %d planes, but the records have %v; set a Variant, or choose a name of your own",
 			name, len(builtIn.Planes), planes)
-	case e.Symmetries == "dihedral" && !isSquare(columns):
-		return fmt.Errorf(`dihedral symmetries need planes [C,N,N] and a policy [N*N+1], found %v; set Symmetries to "none"`,
-			columns[:outcomeColumn])
 	}
 	return errors.Join(
 		checkChoice("FirstRow", e.FirstRow, firstRowChoices),
 		checkChoice("Outcome", e.Outcome, outcomeChoices),
-		checkChoice("Symmetries", e.Symmetries, symmetriesChoices))
+		checkChoice("Symmetries", e.Symmetries, symmetriesChoices),
+		checkSymmetries(e.Symmetries, e.Tables, columns),
+		e.checkRoles(columns))
+}
+
+func (e Encoding) checkRoles(columns []Column) (err error) {
+	indices := indicesOf(columns)
+	for _, name := range slices.Sorted(maps.Keys(e.Columns)) {
+		switch index, isThere := indices[name]; {
+		case !isThere:
+			err = e.Columns[name].checkKnown(name)
+		case index < coreColumns:
+			err = fmt.Errorf("the encoding's Columns has %q, but roles are for extra columns; leave it out", name)
+		default:
+			err = e.Columns[name].check(columns[index], geometryOf(columns))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func checkChoice(field, value string, choices []string) error {

@@ -12,6 +12,10 @@ var ErrChecksum = errors.New("its values do not match its checksum")
 // levels than a reader accepts.
 var ErrLimit = errors.New("it passes the limit")
 
+// ErrTooFewRecords is wrapped by the error of a loader that follows a replay buffer, if an epoch
+// cannot start until more has been written.
+var ErrTooFewRecords = errors.New("the buffer has too few records")
+
 // InexactError reports a value that its column's canonical type cannot hold.
 type InexactError struct {
 	Column string

@@ -15,20 +15,19 @@ type export struct {
 	compared  []atomic.Bool
 }
 
-// OpenExport opens a gotch export, to read it in the order of its manifest and with its
+// OpenExport opens a gotch export of records, to read it in the order of its manifest and with its
 // extra columns. To train on one, gotch's own ts.ReadNpz is enough.
 func OpenExport(folder string) (*Dataset, error) {
 	e := &export{}
-	if err := e.read(folder, "records"); err != nil {
+	if err := e.read(folder, Records); err != nil {
 		return nil, err
 	}
 	e.side = sync.OnceValues(func() (*arrowFile, error) { return openArrowFile(e.folder + ".extras.arrow") })
-	dataset := &Dataset{Columns: e.columns(false)}
-	if err := checkCanonical(dataset.Columns); err != nil {
-		return nil, fmt.Errorf("%s%s: %w", e.folder, manifestSuffix, err)
+	found, err := layoutOfRecords(e.columns(false), e.Encoding)
+	if err != nil {
+		return nil, withName(e.folder+manifestSuffix, err)
 	}
-	dataset.Encoding = e.Encoding.asRead(dataset.Columns)
-	var err error
+	dataset := found.emptyDataset()
 	if e.checksums, err = findExportChecksums(e.folder); err != nil {
 		return nil, err
 	}

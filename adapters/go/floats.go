@@ -14,7 +14,13 @@ func widen(old []float32, data []byte, dtype DType) []float32 {
 		copy(bytesOf(floats), data)
 		return floats
 	}
-	floats, done := resized(old, len(data)), 0
+	floats := resized(old, len(data))
+	widenBytes(floats, data)
+	return floats
+}
+
+func widenBytes(floats []float32, data []byte) {
+	done := 0
 	if hasVectors {
 		done = len(data) &^ 7
 		widenEights(floats, data[:done])
@@ -22,7 +28,6 @@ func widen(old []float32, data []byte, dtype DType) []float32 {
 	for i := done; i < len(data); i++ {
 		floats[i] = float32(data[i])
 	}
-	return floats
 }
 
 // widenBits is widen for count bits from the offset first.

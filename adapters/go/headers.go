@@ -25,7 +25,8 @@ type headerReader struct{ *io.SectionReader }
 // extent says where one batch is: its header at offset, and then its body.
 type extent struct {
 	offset, headerBytes, bodyBytes int64
-	rows                           int
+	// first is the number of its first row in the file.
+	first, rows int
 }
 
 func (f headerReader) read(offset, count int64) []byte {
@@ -61,7 +62,7 @@ func (f headerReader) extents() (extents []extent) {
 	if _, count := footer.vector(footerDictionaries, 1); count > 0 {
 		panicOnError(errors.New("it has a dictionary column, which the format does not allow; cast it to its values"))
 	}
-	end := int64(magicBytes)
+	end, first := int64(magicBytes), 0
 	if schema := f.messageAt(end); schema != nil {
 		end += 8 + int64(len(schema))
 	}
@@ -72,7 +73,8 @@ func (f headerReader) extents() (extents []extent) {
 			panic(fmt.Sprintf("batch %d is not where its footer says", len(extents)))
 		}
 		panicOnError(checkBatchLimit("bytes in a batch", at.bodyBytes, maxBuffer))
-		at.rows = rowsOf(f.batchHeader(at))
+		at.first, at.rows = first, rowsOf(f.batchHeader(at))
+		first += at.rows
 		extents, end = append(extents, at), at.offset+at.headerBytes+at.bodyBytes
 	}
 	if f.messageAt(end) != nil {
@@ -140,15 +142,26 @@ func (f headerReader) checkBuffers(at extent) {
 // checkSchema compares the footer's schema, which no checksum covers, with the one that most
 // writers also put at the start.
 func (f headerReader) checkSchema(stated *arrow.Schema) error {
-	message := f.messageAt(magicBytes)
-	if message == nil {
+	if f.messageAt(magicBytes) == nil {
 		return nil
 	}
-	new(headerSize).schema(rootOf(message).child(messageHeader))
-	// A schema has no body, but a limit of 0 would be none.
-	stream, err := ipc.NewReader(io.NewSectionReader(f, magicBytes, f.Size()), ipc.WithBodySizeLimit(1))
-	if err != nil || !stream.Schema().Equal(stated) || !stream.Schema().Metadata().Equal(stated.Metadata()) {
+	if schema, _ := f.schemaAt(magicBytes); schema == nil || !schema.Equal(stated) || !schema.Metadata().Equal(stated.Metadata()) {
 		return errors.New("it is damaged: its footer and its body disagree")
 	}
 	return nil
+}
+
+// schemaAt returns the schema that starts at an offset and the bytes that it takes, or nil if none does.
+func (f headerReader) schemaAt(offset int64) (*arrow.Schema, int64) {
+	message := f.messageAt(offset)
+	if message == nil {
+		return nil, 0
+	}
+	new(headerSize).schema(rootOf(message).child(messageHeader))
+	// A schema has no body, but a limit of 0 would be none.
+	stream, err := ipc.NewReader(io.NewSectionReader(f, offset, f.Size()), ipc.WithBodySizeLimit(1))
+	if err != nil {
+		return nil, 0
+	}
+	return stream.Schema(), 8 + int64(len(message))
 }

@@ -3,66 +3,81 @@ package tensorinterop
 import (
 	"fmt"
 	"iter"
-	"slices"
 )
 
-// Loader gives shuffled, turned batches for training. The same records and options give the same
-// batches as in Python, Java and C#, bit for bit.
+// Loader gives shuffled batches for training: of records, which it also turns, of examples, or of
+// sequences. The same data and options give the same batches as in Python, Java and C#, bit for bit.
 //
-// It holds one window of packed records, needs no closing, and is for one goroutine at a time.
+// It holds one window of packed rows, needs no closing, and is for one goroutine at a time.
 type Loader struct {
-	options   LoaderOptions
-	window    window
-	assembler *assembler
+	options LoaderOptions
+	// hasDefaultWindow is true if the caller chose none, so that a saved state may.
+	hasDefaultWindow bool
+	window           window
+	// follower is nil unless the loader follows a buffer.
+	follower *follower
 
 	epoch int
+	// taken counts the epoch's batches, with those from before it was resumed.
+	taken int
+	// resumed is true if the position is a saved one, and resumedView is that state's view.
+	resumed     bool
+	resumedView *View
 	// used is true once the epoch has given a batch or ended, and ended once Next has said so.
 	used, ended bool
 	order       *order
-	// windowLeft are the window's records that are still to come, and epochLeft counts those of the epoch.
+	// windowLeft are the window's rows that are still to come.
 	windowLeft []int
-	epochLeft  int
 	err        error
 }
 
 // NewLoader returns a loader at the start of epoch 0.
-func NewLoader(dataset *Dataset, options LoaderOptions) (*Loader, error) {
-	options, err := options.resolved(dataset)
-	if err != nil {
+func NewLoader(dataset *Dataset, options LoaderOptions) (_ *Loader, err error) {
+	l := &Loader{hasDefaultWindow: options.Window == 0, window: window{dataset: dataset, blocks: map[int]*block{}}}
+	if l.options, err = options.resolved(dataset); err != nil {
 		return nil, err
 	}
-	var extras []int
-	for _, name := range options.Columns {
-		index := slices.IndexFunc(dataset.Columns, func(c Column) bool { return c.Name == name })
-		if index < coreColumns {
-			return nil, fmt.Errorf("unknown extra column %q; choose from %v", name, dataset.Columns[coreColumns:])
-		}
-		extras = append(extras, index)
+	if l.window.feed, err = newFeed(dataset, l.options); err != nil {
+		return nil, err
 	}
-	l := &Loader{
-		options: options,
-		window:  window{dataset: dataset, rules: labelRulesOf(dataset.Columns, dataset.Encoding), extras: extras, blocks: map[int]*block{}},
+	if options.Follow > 0 {
+		l.follower = newFollower(dataset, l.options)
+		l.window.dataset = l.follower.layout.emptyDataset()
 	}
-	l.SetEpoch(0)
 	return l, nil
 }
 
-// SetEpoch goes to the start of an epoch, and clears any error.
+// SetEpoch goes to the start of an epoch, and clears any error. Right after [Loader.Resume], it
+// leaves the loader within the epoch that is being resumed.
 func (l *Loader) SetEpoch(epoch int) {
-	l.order = newOrder(l.window.dataset.Len(), l.options, epoch)
-	l.epoch, l.used, l.ended = epoch, false, false
-	l.windowLeft, l.epochLeft, l.err = nil, l.order.share, nil
-	if epoch < 0 {
-		l.err = fmt.Errorf("epochs count from 0, found %d", epoch)
+	if l.used || !l.resumed || epoch != l.epoch {
+		l.taken, l.resumed, l.resumedView = 0, false, nil
 	}
+	l.epoch, l.used, l.ended, l.err = epoch, false, false, nil
 }
 
-// Len returns the number of batches in the current epoch.
+// plan lays out the epoch from the loader's position on.
+func (l *Loader) plan() error {
+	if l.epoch < 0 {
+		return fmt.Errorf("epochs count from 0, found %d", l.epoch)
+	}
+	if l.follower != nil {
+		if err := l.follower.refresh(&l.window, l.resumedView); err != nil {
+			return err
+		}
+	}
+	l.order, l.windowLeft = newOrder(l.window.dataset.Len(), l.options, l.epoch), nil
+	l.order.passOver(l.taken)
+	return nil
+}
+
+// Len returns the number of batches in the current epoch, or 0 if it cannot start. With Follow,
+// that may change until the epoch has started.
 func (l *Loader) Len() int {
-	if l.order.share == 0 {
+	if !l.used && l.plan() != nil {
 		return 0
 	}
-	return (l.order.share-1)/l.options.BatchSize + 1
+	return l.order.batches()
 }
 
 // Next returns the next batch. It is false once at the end of each epoch, and then goes on with the
@@ -71,49 +86,57 @@ func (l *Loader) Next() (*Batch, bool) {
 	if l.ended {
 		l.SetEpoch(l.epoch + 1)
 	}
+	if l.err == nil && !l.used {
+		l.err = l.plan()
+	}
 	if l.err != nil {
 		return nil, false
 	}
-	if l.epochLeft == 0 {
+	if l.taken >= l.order.batches() {
 		l.used, l.ended = true, true
 		return nil, false
 	}
-	var batch *Batch
-	rows := min(l.options.BatchSize, l.epochLeft)
-	for row := range rows {
+	rows := min(l.options.BatchSize, l.order.share-l.taken*l.options.BatchSize)
+	batch := &Batch{Index: make([]int, rows), Symmetry: make([]Symmetry, rows)}
+	if l.err = l.fill(batch); l.err != nil {
+		return nil, false
+	}
+	l.taken, l.used = l.taken+1, true
+	return batch, true
+}
+
+func (l *Loader) fill(batch *Batch) error {
+	feed := l.window.feed
+	for row := range batch.Index {
 		if len(l.windowLeft) == 0 {
 			blocks := l.order.nextWindow()
-			if l.err = l.window.load(blocks); l.err != nil {
-				return nil, false
+			if err := l.window.load(blocks); err != nil {
+				return err
 			}
-			l.windowLeft = l.order.take(blocks)
+			l.windowLeft = l.order.take(blocks, l.window.lengthOf)
 		}
-		// Only now has the file borne out the sizes that it declares.
-		if l.assembler == nil {
-			l.assembler = newAssembler(l.window.dataset.Columns, l.window.extras, l.window.rules, l.options)
-		}
-		if batch == nil {
-			batch = l.assembler.newBatch(rows)
+		if row == 0 {
+			feed.start(batch)
 		}
 		record := l.windowLeft[0]
 		if l.windowLeft = l.windowLeft[1:]; len(l.windowLeft) > 0 {
-			l.assembler.prefetchRecord(l.window.find(l.windowLeft[0]))
+			feed.prefetch(l.window.find(l.windowLeft[0]))
 		}
 		batch.Index[row], batch.Symmetry[row] = record, l.order.symmetry(record)
-		l.assembler.place(batch, row, l.window.find(record))
+		feed.place(batch, row, l.window.find(record))
 	}
-	l.epochLeft, l.used = l.epochLeft-rows, true
-	return batch, true
+	return feed.finish(batch)
 }
 
 // Err returns the error that ended the epoch, if one did.
 func (l *Loader) Err() error { return l.err }
 
 // Batches yields the batches of one epoch. Each new loop gets the next epoch, even if the one before
-// was broken off, unless [Loader.SetEpoch] has chosen one since. An error ends the sequence.
+// was broken off, unless [Loader.SetEpoch] or [Loader.Resume] has chosen one since. An error ends the
+// sequence, and if no batch came before it, the next loop tries that epoch again.
 func (l *Loader) Batches() iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
-		if l.used {
+		if l.err = nil; l.used {
 			l.SetEpoch(l.epoch + 1)
 		}
 		for batch, ok := l.Next(); ok; batch, ok = l.Next() {
@@ -127,7 +150,7 @@ func (l *Loader) Batches() iter.Seq2[*Batch, error] {
 	}
 }
 
-// Epoch is [Loader.Batches] for the epoch of this number, from its start.
+// Epoch is [Loader.SetEpoch] and then [Loader.Batches].
 func (l *Loader) Epoch(epoch int) iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
 		l.SetEpoch(epoch)

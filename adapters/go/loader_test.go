@@ -110,7 +110,7 @@ func checkTurning(t *testing.T, dtype ti.DType, side int) {
 	}
 	options := ti.WriterOptions{
 		Columns:  ti.RecordColumns(dtype, 3, side, side, points+1),
-		Encoding: ti.Encoding{Symmetries: "dihedral"}, Uncompressed: true,
+		Encoding: ti.Encoding{Symmetries: "dihedral", Columns: map[string]ti.ColumnRole{"other": ti.RoleFixed}}, Uncompressed: true,
 	}
 	for _, extra := range source.Extras {
 		options.Columns = append(options.Columns, extra.Column)
@@ -181,7 +181,7 @@ func TestSenselessOptionsAreRefused(t *testing.T) {
 		"not 1, -1 and 1":          {BatchSize: 1, Window: -1},
 		"at most 1, not 1.5":       {BatchSize: 1, Sample: 1.5},
 		"from 0 to 1, not 2":       {BatchSize: 1, Rank: 2, WorldSize: 2},
-		"0 to 7, found 8":          {BatchSize: 1, Symmetries: []ti.Symmetry{8}},
+		"such as 8 do not hold":    {BatchSize: 1, Symmetries: []ti.Symmetry{8}},
 		"need planes [C,N,N]":      {BatchSize: 1, Symmetries: ti.AllSymmetries()},
 		`extra column "policy"`:    {BatchSize: 1, Columns: []string{"policy"}},
 		`unknown extra column "x"`: {BatchSize: 1, Columns: []string{"x"}},

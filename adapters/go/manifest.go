@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strconv"
 )
 
 const manifestSuffix = ".manifest.json"
 
-// manifest describes a gotch export, of records or of sequences.
+// manifest describes a gotch export, of any kind.
 type manifest struct {
 	Encoding Encoding
+	Roles    json.RawMessage
 	Columns  []listedColumn
 	Batches  []listedBatch
 	// Records or Sequences, if stated, is the sum over the batches.
@@ -25,6 +27,8 @@ type (
 	listedColumn struct {
 		Column
 		Side bool
+		// Tensor is the name of a column of examples in the batches.
+		Tensor string
 	}
 	listedBatch struct {
 		Records, Sequences int
@@ -53,7 +57,7 @@ func (b *listedBatch) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func (m *manifest) read(folder, kind string) (err error) {
+func (m *manifest) read(folder string, kind Kind) (err error) {
 	if m.folder, err = filepath.Abs(folder); err != nil {
 		return err
 	}
@@ -75,17 +79,20 @@ func (m *manifest) read(folder, kind string) (err error) {
 	return withName(file.Name(), m.parse(bytes.TrimPrefix(text, []byte("\uFEFF")), kind))
 }
 
-func (m *manifest) parse(text []byte, kind string) error {
+func (m *manifest) parse(text []byte, kind Kind) error {
 	var is struct {
-		Kind, Format string
-		Version      int
+		Kind    Kind
+		Format  string
+		Version int
 	}
 	if err := json.Unmarshal(text, &is); err != nil {
 		return err
 	}
-	if is.Kind != kind || is.Format != "gotch" || is.Version != 1 {
-		return fmt.Errorf("expected %s for gotch, version 1, found %q for %q, version %d",
-			kind, is.Kind, is.Format, is.Version)
+	if is.Kind != kind || is.Format != "gotch" {
+		return fmt.Errorf("expected %s for gotch, found %q for %q", kind, is.Kind, is.Format)
+	}
+	if !kind.hasVersion(strconv.Itoa(is.Version)) {
+		return fmt.Errorf("it has %s of version %d, which needs a newer tensorinterop", kind, is.Version)
 	}
 	if err := json.Unmarshal(text, m); err != nil {
 		return err
@@ -93,21 +100,21 @@ func (m *manifest) parse(text []byte, kind string) error {
 	return m.checkBatches(kind)
 }
 
-func (m *manifest) checkBatches(kind string) error {
+func (m *manifest) checkBatches(kind Kind) error {
 	var total int64
 	stated, taken := m.Records, map[string]bool{}
-	if kind == "sequences" {
+	if kind == Sequences {
 		stated = m.Sequences
 	}
 	for _, batch := range m.Batches {
 		rows, file := batch.Records, filepath.Clean(batch.Files[0])
-		if kind == "sequences" {
+		if kind == Sequences {
 			rows = batch.Sequences
 		}
 		if rows < 1 {
 			return fmt.Errorf("expected %s in %q, found %d", kind, file, rows)
 		}
-		if err := checkBatchLimit(kind+" in a batch", rows, maxExportCells/max(len(m.Columns), 1)); err != nil {
+		if err := checkBatchLimit(string(kind)+" in a batch", rows, maxExportCells/max(len(m.Columns), 1)); err != nil {
 			return err
 		}
 		if taken[file] {
@@ -118,7 +125,7 @@ func (m *manifest) checkBatches(kind string) error {
 	if stated != nil && *stated != total {
 		return fmt.Errorf("it states %d %s, but its batches have %d", *stated, kind, total)
 	}
-	return checkLimit(kind, total, maxRecords)
+	return checkLimit(string(kind), total, maxRecords)
 }
 
 func (m *manifest) path(batch int) string { return filepath.Join(m.folder, m.Batches[batch].Files[0]) }

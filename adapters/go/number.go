@@ -3,7 +3,6 @@ package tensorinterop
 import (
 	"encoding/binary"
 	"math"
-	"strconv"
 )
 
 // number is a real value of any type, in a form that compares exactly.
@@ -53,22 +52,6 @@ func (n numbers) at(index, part int) number {
 		return number{value: float64(bits), steps: bits}
 	}
 	return float
-}
-
-// text spells one value in the fewest digits that its type needs.
-func (n numbers) text(index int) string {
-	switch value := n.at(index, 0); {
-	case n.parts == 2:
-		return strconv.FormatComplex(complex(value.value, n.at(index, 1).value), 'g', -1, 64)
-	case n.dtype == Bool:
-		return strconv.FormatBool(value.steps == 1)
-	case value.isFloat:
-		return strconv.FormatFloat(value.value, 'g', -1, max(32, 8*n.width))
-	case value.negative:
-		return "-" + strconv.FormatUint(value.steps, 10)
-	default:
-		return strconv.FormatUint(value.steps, 10)
-	}
 }
 
 func (a number) isFinite() bool { return math.Abs(a.value) <= math.MaxFloat64 }

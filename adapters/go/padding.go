@@ -17,23 +17,13 @@ type placement struct {
 	starts, steps []int
 }
 
-// pad makes a batch of the sequences from the one numbered first.
-func (l sequenceLayout) pad(rows []sequence, first int) (*SequenceBatch, error) {
-	// longest holds each row's greatest length in any timed stream.
-	longest := make([]int, len(rows))
-	for i, column := range l.columns {
-		for row, sequence := range rows {
-			if column.timed {
-				longest[row] = max(longest[row], sequence[i].steps)
-			}
-		}
-	}
+func (l sequenceLayout) pad(rows []sequence) (*SequenceBatch, error) {
 	placements, bytes := map[int]placement{}, int64(0)
 	for i, column := range l.columns {
 		if strings.Contains(column.Name, "masks") {
 			continue
 		}
-		at, err := l.place(rows, first, i, longest)
+		at, err := l.place(rows, i)
 		if err == nil {
 			placements[i], bytes = at, bytes+l.paddedBytes(column, at)
 			err = checkBatchLimit("bytes in a padded batch", bytes, maxBuffer)
@@ -44,7 +34,7 @@ func (l sequenceLayout) pad(rows []sequence, first int) (*SequenceBatch, error) 
 	}
 	tensors := map[string]Tensor{}
 	for _, i := range slices.Sorted(maps.Keys(placements)) {
-		padded, err := l.padStream(rows, first, i, placements[i])
+		padded, err := l.padStream(rows, i, placements[i])
 		if err != nil {
 			return nil, withName(l.columns[i].Name, err)
 		}
@@ -67,7 +57,7 @@ func (l sequenceLayout) paddedBytes(stream sequenceColumn, at placement) int64 {
 }
 
 // padStream returns one stream, and its mask if it has or needs one.
-func (l sequenceLayout) padStream(rows []sequence, first, stream int, at placement) ([]Tensor, error) {
+func (l sequenceLayout) padStream(rows []sequence, stream int, at placement) ([]Tensor, error) {
 	column, name := l.columns[stream], maskName(l.columns[stream].Name)
 	mask, stored := l.indices[name]
 	values := column.timeLast(rows, stream, at)
@@ -80,19 +70,20 @@ func (l sequenceLayout) padStream(rows []sequence, first, stream int, at placeme
 		return nil, errors.New("a mask must have steps if its stream has, and only then")
 	}
 	for row, sequence := range rows {
-		if sequence[mask].steps != at.steps[row] {
+		if sequence.values[mask].steps != at.steps[row] {
 			return nil, fmt.Errorf("sequence %d has %d steps, but its mask has %d",
-				first+row, at.steps[row], sequence[mask].steps)
+				sequence.number, at.steps[row], sequence.values[mask].steps)
 		}
 	}
 	return []Tensor{values, l.columns[mask].timeLast(rows, mask, at)}, nil
 }
 
-func (l sequenceLayout) place(rows []sequence, first, stream int, longest []int) (placement, error) {
+func (l sequenceLayout) place(rows []sequence, stream int) (placement, error) {
 	column := l.columns[stream]
 	at := placement{column.time, make([]int, len(rows)), make([]int, len(rows))}
+	longest := 0
 	for row, sequence := range rows {
-		at.steps[row] = sequence[stream].steps
+		at.steps[row], longest = sequence.values[stream].steps, max(longest, sequence.length)
 	}
 	switch {
 	case !column.timed:
@@ -101,15 +92,15 @@ func (l sequenceLayout) place(rows []sequence, first, stream int, longest []int)
 	case at.time < 0 && l.alignment == equalLength:
 		at.time = slices.Max(at.steps)
 	case at.time < 0:
-		at.time = slices.Max(longest)
+		at.time = longest
 	}
 	for row, steps := range at.steps {
 		if l.alignment == alignEnd {
-			at.starts[row] = longest[row] - steps
+			at.starts[row] = rows[row].length - steps
 		}
 		if end := at.starts[row] + steps; end > at.time || l.alignment == equalLength && end < at.time {
 			return at, fmt.Errorf("sequence %d ends after %d steps, but under %s the batch has %d",
-				first+row, end, l.alignment, at.time)
+				rows[row].number, end, l.alignment, at.time)
 		}
 	}
 	return at, nil
@@ -128,7 +119,7 @@ func (c sequenceColumn) timeLast(rows []sequence, index int, at placement) Tenso
 	for row, sequence := range rows {
 		if size > 0 {
 			start := (row*size*at.time + at.starts[row]) * width
-			transposers[width](tensor.Data[start:], sequence[index].data, size, at.time)
+			transposers[width](tensor.Data[start:], sequence.values[index].data, size, at.time)
 		}
 	}
 	return tensor

@@ -4,37 +4,30 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"slices"
 )
 
 // permutation says where each of a record's values goes in one column.
 type permutation []uint32
 
-// permutationOf turns a column whose shape ends in the policy's or the board's, and leaves others alone.
-func permutationOf(symmetry Symmetry, column Column, side int) permutation {
-	result := make(permutation, column.Size())
-	for i := range result {
-		result[i] = uint32(i)
-	}
-	endsIn := func(end ...int) bool {
-		return slices.Equal(column.Shape[max(len(column.Shape)-len(end), 0):], end)
-	}
-	period := side * side
-	switch {
-	case symmetry == Identity:
-		return result
-	case endsIn(period + 1):
-		period++
-	case !endsIn(side, side):
-		return result
-	}
-	for start := 0; start < len(result); start += period {
-		for point := range side * side {
-			r, c := symmetry.source(point/side, point%side, side-1)
-			result[start+r*side+c] = uint32(start + point)
+// permutationOf is for size values with an axis that turns, along which they lie stride apart.
+// sources says where each position on that axis comes from.
+func permutationOf(sources []int, size, stride int) permutation {
+	result := make(permutation, size)
+	for start := 0; start < size; start += len(sources) * stride {
+		for target, source := range sources {
+			for i := range stride {
+				result[start+source*stride+i] = uint32(start + target*stride + i)
+			}
 		}
 	}
 	return result
+}
+
+// then makes it go on with another.
+func (t permutation) then(next permutation) {
+	for i, target := range t {
+		t[i] = next[target]
+	}
 }
 
 // widen turns a cell into floats.
@@ -72,13 +65,10 @@ func (t permutation) setBits(floats []float32, cell []byte) {
 }
 
 // turn returns a turned copy of a value in the form of [ExtraColumn.Rows].
-func (t permutation) turn(value []byte, column Column) []byte {
-	if len(column.Shape) == 0 {
-		return slices.Clone(value)
-	}
-	turned, width := make([]byte, len(value)), column.DType.Width()
+func (t permutation) turn(value []byte, dtype DType) []byte {
+	turned, width := make([]byte, len(value)), dtype.Width()
 	for i, target := range t {
-		if column.DType == Bool {
+		if dtype == Bool {
 			turned[target/8] |= value[i/8] >> (i % 8) & 1 << (target % 8)
 		} else {
 			copy(turned[int(target)*width:], value[i*width:][:width])

@@ -37,6 +37,7 @@ var readers = map[string]reader{
 	"sequences": {"a.arrow", "a.arrow", readSequences, rewriteArrow(), true, func() [][]byte {
 		return withEachCodec(append(seedFiles("sequences/*.arrow"), awkwardExtras()))
 	}},
+	"loaded":            {"a.arrow", "a.arrow", loadTable, rewriteArrow(), false, seedsOf("examples/*.arrow")},
 	"safetensors":       {"a.safetensors", "a.safetensors", readTensors, rewriteSafetensors, false, seedsOf("*/*.safetensors")},
 	"records npz":       inExport("exports", "/batch-000000.npz", readRecords(ti.OpenExport), rewriteNpz),
 	"records manifest":  inExport("exports", ".manifest.json", readRecords(ti.OpenExport), rewriteText),
@@ -122,6 +123,22 @@ func readRecords(open func(string) (*ti.Dataset, error)) func(string, io.Writer)
 		fmt.Fprintln(found, digest, dataset.Encoding)
 		return errors.Join(digestErr, batchesErr, err)
 	}
+}
+
+func loadTable(path string, found io.Writer) error {
+	dataset, err := ti.OpenArrow(path)
+	if err != nil {
+		return err
+	}
+	loader, err := ti.NewLoader(dataset, ti.LoaderOptions{BatchSize: 3})
+	if err != nil {
+		return err
+	}
+	batches, err := collect(loader.Batches())
+	for _, batch := range batches {
+		describe(found, batch.Tensors()...)
+	}
+	return err
 }
 
 func readSequences(path string, found io.Writer) error {

@@ -35,6 +35,20 @@ func (b *SequenceBatch) Tensors() (tensors []Tensor) {
 	return tensors
 }
 
+func (b *SequenceBatch) roles() Roles {
+	masks := map[string]string{}
+	namesOf := func(streams []Stream) (names []string) {
+		for _, stream := range streams {
+			if names = append(names, stream.Values.Name); stream.Mask != nil {
+				masks[stream.Values.Name] = stream.Mask.Name
+			}
+		}
+		return names
+	}
+	inputs, targets := namesOf(b.Features), namesOf(b.Labels)
+	return Roles{Inputs: inputs, Targets: targets, Masks: nilIfEmpty(masks)}
+}
+
 var streamName = regexp.MustCompile(`^(features|labels)_(masks_)?(0|[1-9][0-9]*)$`)
 
 // maskName returns "labels_masks_1" for "labels_1".

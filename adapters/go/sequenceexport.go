@@ -13,7 +13,7 @@ import (
 func ReadSequenceExport(folder string) iter.Seq2[*SequenceBatch, error] {
 	return func(yield func(*SequenceBatch, error) bool) {
 		var export manifest
-		if err := export.read(folder, "sequences"); err != nil {
+		if err := export.read(folder, Sequences); err != nil {
 			yield(nil, err)
 			return
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// ReadSequences yields canonical sequences in order, padded in batches, and compares their
-// stored checksums. An error ends the sequence.
+// ReadSequences yields canonical sequences in order, padded in batches and in their stored types,
+// and compares their checksums. An error ends the sequence. To train on them, use a [Loader].
 func ReadSequences(path string, batchSize int) iter.Seq2[*SequenceBatch, error] {
 	return func(yield func(*SequenceBatch, error) bool) {
 		if err := readSequences(path, batchSize, func(b *SequenceBatch) bool { return yield(b, nil) }); err != nil {
@@ -24,26 +24,33 @@ func readSequences(path string, batchSize int, yield func(*SequenceBatch) bool) 
 	if batchSize < 1 {
 		return fmt.Errorf("the batch size must be positive, not %d", batchSize)
 	}
-	file, err := openArrowFile(path)
+	dataset, err := openShards(path, []string{path}, Sequences)
 	if err != nil {
 		return err
 	}
-	layout, err := sequenceLayoutOf(file)
-	if err != nil {
-		return withName(path, err)
-	}
-	rows := sequenceReader{file: file, layout: layout}
-	defer rows.release()
-	for first := 0; ; first += batchSize {
-		sequences, err := rows.take(batchSize)
-		if err != nil || len(sequences) == 0 {
+	var rows []sequence
+	var bytes int64
+	for _, part := range dataset.parts {
+		loaded, err := part.load()
+		if err != nil {
 			return err
 		}
-		batch, err := layout.pad(sequences, first)
-		if err != nil || !yield(batch) {
-			return withName(path, err)
+		for number := part.first; number < part.end; number++ {
+			next, err := loaded.(*sequencePart).at(number-part.first, &bytes)
+			if err != nil {
+				return err
+			}
+			if rows = append(rows, next); len(rows) == batchSize || number == dataset.Len()-1 {
+				batch, err := dataset.streams.pad(rows)
+				if err != nil || !yield(batch) {
+					return withName(path, err)
+				}
+				rows, bytes = rows[:0], 0
+			}
 		}
+		loaded.release()
 	}
+	return nil
 }
 
 // sequenceLayout holds a file's streams and stored masks.
@@ -62,32 +69,33 @@ type sequenceColumn struct {
 	time int
 }
 
-func sequenceLayoutOf(file *arrowFile) (layout sequenceLayout, err error) {
-	if err := file.checkKind("sequences"); err != nil {
-		return layout, err
+func layoutOfSequences(schema *arrow.Schema) (layout, error) {
+	streams := sequenceLayout{alignment: cmp.Or(metadataOf(schema, "interop.alignment"), alignEnd)}
+	if known := []string{alignStart, alignEnd, equalLength}; !slices.Contains(known, streams.alignment) {
+		return layout{}, fmt.Errorf("expected an alignment from %q, found %q", known, streams.alignment)
 	}
-	layout.alignment = cmp.Or(file.metadata("interop.alignment"), alignEnd)
-	if known := []string{alignStart, alignEnd, equalLength}; !slices.Contains(known, layout.alignment) {
-		return layout, fmt.Errorf("expected an alignment from %q, found %q", known, layout.alignment)
-	}
+	var columns []Column
 	named := map[string]Tensor{}
-	layout.indices = map[string]int{}
-	for _, field := range file.schema.Fields() {
+	for _, field := range schema.Fields() {
 		if !streamName.MatchString(field.Name) {
 			continue
 		}
 		column, err := sequenceColumnOf(field)
 		if err != nil {
-			return layout, err
+			return layout{}, err
 		}
-		layout.indices[field.Name] = len(layout.columns)
-		layout.columns, named[field.Name] = append(layout.columns, column), Tensor{Name: field.Name}
+		streams.columns, columns = append(streams.columns, column), append(columns, column.Column)
+		named[field.Name] = Tensor{Name: field.Name}
 	}
-	if len(named) != len(layout.columns) {
-		return layout, fmt.Errorf("a name is used twice in %v", layout.columns)
+	if len(named) != len(columns) {
+		return layout{}, fmt.Errorf("a name is used twice in %v", columns)
 	}
-	_, err = groupIntoStreams(named)
-	return layout, err
+	grouped, err := groupIntoStreams(named)
+	if err != nil {
+		return layout{}, err
+	}
+	streams.indices = indicesOf(columns)
+	return layout{kind: Sequences, columns: columns, roles: grouped.roles(), streams: streams}, nil
 }
 
 func sequenceColumnOf(field arrow.Field) (column sequenceColumn, err error) {

@@ -118,7 +118,7 @@ func TestMalformedSequencesAreRefused(t *testing.T) {
 			`[{"features_0": [1], "features_masks_0": [1,1]}]`),
 		"sequence 1: its values do not match": ragged(t, "ALIGN_END", "features_0 crc32c",
 			`[{"features_0": [1], "crc32c": null}]`, `[{"features_0": [1], "crc32c": 7}]`),
-		`expected sequences version 1, found "records"`: vectors + "/bool.arrow",
+		`expected [sequences], found "records"`: vectors + "/bool.arrow",
 	} {
 		wantError(t, errorOf(collect(ti.ReadSequences(path, 2))), text)
 	}

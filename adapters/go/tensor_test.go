@@ -105,7 +105,7 @@ func TestScalarsAreExact(t *testing.T) {
 func TestIterablesRefuseWhatTheyWouldChange(t *testing.T) {
 	for text, err := range map[string]error{
 		"value 1 is 1.75":           errorOf(ti.TensorOf("x", []float32{1, 1.75}).Iter(ti.Int64)),
-		"is NaN":                    errorOf(ti.TensorOf("x", []float64{math.NaN()}).Iter(ti.Int64)),
+		"is nan":                    errorOf(ti.TensorOf("x", []float64{math.NaN()}).Iter(ti.Int64)),
 		"is 9.223372036854776e+18":  errorOf(ti.TensorOf("x", []float64{1 << 63}).Iter(ti.Int64)),
 		"is 9223372036854775808":    errorOf(ti.TensorOf("x", []uint64{1 << 63}).Iter(ti.Int64)),
 		"is -9007199254740993":      errorOf(ti.TensorOf("x", []int64{-1<<53 - 1}).Iter(ti.Float64)),

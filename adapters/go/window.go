@@ -5,11 +5,14 @@ import (
 	"sort"
 )
 
-// block holds one block of the shuffle, with planes and policy packed as they are stored.
+// block holds one block of the shuffle, packed as it is stored. A feed fills the fields of its kind.
 type block struct {
 	planes, policy []byte
 	// These three are training values already.
 	policyMask, outcome, outcomeMask []float32
+	// cells holds the inputs, targets and masks of examples.
+	cells     [][]byte
+	sequences []sequence
 	// extras holds the rows of the columns that batches need, by their index in the dataset.
 	extras map[int][][]byte
 }
@@ -17,21 +20,15 @@ type block struct {
 // window holds the blocks being shuffled, by their number.
 type window struct {
 	dataset *Dataset
-	rules   labelRules
-	extras  []int
+	feed    feed
 	blocks  map[int]*block
 	spare   []*block
 }
 
 // load replaces the blocks with those numbered, ascending. It keeps any that it has already.
 func (w *window) load(numbers []int) error {
-	for number, block := range w.blocks {
-		if _, wanted := slices.BinarySearch(numbers, number); !wanted {
-			w.spare = append(w.spare, block)
-			delete(w.blocks, number)
-		}
-	}
-	parts := partReader{parts: w.dataset.parts, rules: w.rules}
+	w.keepOnly(numbers)
+	parts := partReader{parts: w.dataset.parts, feed: w.feed}
 	defer parts.release()
 	for _, number := range numbers {
 		if w.blocks[number] != nil {
@@ -41,32 +38,45 @@ func (w *window) load(numbers []int) error {
 		if err := parts.pack(block, first, min(first+blockRecords, w.dataset.Len())); err != nil {
 			return err
 		}
-		block.planes = slices.Grow(block.planes, spareRoom)
 		w.blocks[number] = block
 	}
 	return nil
 }
 
-// packedRecord is a row of a block.
-type packedRecord struct {
+func (w *window) keepOnly(numbers []int) {
+	for number, block := range w.blocks {
+		if _, wanted := slices.BinarySearch(numbers, number); !wanted {
+			block.sequences, block.extras = nil, nil
+			w.spare = append(w.spare, block)
+			delete(w.blocks, number)
+		}
+	}
+}
+
+// packedRow is a row of a block.
+type packedRow struct {
 	*block
 	row int
 }
 
-func (w *window) find(record int) packedRecord {
-	return packedRecord{w.blocks[record/blockRecords], record % blockRecords}
+func (w *window) find(record int) packedRow {
+	return packedRow{w.blocks[record/blockRecords], record % blockRecords}
+}
+
+// lengthOf is for sequences.
+func (w *window) lengthOf(record int) int {
+	found := w.find(record)
+	return found.sequences[found.row].length
 }
 
 func (w *window) emptyBlock() *block {
 	empty := &block{extras: map[int][][]byte{}}
-	for _, index := range w.extras {
-		empty.extras[index] = nil
-	}
-	if w.rules.legalColumn != 0 {
-		empty.extras[w.rules.legalColumn] = nil
-	}
 	if last := len(w.spare) - 1; last >= 0 {
-		empty.planes, empty.policy = w.spare[last].planes[:0], w.spare[last].policy[:0]
+		spare := w.spare[last]
+		empty.planes, empty.policy = spare.planes[:0], spare.policy[:0]
+		for _, cells := range spare.cells {
+			empty.cells = append(empty.cells, cells[:0])
+		}
 		w.spare = slices.Delete(w.spare, last, last+1)
 	}
 	return empty
@@ -75,7 +85,7 @@ func (w *window) emptyBlock() *block {
 // partReader keeps the last part that it loaded, which may go on into the next block.
 type partReader struct {
 	parts  []part
-	rules  labelRules
+	feed   feed
 	index  int
 	loaded loadedPart
 }
@@ -93,23 +103,10 @@ func (r *partReader) pack(into *block, first, end int) error {
 			r.index, r.loaded = index, loaded
 		}
 		rows := min(end, part.end) - first
-		if err := r.packLoaded(into, first-part.first, rows); err != nil {
+		if err := r.feed.pack(into, r.loaded, first-part.first, rows); err != nil {
 			return err
 		}
 		first += rows
-	}
-	return nil
-}
-
-func (r *partReader) packLoaded(into *block, first, rows int) error {
-	start := len(into.outcome)
-	if err := r.loaded.pack(into, first, rows); err != nil {
-		return err
-	}
-	extraAt := func(index int) ExtraColumn { return r.loaded.extra(index, first, rows) }
-	r.rules.mask(extraAt, into.policyMask[start:], into.outcome[start:], into.outcomeMask[start:])
-	for index, values := range into.extras {
-		into.extras[index] = append(values, extraAt(index).Rows...)
 	}
 	return nil
 }

@@ -1,12 +1,9 @@
 package tensorinterop
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"math/bits"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
@@ -24,37 +21,27 @@ type WriterOptions struct {
 }
 
 // Writer stores canonical records, with checksums, in one Arrow file. The file appears only when
-// [Writer.Close] succeeds. A writer is for one goroutine at a time.
+// [Writer.Close] succeeds. For records that cannot be made again, use a [BufferWriter].
+// A writer is for one goroutine at a time.
 type Writer struct {
-	columns   []Column
-	rules     labelRules
+	encoder   encoder
 	file      *stagedFile
 	arrow     *ipc.FileWriter
 	builder   batchBuilder
 	batchRows int
 	// pending holds the cells of each record that is not yet in the file.
 	pending [][][]byte
-	records int
 	// err ends the writer's life.
 	err error
 }
 
 // CreateArrow starts a file of canonical records.
 func CreateArrow(path string, options WriterOptions) (*Writer, error) {
-	columns, encoding := slices.Clone(options.Columns), options.Encoding
-	encoding.Name = cmp.Or(encoding.Name, "raw")
-	if err := checkCanonical(columns); err != nil {
-		return nil, withName(path, err)
-	}
-	if err := encoding.check(columns); err != nil {
-		return nil, withName(path, err)
-	}
-	described, err := json.Marshal(encoding.withBuiltInFacts(columns))
+	stored, err := layoutToWrite(options.Columns, options.Encoding)
 	if err != nil {
-		return nil, err
+		return nil, withName(path, err)
 	}
-	w := &Writer{columns: columns, rules: labelRulesOf(columns, encoding), batchRows: rowsPerBatch(columns)}
-	w.builder = newBatchBuilder(columns, string(described))
+	w := &Writer{encoder: newEncoder(stored), builder: newBatchBuilder(stored), batchRows: rowsPerBatch(stored.columns)}
 	if w.file, err = stage(path, options.Overwrite); err != nil {
 		return nil, err
 	}
@@ -86,11 +73,11 @@ func (w *Writer) Write(batch *Batch) error {
 	if w.err != nil {
 		return w.err
 	}
-	records, err := w.cellsOf(*batch)
+	records, err := w.encoder.cellsOf(*batch)
 	if err != nil {
 		return withName(w.file.target, err)
 	}
-	w.pending, w.records = append(w.pending, records...), w.records+len(records)
+	w.pending = append(w.pending, records...)
 	for len(w.pending) >= w.batchRows {
 		if err := w.flush(w.batchRows); err != nil {
 			return w.fail(err)
@@ -135,30 +122,4 @@ func (w *Writer) flush(rows int) error {
 	clear(w.pending[:rows])
 	w.pending = w.pending[rows:]
 	return w.arrow.Write(batch)
-}
-
-func (w *Writer) cellsOf(batch Batch) ([][][]byte, error) {
-	batch.OutcomeMask = orOnes(batch.OutcomeMask, batch.Len())
-	if err := checkBatch(&batch, w.columns); err != nil {
-		return nil, err
-	}
-	batch, err := w.rules.toStore(batch, w.records)
-	if err != nil {
-		return nil, err
-	}
-	records := make([][][]byte, batch.Len())
-	for row := range records {
-		records[row] = make([][]byte, len(w.columns))
-		for i, column := range w.columns {
-			cell, err := appendCell(make([]byte, 0, 1+column.valueBytes()), &batch, row, i, column)
-			if err == nil && i >= coreColumns {
-				err = checkValue(batch.extraAt(i).Rows[row], column)
-			}
-			if err != nil {
-				return nil, &InexactError{column.Name, w.records + row, err.Error()}
-			}
-			records[row][i] = cell
-		}
-	}
-	return records, nil
 }

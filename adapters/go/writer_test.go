@@ -120,7 +120,7 @@ func TestLayoutsThatOthersCannotReadAreRefused(t *testing.T) {
 		"expected planes, policy": {Columns: ti.RecordColumns(ti.Float64, 1, 1, 1, 1)},
 		"1 to 16777216 values":    {Columns: ti.RecordColumns(ti.Bool, 1<<30, 1<<30, 16, 1)},
 		"names 1 planes":          {Columns: core, Encoding: ti.Encoding{Planes: []string{"a"}}},
-		"dihedral symmetries":     {Columns: core, Encoding: ti.Encoding{Symmetries: "dihedral"}},
+		"dihedral symmetries":     {Columns: ti.RecordColumns(ti.Bool, 2, 3, 3, 8), Encoding: ti.Encoding{Symmetries: "dihedral"}},
 		`FirstRow is "Top"`:       {Columns: core, Encoding: ti.Encoding{FirstRow: "Top"}},
 		`named "crc32c"`:          with("crc32c", ti.Uint32),
 		`named "policy"`:          with("policy", ti.Uint32),

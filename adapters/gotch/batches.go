@@ -9,9 +9,16 @@ import (
 	"tensorinterop"
 )
 
-// Batch holds records as tensors. It keeps them from the garbage collector until Drop.
+// Batch holds records, examples or sequences as tensors. It keeps them from the garbage collector until Drop.
 type Batch struct {
-	// Planes are [n,C,H,W], Policy [n,A], and Outcome and the masks [n]. All are float32.
+	// Inputs and Targets are in the order of the dataset's roles, or of the loader's options. Those of
+	// records are Planes, and Policy and Outcome.
+	Inputs, Targets []*ts.Tensor
+	// Masks go by the name of what they mask.
+	Masks map[string]*ts.Tensor
+
+	// These are nil but for records. Planes are [n,C,H,W], Policy [n,A], and Outcome and the masks [n].
+	// All are float32.
 	Planes, Policy, Outcome, OutcomeMask, PolicyMask *ts.Tensor
 	// Legal is bool [n,A], and nil unless the encoding is "lc0".
 	Legal *ts.Tensor
@@ -20,12 +27,20 @@ type Batch struct {
 	tensorGroup
 }
 
-// ToBatch copies a batch of records. The caller drops the result.
+// ToBatch copies a batch. The caller drops the result.
 func ToBatch(source *tensorinterop.Batch, device gotch.Device) (*Batch, error) {
-	b := &Batch{Extras: map[string]*ts.Tensor{}, tensorGroup: tensorGroup{device: device}}
-	fields := []**ts.Tensor{&b.Planes, &b.Policy, &b.Outcome, &b.OutcomeMask, &b.PolicyMask, &b.Legal}
-	for i, tensor := range source.Tensors() {
-		*fields[i] = b.add(tensor, nil)
+	b := &Batch{Masks: map[string]*ts.Tensor{}, Extras: map[string]*ts.Tensor{}, tensorGroup: tensorGroup{device: device}}
+	if len(source.Inputs) == 0 {
+		b.addRecords(source)
+	}
+	for _, tensor := range source.Inputs {
+		b.Inputs = append(b.Inputs, b.add(tensor, nil))
+	}
+	for _, tensor := range source.Targets {
+		b.Targets = append(b.Targets, b.add(tensor, nil))
+	}
+	for masked, tensor := range source.Masks {
+		b.Masks[masked] = b.add(tensor, nil)
 	}
 	for _, extra := range source.Extras {
 		if extra.DType != tensorinterop.String && extra.DType != tensorinterop.Binary {
@@ -36,6 +51,15 @@ func ToBatch(source *tensorinterop.Batch, device gotch.Device) (*Batch, error) {
 		return nil, b.err
 	}
 	return b, nil
+}
+
+func (b *Batch) addRecords(source *tensorinterop.Batch) {
+	fields := []**ts.Tensor{&b.Planes, &b.Policy, &b.Outcome, &b.OutcomeMask, &b.PolicyMask, &b.Legal}
+	for i, tensor := range source.Tensors() {
+		*fields[i] = b.add(tensor, nil)
+	}
+	b.Inputs, b.Targets = []*ts.Tensor{b.Planes}, []*ts.Tensor{b.Policy, b.Outcome}
+	b.Masks["policy"], b.Masks["outcome"] = b.PolicyMask, b.OutcomeMask
 }
 
 // SequenceBatch holds padded sequences as tensors. It keeps them from the garbage collector until Drop.
@@ -71,7 +95,7 @@ func Batches(sources iter.Seq2[*tensorinterop.Batch, error], device gotch.Device
 	return convertEach(sources, device, ToBatch)
 }
 
-// SequenceBatches is [Batches] for sequences.
+// SequenceBatches is [Batches] for sequences that come from no loader.
 func SequenceBatches(
 	sources iter.Seq2[*tensorinterop.SequenceBatch, error], device gotch.Device,
 ) iter.Seq2[*SequenceBatch, error] {

@@ -178,3 +178,21 @@ func TestSequencesMatchTheVectors(t *testing.T) {
 		t.Errorf("compared %d of %v", compared, paths)
 	}
 }
+
+func TestExamplesAndSequencesKeepTheirOrderAndMasks(t *testing.T) {
+	for _, name := range []string{"several", "ragged"} {
+		dataset := must(tensorinterop.OpenArrow(vectors + "/examples/" + name + ".arrow"))
+		source, _ := must(tensorinterop.NewLoader(dataset, tensorinterop.LoaderOptions{BatchSize: 4})).Next()
+		fixture := filepath.Join(t.TempDir(), "want.safetensors")
+		fixture = must(fixture, tensorinterop.WriteTensors(fixture, source.Tensors()...))
+		batch := must(gotchinterop.ToBatch(source, gotch.CPU))
+		got := slices.Concat(batch.Inputs, batch.Targets)
+		for i, column := range slices.Concat(dataset.Roles.Inputs, dataset.Roles.Targets) {
+			gotchtest.EqualOne(t, fixture, column, got[i])
+			if mask, ok := source.Masks[column]; ok {
+				gotchtest.EqualOne(t, fixture, mask.Name, batch.Masks[column])
+			}
+		}
+		batch.Drop()
+	}
+}

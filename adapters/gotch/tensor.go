@@ -1,4 +1,4 @@
-// Package gotchinterop moves the tensors, records and sequences of tensorinterop into gotch,
+// Package gotchinterop moves the tensors and batches of tensorinterop into gotch,
 // and tensors back. Each is copied once, and then once more if it goes to or comes from a GPU.
 //
 // Bad input is an error, and never ends the process.

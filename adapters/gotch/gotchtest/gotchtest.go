@@ -37,3 +37,20 @@ func Close(t testing.TB, fixture string, tolerance tensorinterop.Tolerance, got 
 	}
 	return interoptest.Close(t, fixture, tolerance, tensors...)
 }
+
+// EqualOne is [Equal] for the fixture's tensor of one name.
+func EqualOne(t testing.TB, fixture, name string, got *ts.Tensor) bool {
+	t.Helper()
+	return CloseOne(t, fixture, name, tensorinterop.Tolerance{}, got)
+}
+
+// CloseOne is [EqualOne] with a tolerance.
+func CloseOne(t testing.TB, fixture, name string, tolerance tensorinterop.Tolerance, got *ts.Tensor) bool {
+	t.Helper()
+	tensor, err := gotchinterop.FromTensor(name, got)
+	if err != nil {
+		t.Error(err)
+		return false
+	}
+	return interoptest.CloseOne(t, fixture, name, tolerance, tensor)
+}

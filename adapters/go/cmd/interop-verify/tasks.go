@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 
@@ -15,17 +16,20 @@ type task struct {
 	Task, Route, Path, Output string
 	OutputRoute               string `json:"output_route"`
 	Count                     *int
-	Epochs                    int
+	Epochs, Rows, Repeats     int
+	Acknowledged              string
 	settings
 }
 
 type result struct {
 	provenance
-	Error   string          `json:"error,omitzero"`
-	Tensors []description   `json:"tensors,omitzero"`
-	Batches [][]description `json:"batches,omitzero"`
-	Records *int            `json:"records,omitzero"`
-	Seconds *float64        `json:"seconds,omitzero"`
+	Error   string              `json:"error,omitzero"`
+	Tensors []description       `json:"tensors,omitzero"`
+	Batches [][]description     `json:"batches,omitzero"`
+	Records *int                `json:"records,omitzero"`
+	Seconds *float64            `json:"seconds,omitzero"`
+	Columns map[string]string   `json:"columns,omitzero"`
+	View    *tensorinterop.View `json:"view,omitzero"`
 }
 
 type description struct {
@@ -50,6 +54,8 @@ var kinds = map[string]struct {
 }{
 	"tensors":   {task.tensors, []string{"safetensors"}},
 	"sequences": {task.sequences, []string{"arrow", "gotch"}},
+	"examples":  {task.examples, []string{"arrow", "gotch"}},
+	"append":    {task.append, []string{"arrow", "gotch"}},
 	"batches":   {task.batches, []string{"arrow", "gotch"}},
 	"rewrite":   {task.rewrite, []string{"arrow", "gotch"}},
 	"time":      {task.time, []string{"arrow", "gotch"}},
@@ -66,7 +72,7 @@ func performAll(tasksPath, reportPath string) error {
 	}
 	results := make([]result, len(requests))
 	for i, request := range requests {
-		t := task{Epochs: 1, settings: defaultSettings()}
+		t := task{Epochs: 1, Repeats: 1, settings: defaultSettings()}
 		if err = json.Unmarshal(request, &t); err == nil {
 			results[i], err = t.perform()
 		}
@@ -100,41 +106,36 @@ func (t task) tensors() (result, error) {
 }
 
 func (t task) sequences() (result, error) {
-	batches := tensorinterop.ReadSequenceExport(t.Path)
 	if t.Route == "arrow" {
-		batches = tensorinterop.ReadSequences(t.Path, t.BatchSize)
+		return describeEach(tensorinterop.ReadSequences(t.Path, t.BatchSize))
 	}
+	return describeEach(tensorinterop.ReadSequenceExport(t.Path))
+}
+
+func (t task) examples() (result, error) {
+	if t.Route != "arrow" {
+		return describeEach(tensorinterop.ReadExampleExport(t.Path))
+	}
+	dataset, err := tensorinterop.OpenArrow(t.Path)
+	if err != nil {
+		return result{}, err
+	}
+	digest, err := dataset.Digest(nil)
+	return result{Records: &digest.Records, Columns: digest.Columns}, err
+}
+
+func describeEach[Batch interface {
+	comparable
+	Tensors() []tensorinterop.Tensor
+}](batches iter.Seq2[Batch, error]) (result, error) {
 	described := [][]description{}
+	var none Batch
 	for batch, err := range batches {
 		// An export's changed batch is described all the same, so that Python can name the tensor.
-		if batch == nil {
+		if batch == none {
 			return result{}, err
 		}
 		described = append(described, describe(batch.Tensors()))
 	}
 	return result{Batches: described}, nil
-}
-
-func (t task) rewrite() (result, error) {
-	dataset, err := open(t.Route, t.Path)
-	if err != nil {
-		return result{}, err
-	}
-	options := tensorinterop.WriterOptions{Columns: dataset.Columns, Encoding: dataset.Encoding, Overwrite: true}
-	writer, err := tensorinterop.CreateArrow(t.Output, options)
-	if err != nil {
-		return result{}, err
-	}
-	defer writer.Abort()
-	records := 0
-	for batch, err := range dataset.StoredBatches() {
-		if err == nil {
-			err = writer.Write(batch)
-		}
-		if err != nil {
-			return result{}, err
-		}
-		records += batch.Len()
-	}
-	return result{Records: &records}, writer.Close()
 }
