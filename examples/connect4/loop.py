@@ -1,9 +1,10 @@
 """Learn Connect Four by self-play, with workers that share one replay buffer.
 
-python examples/connect4/loop.py FOLDER [--rounds N] [--games N] [--workers python,python]
+python examples/connect4/loop.py FOLDER [--rounds N] [--games N] [--workers python,go]
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import warnings
@@ -16,12 +17,27 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 import interop
+from interop.runtimes.predictors import GoPredictor
+from interop.runtimes.toolchains import GO
 
 HERE = Path(__file__).parent
 WINDOW, EPOCHS, FILTERS = 20_000, 4, 32
 
+
+def go_worker(folder: Path) -> list[str]:
+    """It runs the net in the library of Python's onnxruntime."""
+    go, program = GoPredictor(), (folder / "worker").absolute()
+    if lacking := go.missing():
+        sys.exit(f"cannot build the Go worker: {'; '.join(lacking)}. Or choose --workers python")
+    variables = go.environment()
+    build = [go.tools[GO].program, "build", "-buildvcs=false", "-o", program]
+    subprocess.run(build, cwd=HERE / "worker", env=os.environ | variables, check=True)
+    return ["env", f"ONNXRUNTIME_LIBRARY={variables['ONNXRUNTIME_LIBRARY']}", str(program)]
+
+
 WORKERS: dict[str, Callable[[Path], list[str]]] = {
     "python": lambda folder: [sys.executable, str(HERE / "play.py")],
+    "go": go_worker,
 }
 """Each may build in the folder, and gives a command to run with NET.onnx BUFFER GAMES SEED."""
 
@@ -116,6 +132,6 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="a new folder, for the nets and the buffer")
     parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--games", type=int, default=100, help="of each worker in a round")
-    parser.add_argument("--workers", default="python,python", help=f"of {', '.join(WORKERS)}")
+    parser.add_argument("--workers", default="python,go", help=f"of {', '.join(WORKERS)}")
     arguments = parser.parse_args()
     train(arguments.folder, arguments.rounds, arguments.games, arguments.workers.split(","))

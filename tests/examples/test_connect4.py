@@ -2,10 +2,12 @@
 
 import importlib
 
+import numpy as np
 import pytest
 from support import ROOT
 
 import interop
+from interop.runtimes.predictors import GoPredictor
 
 
 @pytest.fixture
@@ -29,12 +31,18 @@ def test_the_rules(example, moves, result):
 
 def test_a_short_run_beats_its_first_net(example, tmp_path):
     torch = pytest.importorskip("torch")
+    if lacking := GoPredictor().missing():
+        pytest.skip("; ".join(lacking))
     threads = torch.get_num_threads()
     try:
-        results = example("loop").train(tmp_path / "run", 2, 40, ["python", "python"])
+        results = example("loop").train(tmp_path / "run", 2, 40, ["python", "go"])
     finally:
         torch.set_num_threads(threads)
     assert results.count(1) > results.count(-1)
     records = interop.read_records(tmp_path / "run/replay")
     assert (records.encoding.symmetries, len(set(records.to_numpy()["game"]))) == ("mirror", 160)
-    assert records[len(records) - 1]["outcome"] >= 0  # Whoever moves last has not lost.
+    data = records.to_numpy()
+    stones = data["planes"].sum(axis=1)
+    assert (stones[:, :-1] <= stones[:, 1:]).all()  # No stone floats.
+    is_last = np.append(np.diff(data["game"]) != 0, True)
+    assert (data["outcome"][is_last] >= 0).all()  # Whoever moves last has not lost.
