@@ -23,7 +23,7 @@ test-docs: setup engine
 # The first run installs libtorch (1.3 GB) and builds gotch, which takes six minutes.
 test-gotch: setup
 	$(BIN)/python -m interop.runtimes.gotch > /dev/null
-	INTEROP_TEST_GOTCH=1 $(BIN)/pytest tests/formats/test_gotch_real.py tests/formats/test_generated_models.py
+	INTEROP_TEST_GOTCH=1 $(BIN)/pytest tests/formats/test_gotch_real.py tests/formats/test_generated_models.py tests/projects/test_go_project.py
 
 test-long:
 	INTEROP_TEST_LONG=1 $(MAKE) test
@@ -62,6 +62,11 @@ bench: setup
 dist: dist-java
 dist-java: setup
 	$(BIN)/python tools/dist_java.py dist/java --group '$(GROUP)' --repository '$(REPOSITORY)'
+
+.PHONY: dist-go
+dist: dist-go
+dist-go: setup
+	$(BIN)/python tools/dist_go.py dist/go '$(REPOSITORY)'
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
