@@ -65,6 +65,14 @@ public static class ExampleTests
         AssertThrows<ArgumentException>(() => _ = new ExampleLoader(examples, 4, new() { Inputs = ["age"] }), "'age'");
     }
 
+    public static void AChangedValueInAnExportIsFound()
+    {
+        CopyVectors();
+        Change("examples/exports/several-torchsharp/batch-000001.animal.dat", ^8);
+        var export = new TorchSharpExamples("examples/exports/several-torchsharp");
+        AssertThrows<InvalidDataException>(() => _ = export.ReadBatches().Count(), "record 7 (counting from 0)");
+    }
+
     public static void BatchesInAListAreThoseOfTheExport()
     {
         var kept = new ExampleLoader(new ArrowExamples(Vectors("examples/images.arrow")), 4, new() { Shuffle = false });

@@ -43,6 +43,34 @@ internal static class TrainingValues
         }
     }
 
+    /// <summary>The stored values of a tensor that an export has widened, with a byte for each boolean.</summary>
+    public static TensorData Narrow(TensorData tensor, DType dtype)
+    {
+        if (tensor.DType == dtype)
+        {
+            return tensor;
+        }
+        var narrow = new TensorData(dtype, tensor.Shape);
+        void To<T>() where T : unmanaged, INumberBase<T> =>
+            Convert(tensor.Bytes, tensor.DType, MemoryMarshal.Cast<byte, T>(narrow.Bytes));
+        Action convert = dtype switch
+        {
+            DType.Float16 => To<Half>,
+            DType.Float32 => To<float>,
+            DType.Float64 => To<double>,
+            DType.Int8 => To<sbyte>,
+            DType.Int16 => To<short>,
+            DType.Int32 => To<int>,
+            DType.Int64 => To<long>,
+            DType.UInt16 => To<ushort>,
+            DType.UInt32 => To<uint>,
+            DType.UInt64 => To<ulong>,
+            _ => To<byte>,
+        };
+        convert();
+        return narrow;
+    }
+
     private static void Convert<T>(ReadOnlySpan<byte> values, DType from, Span<T> target) where T : INumberBase<T>
     {
         switch (from)
@@ -51,12 +79,14 @@ internal static class TrainingValues
             case DType.Int16: Convert<short, T>(values, target); break;
             case DType.Int32: Convert<int, T>(values, target); break;
             case DType.Int64: Convert<long, T>(values, target); break;
-            case DType.UInt8: Convert<byte, T>(values, target); break;
+            case DType.Bool or DType.UInt8: Convert<byte, T>(values, target); break;
             case DType.UInt16: Convert<ushort, T>(values, target); break;
             case DType.UInt32: Convert<uint, T>(values, target); break;
             case DType.UInt64: Convert<ulong, T>(values, target); break;
             case DType.Float16: Convert<Half, T>(values, target); break;
-            default: Convert<double, T>(values, target); break;
+            case DType.Float32: Convert<float, T>(values, target); break;
+            case DType.Float64: Convert<double, T>(values, target); break;
+            default: throw new InvalidDataException($"expected numbers or booleans, found {from.Name()}");
         }
     }
 
