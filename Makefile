@@ -58,15 +58,17 @@ fuzz: setup
 bench: setup
 	$(BIN)/python -m benchmarks $(SAMPLES) $(ONLY)
 
-.PHONY: dist dist-java
-dist: dist-java
+.PHONY: dist dist-java dist-csharp
+dist: dist-java dist-csharp
 dist-java: setup
 	$(BIN)/python tools/dist_java.py dist/java --group '$(GROUP)' --repository '$(REPOSITORY)'
 
 .PHONY: dist-go
-dist: dist-go
+dist: dist-go dist-csharp
 dist-go: setup
 	$(BIN)/python tools/dist_go.py dist/go '$(REPOSITORY)'
+dist-csharp: setup
+	$(BIN)/python tools/dist_csharp.py dist/csharp --repository '$(REPOSITORY)'
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
