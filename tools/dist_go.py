@@ -30,7 +30,6 @@ def lay_out(target: Path, repository: str = "") -> None:
         shutil.rmtree(target / folder, ignore_errors=True)
         unwanted = shutil.ignore_patterns("*_test.go", "bin")
         shutil.copytree(ADAPTERS / folder, target / folder, ignore=unwanted)
-        shutil.copyfile(ADAPTERS / "go/LICENSE", target / folder / "LICENSE")
         for file in (target / folder).rglob("*"):
             if root and (pattern := _PATHS.get(file.suffix)):
                 text = file.read_text("utf-8")
