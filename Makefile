@@ -58,13 +58,10 @@ fuzz: setup
 bench: setup
 	$(BIN)/python -m benchmarks $(SAMPLES) $(ONLY)
 
-.PHONY: dist dist-java dist-csharp
-dist: dist-java dist-csharp
+.PHONY: dist dist-java dist-go dist-csharp
+dist: dist-java dist-go dist-csharp
 dist-java: setup
 	$(BIN)/python tools/dist_java.py dist/java --group '$(GROUP)' --repository '$(REPOSITORY)'
-
-.PHONY: dist-go
-dist: dist-go dist-csharp
 dist-go: setup
 	$(BIN)/python tools/dist_go.py dist/go '$(REPOSITORY)'
 dist-csharp: setup

@@ -7,8 +7,8 @@ from interop.api.models import read_model, write_model
 from interop.errors import InteropError
 from interop.models.losses import Loss
 from interop.models.values import Value
-from interop.projects.java_network import Stream, streams_of
 from interop.projects.project import Project
+from interop.projects.streams import Stream, streams_of
 from interop.runtimes.runtime import ADAPTERS
 
 COMMAND = "dotnet run -c Release"

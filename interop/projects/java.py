@@ -7,8 +7,9 @@ from pathlib import Path
 
 from interop.api.models import read_model, write_model
 from interop.errors import InteropError
-from interop.projects.java_network import Stream, default_network, streams_of
+from interop.projects.java_network import default_network
 from interop.projects.project import Project
+from interop.projects.streams import Stream, streams_of
 from interop.runtimes.runtime import ADAPTERS
 
 COMMAND = "mvn -q compile exec:exec"

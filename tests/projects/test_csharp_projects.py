@@ -17,7 +17,7 @@ SOURCES = {
     "Convolved(1, 4, 5)": VECTORS / "examples/images.arrow",
     "Dense(3)": VECTORS / "examples/several.arrow",
     "LSTM(2,": VECTORS / "examples/ragged.arrow",
-    "Convolved(18, 9, 9)": ROOT / "interop/demo",
+    "Convolved(2, 3, 5)": VECTORS / "bool.arrow",
 }
 needs_nuget = pytest.mark.skipif(
     os.environ.get("INTEROP_TEST_NUGET") != "1",
@@ -65,7 +65,7 @@ def test_a_model_is_fitted_to_the_data_or_refused(tmp_path):
 @needs_nuget
 @pytest.mark.parametrize("source", ["images", "model", "ragged", "demo"])
 def test_dotnet_builds_and_trains_it(source, tmp_path):
-    data = {"ragged": SOURCES["LSTM(2,"], "demo": SOURCES["Convolved(18, 9, 9)"]}
+    data = {"ragged": SOURCES["LSTM(2,"], "demo": ROOT / "interop/demo"}
     model = classifier(tmp_path / "net.onnx", 20) if source == "model" else None
     path = data.get(source, VECTORS / "examples/images.arrow")
     command = create("csharp", tmp_path / "a", str(path), model)
