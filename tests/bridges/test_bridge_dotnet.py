@@ -114,11 +114,8 @@ def inflating(folder):
         with pa.ipc.new_file(file, side.schema, options=options) as writer:
             writer.write_table(side.read_all())
 
-        def check(result, codec=codec, output=output):
-            if codec == "lz4":
-                assert "its columns prose, noise" in result["error"] and not output.exists()
-            else:
-                assert (result.get("error"), fingerprint(output)) == (None, expected)
+        def check(result, output=output):
+            assert (result.get("error"), fingerprint(output)) == (None, expected)
 
         yield {"task": "rewrite", "route": "torchsharp", "path": path, "output": output}, check
 
