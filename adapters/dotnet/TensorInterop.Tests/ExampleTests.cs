@@ -60,7 +60,8 @@ public static class ExampleTests
         var loader = new ExampleLoader(examples, 4, new() { Inputs = ["bool", "int8"], Targets = ["age", "animal"] });
         var batch = loader.First();
         AssertSame(
-            ["bool", "int8", "age", "animal", "age"], [.. batch.Inputs.Keys, .. batch.Targets.Keys, .. batch.Masks.Keys]);
+            ["bool", "int8", "age", "animal", "age"],
+            [.. batch.Inputs.Keys, .. batch.Targets.Keys, .. batch.Masks.Keys]);
         AssertSame(["cat", "dog", "émeu"], loader.Roles.Classes["animal"]);
         AssertThrows<ArgumentException>(() => _ = new ExampleLoader(examples, 4, new() { Inputs = ["age"] }), "'age'");
     }
