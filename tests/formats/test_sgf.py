@@ -166,6 +166,14 @@ def test_other_boards(read, size, move, shape, point):
         GAME.replace("RE", "PB[能]CA[sjis]C[" + "十" * 9000 + "]RE").encode("shift_jis"),
         GAME.replace("RE", "CA[Big5]PB[許]RE").encode("big5"),
         GAME.replace("RE", "CA[gb2312]PB[誠]RE").encode("gbk"),
+        *(
+            GAME.replace("SZ", f"PB[{name}]SZ").encode(charset)
+            for charset, names in [("sjis", "能 江戸 江"), ("gbk", "誠 誡子"), ("big5", "許 也好")]
+            for name in names.split()
+        ),
+        GAME.replace("RE", "C[(see [黒\\])]RE").encode(),
+        GAME.replace("SZ", ";SZ").encode(),
+        GAME.replace("(;", "(").encode(),
         GAME.replace("RE", "CA[no-such]PB[黒\\]]RE").encode(),
     ],
 )
@@ -189,7 +197,9 @@ def test_games_as_people_save_them(read, content):
         ("(;GM[3];B[aa])", "a game of Go", 1),
         ("(;SZ[99];B[aa])", "board size from 1 to 52", 1),
         ("(;SZ[5];B[aa];W", "not well-formed", 1),
-        ("(;SZ[5]PB[能]RE[B+R];B[aa])", "name the character set", 1),
+        (";SZ[5];B[aa](;W[bb])(;W[cc]))", "outside the parentheses", 1),
+        ("(;SZ[5]HA[2];W[aa])", "no stones; add them with AB", 1),
+        ("(;SZ[5];B[aa];SZ[9]W[bb])", "comes after moves", 2),
     ],
 )
 @pytest.mark.parametrize("encoding", ["leela", "minigo-agz"])
@@ -203,11 +213,51 @@ def test_a_bad_game(read, game, message, skipped, encoding):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"hello", "found no game"), (b"", "found no game"), (GAME.encode("utf-16"), "UTF-16")],
+    [(b"hello", "found no game"), (b"", "found no game")],
 )
 def test_a_file_without_games(read, content, message):
     with pytest.raises(InteropError, match=message):
         len(read(content))
+
+
+@pytest.mark.parametrize(
+    ("name", "outcomes", "size"),
+    [
+        ("utf16", [1, -1], 19),
+        ("root-lost", [1, -1, 1], 9),
+        ("no-first-semicolon", [np.nan] * 3, 19),
+        ("asian-text-without-ca", [1, -1, 1], 19),
+        ("fox-literal-newlines", [1, -1], 19),
+    ],
+)
+def test_games_as_servers_write_them(name, outcomes, size):
+    records = list(read_records(FIXTURES / f"text/sgf-{name}.sgf"))
+    np.testing.assert_array_equal([record["outcome"] for record in records], outcomes)
+    assert records[0]["planes"].shape == (18, size, size)
+
+
+def test_a_handicap_without_stones_gets_the_usual_ones(read):
+    planes = read_records(FIXTURES / "text/sgf-handicap-without-stones.sgf")[0]["planes"]
+    assert np.argwhere(planes[8]).tolist() == [[3, 3], [3, 15], [15, 3], [15, 15]]
+    assert planes[17].all()
+    assert read("(;HA[2];W[aa])").digest() == read("(;AB[pd][dp];W[aa])").digest()
+    for even in ("(;HA[7.5];W[aa])", "(;HA[2];B[dd];B[pp];W[aa])"):
+        assert not read(even)[0]["planes"][:16].any()
+
+
+def test_komi_is_kept_on_request(read):
+    path = FIXTURES / "text/sgf-komi.sgf"
+    assert [record["komi"] for record in read_records(path, komi=True)] == [7.5, 7.5]
+    assert "komi" not in read_records(path)[0]
+    games = "".join(f"(;KM[{komi}];B[aa])" for komi in ("", "6,5", "-3", "650", "0"))
+    assert [record["komi"] for record in read(games, komi=True)] == [None, 6.5, -3, 6.5, 0]
+
+
+def test_a_stated_character_set(read):
+    expected, content = read(GAME).digest(), GAME.replace("SZ", "C[(江)]SZ").encode("sjis")
+    assert read(content, charset="shift_jis").digest() == expected
+    with pytest.raises(InteropError, match="expected a character set"):
+        len(read(content, charset="no-such"))
 
 
 def test_board_sizes_are_never_mixed(read):

@@ -56,6 +56,7 @@ class Option(NamedTuple):
 
 
 SKIP_BAD = Option("skip_bad", bool, False, "Drop bad records and count them.")
+CHARSET = Option("charset", str, None, "The text's character set, such as shift_jis.", "NAME")
 CHECKSUMS = Option("checksums", None, True, "Verify the stored checksums.")
 INPUT_SHAPE = Option(
     "input_shape",

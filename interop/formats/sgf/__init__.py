@@ -2,11 +2,27 @@
 
 import re
 
-from interop.formats.common.declaration import SKIP_BAD, Form, Format, Match, Option, Verb, unzipped
+from interop.formats.common.declaration import (
+    CHARSET,
+    SKIP_BAD,
+    Form,
+    Format,
+    Match,
+    Option,
+    Verb,
+    unzipped,
+)
 from interop.formats.common.probe import Probe
 
-START = re.compile(rb"[^\0]{0,1000}?(?<!\S)(?:\xef\xbb\xbf)?\(\s*;\s*[A-Z][A-Za-z]*\s*\[")
-_OPTIONS = (SKIP_BAD, Option("board_size", int, None, "Read only games of this size."))
+START = re.compile(
+    rb"[^\0]{0,1000}?(?<!\S)(?:\xef\xbb\xbf)?\(\s*(?:;\s*[A-Z][A-Za-z]*\s*|[A-Z]{2})\["
+)
+_OPTIONS = (
+    SKIP_BAD,
+    Option("board_size", int, None, "Read only games of this size."),
+    Option("komi", bool, False, "Add a column with each game's komi."),
+    CHARSET,
+)
 
 
 def _recognise(probe: Probe) -> Match | bool:

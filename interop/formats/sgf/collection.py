@@ -5,12 +5,13 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from sgfmill import sgf_grammar
 
 from interop.errors import InteropError
 from interop.storage.streams import read_up_to
-from interop.storage.text import refuse_utf16
+from interop.storage.text import open_text
 
 Node = dict[str, list[bytes]]
 
@@ -18,14 +19,21 @@ MAX_GAME_BYTES = 1 << 24
 MAX_TOKENS = 1_000_000
 """The parentheses, nodes, names, values and escapes of one game. Each takes about 150 bytes."""
 
-_START = re.compile(rb"\(\s*;")
+_START = re.compile(rb"\(\s*(?:;|(?=[A-Z]{2}\s*\[))")  # Some leave out the first semicolon.
+_STRAY = re.compile(rb";\s*[BW]\[[a-zA-Z]{2}\]|SZ\[\d")
 _ROOT = re.compile(rb"\(\s*;\s*(?:AP|CA|FF|GM|SZ)\s*\[")
 # Where to go on after a malformed game. Some files start with information about the game.
-_NEXT_ROOT = re.compile(rb"\(\s*;\s*(?:AP|CA|FF|GM|SZ|EV|GN|DT|PB|PW|RE|KM)\s*\[")
+_NEXT_ROOT = re.compile(rb"\(\s*+;?\s*+(?:AP|CA|FF|GM|SZ|EV|GN|DT|PB|PW|RE|KM|TE)\s*\[")
 _TOKEN = rb"\s*+(?:(?:\[|\\.)[^\\\]]*+\]?+|[A-Za-z]{1,64}+|[;()])"
 _FIRST_MOVE = re.compile(rb";\s*[BW]\s*\[")
 _CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[\s*([-\w]{1,40})\s*\]")
-_HALF_CHARACTER = re.compile(rb"[\x81-\xfe]\\\]")
+_SPELLED_NEWLINES = re.compile(rb"(?<=[\];\n])(?:\\[rn])+")  # As Fox writes between properties.
+_AFTER_VALUE = rb"\s*+(?:[\[)]|[;(\s]*+[A-Za-z]++\s*+\[|[;(][;(\s]*+\))"
+_REST_OF_VALUE = rb"(?:[^\[\]]|(?<![A-Z\]])\[)*+\]"
+_HALF_CHARACTER = re.compile(
+    rb"[\x81-\xfe](?:\](?!%b)(?=%b)|\\(?=\]%b)(?!\]%b))" % ((_AFTER_VALUE, _REST_OF_VALUE) * 2)
+)
+"""A bracket where no value can end, or a backslash before one where it must."""
 # The character sets in which "\" or "]" can be half of a character, each as its widest superset.
 _UNSAFE_CHARSETS = {
     **dict.fromkeys(["shift_jis", "cp932"], "cp932"),
@@ -40,8 +48,36 @@ class BadGame(Exception):
         self.cause, self.move = cause, move
 
 
-def main_lines(file: io.BufferedReader) -> Iterator[list[Node] | BadGame]:
+class _Ascii(io.RawIOBase):
+    """Only ASCII matters to us, so every other character becomes one question mark."""
+
+    def __init__(self, text: io.TextIOWrapper) -> None:
+        self._text = text
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._text.read(len(buffer)).encode("ascii", "replace")
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def main_lines(file: io.BufferedReader, charset: str | None) -> Iterator[list[Node] | BadGame]:
     """The nodes of each game, along the first branch of every fork."""
+    head = file.peek()
+    if not (charset or b"\0" in head[:16]):  # SGF is bytes, and each game names its own set.
+        yield from _main_lines(file)
+        return
+    text = open_text(file, head, charset)
+    try:
+        yield from _main_lines(io.BufferedReader(_Ascii(text)))
+    finally:
+        with suppress(ValueError):  # The file is its opener's, who may have closed it.
+            text.detach()
+
+
+def _main_lines(file: io.BufferedReader) -> Iterator[list[Node] | BadGame]:
     data, at, ended, cut, games = b"", 0, False, None, 0
     searched = [0] * 3  # The farthest that malformed games were followed, in order.
     while True:
@@ -50,6 +86,13 @@ def main_lines(file: io.BufferedReader) -> Iterator[list[Node] | BadGame]:
             data, at, ended = bytes(buffer), 0, len(buffer) < 2 * MAX_GAME_BYTES
             searched = [0] * 3
         start = _START.search(data, at)
+        if stray := _STRAY.search(data, at, start.start() if start else len(data)):
+            # The variations of a game that lost its root would pass for games on an empty board.
+            games, at = games + 1, _next_root(data, stray.end())
+            if start or games > 1:
+                yield BadGame(f"{stray[0].decode()!r} stands outside the parentheses of a game")
+                continue
+            raise InteropError("found no game in it, as it lacks the opening parenthesis")
         if not start and ended:
             break
         if not start or (not ended and len(data) - start.start() < MAX_GAME_BYTES):
@@ -66,7 +109,6 @@ def main_lines(file: io.BufferedReader) -> Iterator[list[Node] | BadGame]:
     if cut:
         raise cut
     if not games:
-        refuse_utf16(data)
         raise InteropError("found no game in it")
 
 
@@ -101,17 +143,22 @@ def _parse_first(stretch: bytes) -> tuple[object, int]:
     move = _FIRST_MOVE.search(stretch)
     declared = _CHARSET.search(stretch, 0, move.start() if move else len(stretch))
     if charset := declared and _unsafe_charset(declared[1].decode()):
-        # Only ASCII matters to us, so every other character becomes one question mark.
         text = stretch.decode(charset, "surrogateescape")
         tree, end = _tree(text.encode("ascii", "replace"))
         return tree, len(text[:end].encode(charset, "surrogateescape"))
-    tree, end = _tree(stretch)
-    if not declared and _HALF_CHARACTER.search(stretch, 0, end):
-        _require_utf8(stretch[:end])
-    return tree, end
+    return _tree(stretch if declared or stretch.isascii() else _HALF_CHARACTER.sub(b"??", stretch))
 
 
 def _tree(text: bytes) -> tuple[object, int]:
+    if b"\\" in text:
+        text = _SPELLED_NEWLINES.sub(lambda found: b" " * len(found[0]), text)
+    if re.match(rb"\(\s*;", text):
+        return _strict_tree(text)
+    tree, end = _strict_tree(b"(;" + text[1:])
+    return tree, end - 1
+
+
+def _strict_tree(text: bytes) -> tuple[object, int]:
     most = len(text) > MAX_TOKENS and re.match(rb"(?s:%b){%d}+" % (_TOKEN, MAX_TOKENS), text)
     try:
         # sgfmill's public functions do not say where a game ends, nor go on after a bad one.
@@ -126,12 +173,3 @@ def _unsafe_charset(name: str) -> str | None:
     with suppress(LookupError):
         return _UNSAFE_CHARSETS.get(codecs.lookup(name).name)
     return None
-
-
-def _require_utf8(game: bytes) -> None:
-    try:
-        game.decode()
-    except UnicodeDecodeError:
-        raise ValueError(
-            "a backslash may be half of a character; name the character set, as in CA[Shift_JIS]"
-        ) from None

@@ -17,13 +17,14 @@ ENCODINGS = (LEELA, MINIGO_AGZ, MINIGO_MLPERF07)
 MAX_MOVES = 10_000
 
 
-def layout_for(encoding: Encoding, size: Size) -> Layout:
+def layout_for(encoding: Encoding, size: Size, komi: bool) -> Layout:
     columns = (
         Column("planes", "bool", (len(encoding.planes or ()), *size)),
         Column("policy", "float32", (size.points + 1,)),
         Column("outcome", "float32"),
         Column("game", "int64"),
         Column("ply", "int64"),
+        *[Column("komi", "float32")] * komi,
     )
     square = size.rows == size.columns
     return Layout(columns, encoding if square else replace(encoding, symmetries="none"))
@@ -57,6 +58,8 @@ def records_of(game: Game, number: int, layout: Layout) -> pa.RecordBatch:
         pa.array(np.full(count, number, np.int64)),
         pa.array(np.arange(count, dtype=np.int64)),
     ]
+    if "komi" in layout.names:
+        columns.append(pa.repeat(pa.scalar(game.komi, pa.float32()), count))
     return pa.RecordBatch.from_arrays(columns, schema=layout.schema)
 
 

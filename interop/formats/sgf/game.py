@@ -3,6 +3,7 @@
 import re
 import string
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,13 @@ _SETUP_PROPERTIES = {"AE": SETUP + EMPTY, "AB": SETUP + BLACK, "AW": SETUP + WHI
 _SIZE = re.compile(rb"\s*(\d{1,2})\s*(?::\s*(\d{1,2})\s*)?")
 _WINNER = re.compile(rb"(?:(b|black)|w|white)\s*(?:\+|$|wins|won)")
 _DRAW = re.compile(rb"0(\.0*)?|draw|jigo")
+_HANDICAP = b"pd dp pp dd dj pj jd jp".split()
+_KOMI = re.compile(rb"[-+]?\d{1,3}([.,]\d+)?")
+# Chinese rules count komi in stones, of two points each, and Fox writes it in hundredths.
+_KOMI_IN_POINTS: dict[float, float] = {
+    **{2.75: 5.5, 3.25: 6.5, 3.75: 7.5},
+    **{275: 5.5, 325: 6.5, 350: 7, 375: 7.5, 550: 5.5, 650: 6.5, 700: 7, 750: 7.5},
+}
 _SUICIDE_RULES = re.compile(rb"sui1|^nz$|new.?zealand|tromp|^goe$|^ing")
 
 
@@ -40,12 +48,14 @@ class Game(NamedTuple):
     size: Size
     result: float | None
     """For Black."""
+    komi: float | None
     allows_suicide: bool
     steps: Array
     """[steps, 2]: a colour, perhaps plus SETUP; and a point from the top left, with pass last."""
 
 
-def size_of(root: Node) -> Size:
+def size_of(nodes: list[Node]) -> Size:
+    root = _opening(nodes)
     if _text(root, "GM") not in (b"", b"1"):
         raise BadGame(f"expected a game of Go, GM[1], found {_shown(root, 'GM')}")
     for name in {"S", "R"} & root.keys():  # What is left of Sz and Re; see `_set_up`.
@@ -60,9 +70,9 @@ def size_of(root: Node) -> Size:
 
 
 def interpret(nodes: list[Node]) -> Game:
-    size = size_of(nodes[0])
+    size = size_of(nodes)
     points, moves = _points(size), 0
-    steps: list[int] = []
+    steps = _unplaced_handicap(nodes, size)
     for node in nodes:
         if len(node) > 1 or not ("B" in node or "W" in node):
             _set_up(steps, node, size, moves + 1)
@@ -76,11 +86,32 @@ def interpret(nodes: list[Node]) -> Game:
                     )
                 steps += (colour, point)
     # Information about the game may stand in any node.
-    result, rules = (
-        next((_text(n, name) for n in nodes if name in n), b"") for name in ("RE", "RU")
+    result, rules, komi = (
+        next((_text(n, name) for n in nodes if name in n), b"") for name in ("RE", "RU", "KM")
     )
     suicide = bool(_SUICIDE_RULES.search(rules))
-    return Game(size, _result(result), suicide, np.array(steps, np.int64).reshape(-1, 2))
+    return Game(
+        size, _result(result), _komi(komi), suicide, np.array(steps, np.int64).reshape(-1, 2)
+    )
+
+
+def _opening(nodes: list[Node]) -> Node:
+    """The root, with what editors put in further nodes, up to that of the first move."""
+    count = sum(1 for _ in takewhile(lambda node: "B" not in node and "W" not in node, nodes))
+    return {name: values for node in nodes[: count + 1][::-1] for name, values in node.items()}
+
+
+def _unplaced_handicap(nodes: list[Node], size: Size) -> list[int]:
+    """The steps that set the stones which `HA` promises, if White starts on an empty board."""
+    opening = _opening(nodes)
+    stated = _text(opening, "HA")
+    count = int(stated) if stated.isdigit() and len(stated) < 4 else 0
+    if count < 2 or "W" not in opening or any(opening.get("AB", ())):
+        return []
+    if size != (19, 19) or count == 3 or count > 9:  # Servers differ on where these go.
+        raise BadGame(f"it has {_shown(opening, 'HA')} but no stones; add them with AB")
+    stars = _HANDICAP[: count - count % 2] + [b"jj"] * (count % 2)
+    return [each for star in stars for each in (SETUP + BLACK, _points(size)[star])]
 
 
 def spell(size: Size, colour: int, point: int) -> str:
@@ -107,6 +138,8 @@ def _points(size: Size) -> dict[bytes, int]:
 def _set_up(steps: list[int], node: Node, size: Size, move: int) -> None:
     if "" in node:  # sgfmill drops the small letters of a name, as old versions of SGF ask.
         raise BadGame("a property's name has no capital letter; write B[..], not b[..]", move)
+    if move > 1 and "SZ" in node and _text(node, "SZ") != b"%d" % size.rows:
+        raise BadGame(f"{_shown(node, 'SZ')} comes after moves on a {size} board", move)
     if "B" in node and "W" in node:
         raise BadGame("one node has moves of both colours, so their order is unknown", move)
     for name, step in _SETUP_PROPERTIES.items():
@@ -128,6 +161,13 @@ def _result(text: bytes) -> float | None:
     if winner := _WINNER.match(text):
         return 1.0 if winner[1] else -1.0
     return 0.0 if _DRAW.fullmatch(text) else None
+
+
+def _komi(text: bytes) -> float | None:
+    if not _KOMI.fullmatch(text):
+        return None
+    komi = float(text.replace(b",", b"."))
+    return _KOMI_IN_POINTS.get(komi, komi)
 
 
 def _text(node: Node, name: str) -> bytes:

@@ -36,8 +36,10 @@ def read(
     encoding: Encoding = LEELA,
     board_size: int | None,
     skip_bad: bool,
+    komi: bool,
+    charset: str | None,
 ) -> list[Records]:
-    games = _Games.of(paths, encoding, board_size, skip_bad)
+    games = _Games.of(paths, encoding, board_size, skip_bad, komi, charset)
     # One part, so that games are numbered throughout. sgfmill holds the GIL in any case.
     part = Part(paths[0], partial(games.read, paths))
     part.numbers_games = True
@@ -50,9 +52,11 @@ def read_apart(
     encoding: Encoding = LEELA,
     board_size: int | None,
     skip_bad: bool,
+    komi: bool,
+    charset: str | None,
 ) -> list[Records]:
     """Each file on its own, with its games numbered from 0."""
-    games = _Games.of(paths, encoding, board_size, skip_bad)
+    games = _Games.of(paths, encoding, board_size, skip_bad, komi, charset)
     return [Records(games.layout, [Part(path, partial(games.read, [path])) for path in paths])]
 
 
@@ -62,20 +66,29 @@ class _Games:
     size: Size
     skips_other_sizes: bool
     skip_bad: bool
+    charset: str | None
     kept: int = 0
 
     @classmethod
     def of(
-        cls, paths: list[Place], encoding: Encoding, board_size: int | None, skip_bad: bool
+        cls,
+        paths: list[Place],
+        encoding: Encoding,
+        board_size: int | None,
+        skip_bad: bool,
+        komi: bool,
+        charset: str | None,
     ) -> Self:
         if encoding not in ENCODINGS:
             names = ", ".join(each.name for each in ENCODINGS)
             raise InteropError(f"games become records of {names}, but not of {encoding}")
         if board_size is None:
-            size = first_found(paths, _is_sgf, _first_size) or Size(19, 19)
+            size = first_found(paths, _is_sgf, partial(_first_size, charset)) or Size(19, 19)
         else:
             size = Size(board_size, board_size)
-        return cls(layout_for(encoding, size), size, board_size is not None, skip_bad)
+        return cls(
+            layout_for(encoding, size, komi), size, board_size is not None, skip_bad, charset
+        )
 
     def read(self, paths: list[Place]) -> Iterator[pa.RecordBatch | Skipped]:
         """Each pass counts the games for itself."""
@@ -85,7 +98,7 @@ class _Games:
 
     def decode(self, stream: Stream) -> Decoded:
         first = 0
-        for ordinal, nodes in enumerate(main_lines(stream.file), 1):
+        for ordinal, nodes in enumerate(main_lines(stream.file, self.charset), 1):
             if isinstance(nodes, BadGame):
                 yield Fault(first, f"game {ordinal}: {nodes.cause}")
                 continue
@@ -118,12 +131,12 @@ def _is_sgf(member: Stream) -> bool:
     )
 
 
-def _first_size(stream: Stream) -> Size | None:
+def _first_size(charset: str | None, stream: Stream) -> Size | None:
     try:
-        for nodes in islice(main_lines(stream.file), MAX_BAD + 1):
+        for nodes in islice(main_lines(stream.file, charset), MAX_BAD + 1):
             with suppress(BadGame):
                 if not isinstance(nodes, BadGame):
-                    return size_of(nodes[0])
+                    return size_of(nodes)
     except UnreachableError:
         raise
     except InteropError:
