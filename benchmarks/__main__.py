@@ -15,6 +15,7 @@ PARTS = (
     "selfplay",
     "adapters",
     "tensors",
+    "tables",
     "models",
     "nets",
     "syft",

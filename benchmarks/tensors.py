@@ -1,4 +1,4 @@
-"""256 MB of float32 through each binary format and each bridge, and CSV import."""
+"""256 MB of float32 through each binary format and each bridge."""
 
 import math
 import timeit
@@ -100,24 +100,8 @@ def bridges(report: Report, array: Array) -> None:
     compared(report, "Bridges, 256 MB", times(jobs), 2)
 
 
-def csv(report: Report, scratch: Path) -> None:
-    random, rows = np.random.default_rng(0), 200_000
-    table = np.column_stack([np.arange(rows) // 50, random.standard_normal((rows, 15))])
-    np.savetxt(path := scratch / "long.csv", table, "%.6g", ",")
-    seconds = times(
-        {
-            "numpy.loadtxt, which only parses": partial(np.loadtxt, path, delimiter=","),
-            "to sequences": partial(interop.read_sequences, path, id_column=1, num_labels=1),
-        }
-    )
-    report.section("A long table of 16 columns")
-    for name, taken in seconds.items():
-        report.figure(name, f"{rows / taken:,.0f} rows/s")
-
-
 def run(report: Report, samples: Path, scratch: Path) -> None:
     array = np.random.default_rng(0).random(SHAPE, np.float32)
     files(report, array, scratch)
     memory(report, array, scratch)
-    csv(report, scratch)
     bridges(report, array)

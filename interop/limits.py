@@ -31,4 +31,4 @@ class Inflation(NamedTuple):
 DEFLATE = Inflation(1100)  # It cannot pass 1,032 to 1.
 ZSTD = Inflation(1 << 15)  # Its best is a block of 128 KiB in four bytes.
 STREAM = Inflation(4096, 1 << 28)  # All the layers of a file that is read a piece at a time.
-TEXT = Inflation(256, 1 << 27)  # Held whole, and several times over while it is parsed.
+TEXT = Inflation(256, 1 << 27)  # Slow to parse, and some tables are held whole.

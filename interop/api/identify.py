@@ -71,10 +71,25 @@ def identify_for(
     """As `identify`, but tables and arrays are examples if the `options` are for those."""
     if not kind and not _OF_EXAMPLES.isdisjoint(options):
         kind = "examples"
-    form = identify(source, format, kind)
+    try:
+        form = identify(source, format, kind)
+    except UnknownFormatError:
+        if format or not (owner := _owner_of(options, source)):
+            raise
+        form = identify(source, owner, kind)
     if not (kind or form.is_lone) and form.kind == "tensors" and not _OF_TABLES.isdisjoint(options):
         return FORMATS[form.format].forms.get("examples", form)
     return form
+
+
+def _owner_of(options: Collection[str], source: StrPath) -> str | None:
+    """The format that alone has one of these options, for text that nothing else claims."""
+    takers = ({form.format for form in forms() if name in form.read.names} for name in options)
+    owners = {each.pop() for each in takers if len(each) == 1}
+    if len(owners) != 1 or (place := expand([source])[0]).is_dir():
+        return None
+    found = examine(place)
+    return owners.pop() if not found.matches and found.looks.endswith(TEXT) else None
 
 
 def doubt_about(form: Form, sources: Sequence[StrPath], options: Collection[str]) -> str | None:

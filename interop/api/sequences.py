@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from interop.api.identify import identify
+from interop.api.identify import identify_for
 from interop.api.tables import write_table
 from interop.errors import InteropError, attributed_to
 from interop.formats import forms
@@ -22,6 +22,7 @@ _NOTES = {
     "missing_labels": ("missing label", "masked"),
     "missing_steps": ("missing step", "masked"),
     "rows_outside_window": ("row", "outside the window left out"),
+    "blank_rows": ("blank row", "between steps left out; see --blank-rows"),
     "empty_sequences": ("sequence", "without data left out"),
 }
 
@@ -40,7 +41,7 @@ def read_sequences(
         among = forms("sequences", format)
         form = next((form for form in among if "filesystem" in form.read.names), among[0])
     else:
-        form = identify(typed[0], format, "sequences")
+        form = identify_for(options, typed[0], format, "sequences")
     require_readable(options, [form])
     places = [] if form.lists_files else _places(typed, form)
     sequences = form.read(typed if form.lists_files else list(map(local, places)), **options)

@@ -7,9 +7,9 @@ from interop.api.identify import Destination, destination_of, doubt_about, ident
 from interop.api.options import READING, WRITING
 from interop.conversion.request import Converted, Output, Request, wrote
 from interop.errors import InteropError
-from interop.formats import forms
+from interop.formats import FORMATS, forms
 from interop.formats.common.declaration import Form, require_known
-from interop.storage.listing import Paths, as_list
+from interop.storage.listing import Paths, as_list, expand
 from interop.storage.places import StrPath, place_of
 from interop.uris import without_keys
 
@@ -41,6 +41,7 @@ def convert(
     typed, output = as_list(sources), os.fspath(output)
     source = identify_for(options, typed[0], format, kind or _READ_AS.get(as_kind))
     if not (kind or as_kind) and (question := doubt_about(source, typed, options)):
+        _require_sound(source, typed, options)
         raise InteropError(question)
     wanted = as_kind or _kind_to_write(source.kind, output, to)
     if source.kind == "model" and len(typed) > 1:
@@ -53,6 +54,17 @@ def convert(
         typed, format, source.kind, output, destination, reading, writing, overwrite, progress
     )
     return _CONVERSIONS[source.kind, wanted](request)
+
+
+def _require_sound(source: Form, typed: list[StrPath], options: dict[str, Any]) -> None:
+    """A fault that stops the file as sequences and as examples alike comes before the question."""
+    from interop.examples.wishes import Wishes
+
+    try:
+        source.read(typed, **options)
+    except InteropError:
+        wishes = Wishes(ignore_columns=options.get("ignore_columns"))
+        FORMATS[source.format].forms["examples"].read(expand(typed), wishes=wishes, **options)
 
 
 def _kind_to_write(found: str, output: str, to: str | None) -> str:

@@ -130,6 +130,11 @@ class Sequences(Table[Layout]):
         return self.layout.alignment
 
     @property
+    def classes(self) -> dict[str, tuple[str, ...]]:
+        """The names of the classes of each one-hot label that has them."""
+        return {track.name: track.classes for track in self.layout.tracks if track.classes}
+
+    @property
     def ids(self) -> list[Any] | None:
         if "id" not in self.layout.schema.names:
             return None

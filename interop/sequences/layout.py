@@ -1,5 +1,6 @@
 """The streams, masks and extras of a dataset, and its Arrow schema (`schemas/sequences.md`)."""
 
+import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from interop.records.layout import (
     require_few_columns,
 )
 from interop.records.trainer import Roles
+from interop.storage.text import parse_json
 from interop.tensors.dtypes import bytes_of
 
 ALIGNMENTS = ALIGN_START, ALIGN_END, EQUAL_LENGTH = "ALIGN_START", "ALIGN_END", "EQUAL_LENGTH"
@@ -30,7 +32,7 @@ ROLES = ("features", "labels")
 MAX_TIME = 1 << 24
 
 _NUMBERED = re.compile(r"(features|labels)(_masks)?_(0|[1-9]\d*)")
-_ALIGNMENT, _TIME = b"interop.alignment", b"interop.time"
+_ALIGNMENT, _TIME, _CLASSES = b"interop.alignment", b"interop.time", b"interop.classes"
 
 
 def as_alignment(name: str) -> str:
@@ -56,6 +58,8 @@ class Track:
     cell: Column
     timed: bool
     time: int | None = None
+    classes: tuple[str, ...] = ()
+    """The names of a one-hot label's classes, if they are known."""
 
     def __post_init__(self) -> None:
         if self.cell.dtype in TEXT_DTYPES:
@@ -70,8 +74,9 @@ class Track:
     @property
     def field(self) -> pa.Field:
         cell = self.cell.field.type
-        stated = None if self.time is None else {_TIME: str(self.time)}
-        return pa.field(self.name, pa.list_(cell) if self.timed else cell, False, stated)
+        stated = {} if self.time is None else {_TIME: str(self.time)}
+        stated |= {_CLASSES: json.dumps(self.classes)} if self.classes else {}
+        return pa.field(self.name, pa.list_(cell) if self.timed else cell, False, stated or None)
 
     @classmethod
     def of(cls, field: pa.Field) -> Self:
@@ -89,7 +94,12 @@ class Track:
                 f"expected {field.name} to hold numbers or tensors, or lists of either; "
                 f"found {field.type}"
             )
-        return cls(Column(field.name, DTYPE_NAMES[dtype], shape), timed, time and int(time))
+        try:
+            classes = tuple(map(str, parse_json((field.metadata or {}).get(_CLASSES, "[]"))))
+        except (TypeError, ValueError):
+            raise InteropError(f"expected the classes of {field.name} as a JSON list") from None
+        column = Column(field.name, DTYPE_NAMES[dtype], shape)
+        return cls(column, timed, time and int(time), classes)
 
     def values(self, batch: pa.RecordBatch) -> Array:
         """The cells of every row, one after another."""

@@ -52,8 +52,8 @@ def listed(sequences):
         "Sales 2024, by week\n\nx,y,label\n" + CLEAN,
         "Report,,\n,,\nx,y,label\n" + CLEAN + ",,\n,,\n",
         "Report\n" + CLEAN,
+        "Report,,\n,,\n" + CLEAN,
         '"x\n2024",y,"the\r\n""label"""\n' + CLEAN,
-        "x,y,label\nm,kg,none\n" + CLEAN,
         "# made by hand\n\n1.5,-2,0\n \n,\n# more\n,,\n0.25,30,1\n\n\x1a",
         ",x,y,label,\n,1.5,-2,0,\n,0.25,30,1,\n",
     ],
@@ -61,7 +61,7 @@ def listed(sequences):
 def test_files_as_people_save_them(read, content):
     sequences = read(content, num_labels=1)
     assert listed(sequences) == {"features_0": [[[1.5, -2], [0.25, 30]]], "labels_0": [[[0], [1]]]}
-    assert not any(sequences.counts.values())
+    assert {name for name, count in sequences.counts.items() if count} <= {"blank_rows"}
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,17 @@ def test_files_as_people_save_them(read, content):
             {"time_column": 1},
             "line 2: sequence 'a' already has the step 1, from line 1",
         ),
-        ("01/02/2024,5\n", {"time_column": 1}, "ISO 8601"),
+        ("01/02/2024,5\n02/01/2024,6\n", {"time_column": 1}, "line 1, column 1.*--date-order"),
+        ("21-03-15,5\n21-04-01,6\n", {"time_column": 1}, "dmy and ymd.*--date-order"),
+        ("Mar 15,5\nApr 02,6\n", {"time_column": 1}, "without a year.*--date-order"),
+        ("2020.9,5\n2020.10,6\n", {"time_column": 1}, "number and ymd.*--date-order"),
+        ("15.03,5\n01.04,6\n", {"time_column": 1}, "expected a number or a date"),
+        ("13/02/2024,5\n02/13/2024,6\n", {"time_column": 1}, "line 2.*spelled like the others"),
+        ("59:30,5\n1:00:10,6\n", {"time_column": 1}, "line 2.*spelled like the others"),
+        ("x,y,label\nm,kg,none\n" + CLEAN, {}, "line 2, column 1.*--header-rows"),
+        ('a,1\n"b,2\nc,3\n', {"id_column": 1}, "line 2"),
+        ("x,y\n1,a\n2,b\n", {"num_labels": 1, "classes": 3}, "3 classes in column 2, found a, b"),
+        ("1,2,3,0\n4,5,1\n", {"num_labels": 1, "row_per_sequence": True}, "line 2.*lost its label"),
         ("201613,5\n", {"time_column": 1, "window": (201611, 201702)}, "201613 is no date"),
         ("bo,1\nBO,2\n", {"id_column": 1}, "line 2, column 1: expected 'bo' as before.*--id-case"),
         ("a,1\nTotal,1\n", {"id_column": 1}, "line 2, column 1: .*row of totals"),
@@ -129,6 +139,9 @@ def test_what_is_wrong_or_ambiguous_is_named(read, content, options, message):
         ("1,2,3,\n", {"num_features": 2, "num_labels": 1}, [1, 2]),
         ("#7,1,2\n", {"id_column": 1}, [1, 2]),
         ("1,5\n", {"separator": ";"}, [1.5]),
+        ("x,y\nm,kg\n1,2\n", {"header_rows": 2}, [1, 2]),
+        ("名,y\n1,2\n".encode("sjis"), {"charset": "sjis", "ignore_columns": "名"}, [2]),
+        ("12,5 %;1\xa0234,5;\u22122;1'000;TRUE\n", {}, [0.125, 1234.5, -2, 1000, 1]),
         ("0,1\n0.5,1.5\n", {"header": True}, [0.5, 1.5]),
         ("Exported,2024\n1,2,3\n", {"skip_rows": 1}, [1, 2, 3]),
         (",x,y\n0,1,2\n", {"ignore_columns": [1]}, [1, 2]),
@@ -166,14 +179,6 @@ def test_a_missing_label_is_masked(read, missing, options, mask):
     assert tensors["labels_masks_0"] == mask and np.isfinite(tensors["labels_0"]).all()
 
 
-def test_first_rows_without_values_are_steps(read):
-    content = (
-        "id,date,x,y\nA,2021-03-15,,\nA,2021-03-16,1.5,0\nB,2021-03-15,,\nB,2021-03-16,2.5,1\n"
-    )
-    tensors = listed(read(content, id_column="id", time_column="date", label_columns=["y"]))
-    assert tensors["labels_masks_0"] == [[0, 1], [0, 1]]
-
-
 @pytest.mark.parametrize(
     ("content", "labels"),
     [
@@ -188,7 +193,7 @@ def test_first_rows_without_values_are_steps(read):
     ],
 )
 def test_a_blank_row_in_a_file_of_labels_keeps_its_step(read, tmp_path, content, labels):
-    read({"y/0.csv": content, "y/1.csv": "1\n"})
+    read({"y/0.csv": content, "y/1.csv": "1\n"}, blank_rows="skip")
     features = {"x_0.csv": "1\n2\n3\n", "x_1.csv": "1\n"}
     tensors = listed(read(features, label_files=tmp_path / "y"))
     found = zip(tensors["labels_0"][0], tensors["labels_masks_0"][0], strict=True)
@@ -196,7 +201,7 @@ def test_a_blank_row_in_a_file_of_labels_keeps_its_step(read, tmp_path, content,
 
 
 def test_a_blank_row_among_too_few_labels_is_refused(read, tmp_path):
-    read({"y.csv": "4\n\n6\n"})
+    read({"y.csv": "4\n\n6\n"}, blank_rows="skip")
     with pytest.raises(InteropError, match="line 2 is blank, and there are 2 labels for 4 steps"):
         read("1\n2\n3\n4\n", label_files=tmp_path / "y.csv")
 

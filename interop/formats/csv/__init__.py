@@ -1,6 +1,15 @@
 """Time series and tables as delimited text. Read only."""
 
-from interop.formats.common.declaration import Form, Format, Match, Option, Verb, integers, unzipped
+from interop.formats.common.declaration import (
+    CHARSET,
+    Form,
+    Format,
+    Match,
+    Option,
+    Verb,
+    integers,
+    unzipped,
+)
 
 _SUFFIXES = (".csv", ".tsv")
 _DIALECT = (
@@ -8,7 +17,9 @@ _DIALECT = (
     Option("separator", str, None, "If it is not recognised; or tab, or space.", "CHARACTER"),
     Option("decimal", str, None, "The decimal mark, if it is ambiguous.", choices=(".", ",")),
     Option("header", bool, None, "Whether a row names the columns."),
+    Option("header_rows", int, 1, "Lines of the header, such as names and then units."),
     Option("skip_rows", int, 0, "Lines to pass over at the top of each file."),
+    CHARSET,
 )
 _OPTIONS = (
     Option("num_labels", int, None, "The last N values of a row are labels."),
@@ -23,13 +34,16 @@ _OPTIONS = (
         repeatable=True,
     ),
     Option("label_steps", str, None, "Where labels count.", choices=("every", "last", "sequence")),
-    Option("classes", int, None, "The label is a class from 0, to be made one-hot."),
+    Option("classes", int, None, "The label is a class, by name or from 0, to be made one-hot."),
     Option("id_column", str, None, "It names each row's sequence.", "COLUMN"),
     Option("id_case", str, None, "For ids that differ only in case.", choices=("keep", "ignore")),
     Option("time_column", str, None, "It gives each row's step.", "COLUMN"),
     Option("ignore_columns", str, (), "Columns to leave out.", "A,B"),
     Option("window", integers, None, "Every sequence has these steps.", "FIRST,LAST"),
     Option("step", str, None, "What the window counts.", choices=("integer", "month", "day")),
+    Option("date_order", str, None, "If dates are ambiguous.", choices=("dmy", "mdy", "ymd")),
+    Option("row_per_sequence", bool, False, "A row holds all the steps of one sequence."),
+    Option("blank_rows", str, None, "What they are or do.", choices=("skip", "step", "split")),
     *_DIALECT,
     Option("filesystem", None, None, "A file system of `pyarrow.fs` that the paths lie in."),
 )
@@ -50,6 +64,8 @@ FORMAT = Format(
             "label_files",
             "label_steps",
             "alignment",
+            "row_per_sequence",
+            "blank_rows",
         ),
     ),
     Form(

@@ -1,7 +1,8 @@
 """Which files are tables, and their text."""
 
+import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -10,11 +11,14 @@ from pyarrow import fs
 
 from interop import limits
 from interop.errors import InteropError, attributed_to
+from interop.formats.csv.lines import MAX_LINE_BYTES
 from interop.storage.listing import data_within, expand, names_below, names_of
 from interop.storage.places import Place, StrPath
 from interop.storage.remote import Remote
-from interop.storage.text import decode
+from interop.storage.text import open_text
 
+PIECE, _FIRST_PIECE = 1 << 22, 1 << 16
+_WRAPPED_LINES = 1000
 _TABLES = ("", ".csv", ".tsv", ".txt", ".psv", ".tab", ".dat")
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
@@ -35,14 +39,24 @@ class File(NamedTuple):
     def is_table(self) -> bool:
         return self._name.suffix.lower() in _TABLES
 
-    def text(self) -> str:
-        with attributed_to(self.path, pa.ArrowException), self.path.open("rb") as file:
-            content, inflated = bytearray(), pa.input_stream(file, _CODECS.get(self.path.suffix))
-            stored = self.path.stat().st_size
-            while piece := inflated.read(1 << 20):
-                content += piece
-                limits.TEXT.require(len(content), stored)
-            return decode(content)
+    def pieces(self, charset: str | None) -> Iterator[str]:
+        """The text, cut at the ends of lines, and outside quotes where it can be."""
+        with self.path.open("rb") as file:
+            inflated = pa.input_stream(file, _CODECS.get(self.path.suffix))
+            buffered = io.BufferedReader(inflated, _FIRST_PIECE)
+            text = open_text(buffered, buffered.peek(), charset)
+            stored, total = self.path.stat().st_size, 0
+            while piece := text.read(PIECE if total else min(_FIRST_PIECE, PIECE)):
+                ends = [text.readline(MAX_LINE_BYTES)]
+                if ends[0].endswith("\r"):  # Some lines end in two, and then a line feed.
+                    ends.append(text.readline(MAX_LINE_BYTES))
+                quotes = sum(each.count('"') for each in (piece, *ends) if '"' in each)
+                while quotes % 2 and len(ends) < _WRAPPED_LINES and ends[-1].endswith("\n"):
+                    ends.append(text.readline(MAX_LINE_BYTES))
+                    quotes += ends[-1].count('"')
+                piece += "".join(ends)
+                limits.TEXT.require(total := total + len(piece), stored)
+                yield piece
 
 
 def find_files(paths: Iterable[StrPath], filesystem: fs.FileSystem | None) -> list[File]:

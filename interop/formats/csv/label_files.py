@@ -6,16 +6,13 @@ import numpy as np
 
 from interop.errors import InteropError
 from interop.formats.csv.files import File
-from interop.formats.csv.sheet import Dialect, blank_rows
-from interop.formats.csv.table import Table
+from interop.formats.csv.lines import SEPARATORS, Dialect, is_blank
+from interop.formats.csv.table import Rows, Table
 from interop.formats.csv.timeline import Timeline
 
 
-def read_label_files(
-    files: list[File], dialect: Dialect, features: Table
-) -> tuple[Table, Timeline]:
-    texts = [file.text() for file in files]
-    table = Table(files, dialect, texts)
+def read_label_files(files: list[File], dialect: Dialect, features: Rows) -> tuple[Rows, Timeline]:
+    table = Rows.joined(list(Table(files, dialect).read()))
     if len(features.files) != len(files):
         raise InteropError(
             f"found {len(features.files):,} files of features, {len(files):,} of labels"
@@ -23,10 +20,10 @@ def read_label_files(
     counts = np.bincount(features.file_of_row, minlength=len(files)).tolist()
     bounds = np.searchsorted(table.file_of_row, np.arange(1, len(files)))
     ids, lengths, present = [], [], []
-    for own, file, text, count, lines in zip(
-        features.files, files, texts, counts, np.split(table.lines, bounds), strict=True
+    for own, file, count, lines in zip(
+        features.files, files, counts, np.split(table.lines, bounds), strict=True
     ):
-        blanks = blank_rows(text, dialect) if len(lines) < count else {}
+        blanks = _blank_rows(file, dialect) if len(lines) < count else {}
         steps = _steps(file, lines.tolist(), blanks, count)
         left, right = (list(map(int, re.findall(r"\d+", each.stem)))[-1:] for each in (own, file))
         if (left and right and left != right) or bool(count) != bool(steps):
@@ -40,6 +37,16 @@ def read_label_files(
             present += [line not in blanks for line in steps]
     rows, ends = np.arange(len(table.lines)), np.cumsum(lengths)
     return table, Timeline(ids, np.array(lengths), rows, np.flatnonzero(present), ends - 1)
+
+
+def _blank_rows(file: File, dialect: Dialect) -> dict[int, bool]:
+    """The number of each line whose cells are all empty, and whether it spells them out."""
+    lines = re.split(r"\r+\n?|\n", "".join(file.pieces(dialect.charset)).removeprefix("\ufeff"))
+    return {
+        number: bool(line.strip(" "))
+        for number, line in enumerate(lines if lines[-1] else lines[:-1], 1)
+        if number > dialect.skip_rows and is_blank(line, dialect.separator or "".join(SEPARATORS))
+    }
 
 
 def _steps(file: File, lines: list[int], blanks: dict[int, bool], count: int) -> list[int]:

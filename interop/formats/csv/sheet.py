@@ -1,9 +1,9 @@
-"""One file's cells as text, with its separator, header and title rows found."""
+"""One file's rows, a block at a time. pyarrow parses them, and each keeps its line's number."""
 
-import csv
 import re
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,230 +11,180 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from interop.errors import InteropError
+from interop.errors import InteropError, attributed_to
 from interop.formats.common.declaration import spelled
+from interop.formats.csv.files import File
+from interop.formats.csv.heading import MAX_COLUMNS, Heading, heading_of
+from interop.formats.csv.lines import Block, Dialect, blocks, is_blank, is_comment
+from interop.formats.csv.numbers import MISSING
 from interop.tensors.dtypes import Array
 
-MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none")
-_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.I)
-_WRAPPED = re.compile(r'(?<![^,;\t|\n])"(?:[^"\n]|"")*+\n(?:[^"]|"")*+"(?![^,;\t|\n])')
-"""A quoted cell of several lines."""
-_NOTHING = re.compile(r"^(?:[ \t]+|#(?!N/A|\S+[!?]$|.*[,;\t|] *\"?[-+.]?\d).*)$", re.M)
-"""Spaces or a comment. A row of data can start with `#` too, in an id or a spreadsheet's error."""
-_SEPARATORS = ("\t", ";", "|", ",")
 _SAMPLED_LINES = 200
-_MAX_COLUMNS = 1 << 16
-MAX_LINE_BYTES = 1 << 24
+_MAX_PADDED = 1 << 25
+_NULLS = [*MISSING, *map(str.upper, MISSING), "NaN", "None"]
 
-
-@dataclass(frozen=True)
-class Dialect:
-    """What the user stated. The rest is found in each file."""
-
-    separator: str | None = None
-    header: bool | None = None
-    skip_rows: int = 0
+Typing = Callable[[Heading, str], tuple[list[int], str]]
+"""For a block's text: which kept columns may be parsed as numbers at once, and with what mark."""
 
 
 class Sheet(NamedTuple):
-    names: list[str] | None
+    heading: Heading
     columns: list[pa.Array]
+    """Text, or float64 where a `Typing` allowed it."""
     lines: Array
-    """The line of each row, counting from 1."""
-    separator: str
+    gaps: Array
+    """How many blank rows lie between each row and the one before."""
 
 
-def read_sheet(text: str, dialect: Dialect) -> Sheet | None:
-    """None for a file without data."""
-    if "\0" in text[:1000]:
-        raise InteropError("it is not text; save it as CSV")
-    # Lines that hold nothing are emptied and not removed, so that all keep their numbers.
-    *skipped, text = _in_lines(text).split("\n", dialect.skip_rows)
-    if len(skipped) < dialect.skip_rows:
+def sheets(file: File, dialect: Dialect, typing: Typing | None = None) -> Iterator[Sheet]:
+    with attributed_to(file.path, pa.ArrowException):
+        heading, body = _opened(file, dialect)
+        if heading is None:
+            return
+        if dialect.is_ragged and not heading.names:
+            rows = (line for block in _opened(file, dialect)[1] for line in block.lines())
+            counts = (_squeezed(line, heading).count(heading.separator) + 1 for line in rows)
+            if (most := max(counts)) > MAX_COLUMNS:
+                raise InteropError(f"a row has more than the limit of {MAX_COLUMNS:,} columns")
+            heading = heading._replace(width=most, kept=list(range(most)))
+        # Blank rows above the first are no gap, except in a lone column, where they may be values.
+        last = heading.start - 1 if heading.width == 1 else None
+        comments = 0
+        for block in body:
+            columns, remarks = _all_rows(block, heading, typing), []
+            lines = np.arange(block.first, block.first + block.size)
+            if columns is None:
+                columns, lines, remarks = _some_rows(block, heading, dialect.is_ragged)
+            places = lines - comments - np.searchsorted(remarks, lines)
+            comments += len(remarks)
+            if len(lines):
+                gaps = np.diff(places, prepend=places[0] - 1 if last is None else last) - 1
+                last = places[-1]
+                yield Sheet(heading, _kept(columns, lines, heading), lines, gaps)
+
+
+def _opened(file: File, dialect: Dialect) -> tuple[Heading | None, Iterator[Block]]:
+    """The heading, and the blocks below it."""
+    rest, seen, sample = blocks(file.pieces(dialect.charset)), [], dict[int, str]()
+    for block in rest:
+        seen.append(block)
+        for number, line in enumerate(block.lines(), block.first):
+            if number > dialect.skip_rows and line.strip() and not is_comment(line):
+                sample[number] = line
+                if len(sample) == _SAMPLED_LINES:
+                    break
+        if len(sample) == _SAMPLED_LINES or sum(len(each.text) for each in seen) > 1 << 22:
+            if sample:
+                break
+            seen.clear()
+    heading = heading_of(sample, dialect)
+    start = heading.start if heading else 0
+    return heading, (_from(x, start) for x in chain(seen, rest) if x.first + x.size > start)
+
+
+def _from(block: Block, start: int) -> Block:
+    above = start - block.first
+    if above <= 0:
+        return block
+    return Block(start, block.size - above, "\n".join([*block.lines()[above:], ""]))
+
+
+def _all_rows(block: Block, heading: Heading, typing: Typing | None) -> list[pa.Array] | None:
+    """The quick way: the columns, if every line is a plain row."""
+    text = block.text
+    if heading.separator == " " or ("#" in text and (text[0] == "#" or "\n#" in text)):
         return None
-    text = _NOTHING.sub("", "\n" * len(skipped) + text)
-    head = _first_lines(text)
-    separator = dialect.separator or _separator(list(head.values()))
-    if separator == " ":
-        text, separator = re.sub(r"[ \t]+", "\t", text), "\t"
-        head = _first_lines(text := re.sub(r"(?m)^\t|\t$", "", text))
-    rows = {number: _cells(line, separator) for number, line in head.items()}
-    rows = {number: cells for number, cells in rows.items() if any(cells)}
-    names, first = _start(rows, dialect.header)
-    if first is None:
+    if '"' in text and ' "' in text:
         return None
-    columns, lines = _parse(text, separator, first, len(rows[first]))
-    return Sheet(names, *_without_blanks(columns, lines, names), separator)
+    numeric, mark = typing(heading, text) if typing else ([], ".")
+    content = text.encode()
+    for typed in ([heading.kept[at] for at in numeric], [])[not numeric :]:
+        with suppress(pa.ArrowInvalid):
+            columns = _parse(content, heading, typed, mark)
+            return columns if len(columns[0]) == block.size and _is_filled(columns) else None
+    return None
 
 
-def blank_rows(text: str, dialect: Dialect) -> dict[int, bool]:
-    """The number of each line whose cells are all empty, and whether it spells them out."""
-    lines = _in_lines(text).removesuffix("\n").split("\n") if text else []
-    marks = ' \t"' + (dialect.separator or "".join(_SEPARATORS))
-    return {
-        number: bool(line.strip(" "))
-        for number, line in enumerate(lines, 1)
-        if number > dialect.skip_rows and not line.strip(marks)
-    }
+def _is_filled(columns: list[pa.Array]) -> bool:
+    """Whether every row has something in it."""
+    empty = np.ones(len(columns[0]), bool)
+    for column in columns:
+        empty &= np.asarray(pc.equal(column, "") if column.type == "string" else column.is_null())
+        if not empty.any():
+            return True
+    return False
 
 
-def _in_lines(text: str) -> str:
-    """A line for each row."""
-    text = re.sub(r"\r+\n?", "\n", text).rstrip("\x1a")
-    return _WRAPPED.sub(lambda cell: cell[0].replace("\n", " "), text) if '"' in text else text
-
-
-def _first_lines(text: str) -> dict[int, str]:
-    lines, number, position = {}, 1, 0
-    for _, match in zip(range(_SAMPLED_LINES), re.finditer(r".+", text), strict=False):
-        number, position = number + text.count("\n", position, match.start()), match.start()
-        _require_short(number, match.end() - match.start())
-        lines[number] = match[0]
-    return lines
-
-
-def _require_short(line: int, length: int) -> None:
-    if length >= MAX_LINE_BYTES:
-        raise InteropError(f"line {line} is over the limit of {MAX_LINE_BYTES >> 20} MiB")
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    if line.count(separator) >= _MAX_COLUMNS:
-        raise InteropError(f"a row has more than the limit of {_MAX_COLUMNS:,} columns")
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InteropError(f"it is not CSV ({error})") from error
-    return [cell.strip() for cell in cells]
-
-
-def _is_data(cells: list[str]) -> bool:
-    numbers = any(_NUMBER.fullmatch(cell) for cell in cells)
-    return numbers or all(cell.lower() in MISSING for cell in cells)
-
-
-def _separator(lines: list[str]) -> str:
-    """The first that cuts numbers out of most lines. A comma is last: it may be a decimal mark."""
-    if lines and (stated := re.fullmatch(r'"?sep=([\t !#-~])"?', lines[0])):
-        return stated[1]
-
-    def splits(separator: str) -> int:
-        if separator == " ":
-            rows = [line.split(None, _MAX_COLUMNS) for line in sample]
-        else:
-            rows = [_cells(line, separator) for line in sample if separator in line]
-        return sum(len(cells) > 1 and _is_data(cells) for cells in rows)
-
-    sample = lines[-20:]
-    return max((*_SEPARATORS, " "), key=splits)
-
-
-def _start(rows: dict[int, list[str]], header: bool | None) -> tuple[list[str] | None, int | None]:
-    """The names, if there are any, and the first line of data. What is above both is a title."""
-    data = [number for number, cells in rows.items() if _is_data(cells)]
-    if header is False or not rows:
-        return None, next(iter(data or rows), None)
-    if not data and len(rows) > 1:
-        raise InteropError(f"found no numbers in it; check {spelled('separator')}")
-    width = Counter(_width(rows[number]) for number in data or rows).most_common(1)[0][0]
-    above = [number for number in rows if not data or number < data[0]]
-    full = [number for number in above if _width(rows[number]) >= width]
-    if full:
-        names = full[0] if width > 1 else full[-1]
-        # Below the names, a row of an id, a date and no values has no number, but is a step.
-        bare = (n for n in above if n > names and _lacks_values(rows[n], rows[names]))
-        return rows[names], next(bare, next(iter(data), None))
-    if header:
-        return rows[data[0]], next((number for number in rows if number > data[0]), None)
-    if above and _width(rows[above[-1]]) == width - 1 > 1:
+def _some_rows(
+    block: Block, heading: Heading, is_ragged: bool
+) -> tuple[list[pa.Array], Array, list[int]]:
+    """The columns as text, the lines of their rows, and those of the comments."""
+    rows, comments, delimiter = {}, [], heading.separator
+    if is_ragged and block.size * heading.width > _MAX_PADDED:
         raise InteropError(
-            f"line {above[-1]} has a name fewer than the rows have values, as when row names come "
-            f"first; add a name, or pass over it with {spelled('skip_rows')}"
+            f"from line {block.first} on, rows are far shorter than the longest, of "
+            f"{heading.width:,} values; save them as one long table"
         )
-    if len(data) > 1 and _numbers_the_columns(rows[data[0]], rows[data[1]]):
-        raise InteropError(
-            f"line {data[0]} may be data or the numbers of the columns; "
-            "say which with --header or --no-header (header=)"
-        )
-    return None, data[0]
+    for number, line in enumerate(block.lines(), block.first):
+        if is_comment(line):
+            comments.append(number)
+        elif not is_blank(line, heading.separator):
+            row = _squeezed(line, heading)
+            rows[number] = row + delimiter * (heading.width - 1 - row.count(delimiter)) * is_ragged
+    lines, uneven = np.array(list(rows), np.int64), []
+    if not rows:
+        return [], lines, comments
 
+    def refuse(row: Any) -> str:
+        uneven.append(row)
+        return "error"
 
-def _lacks_values(cells: list[str], names: list[str]) -> bool:
-    dated = any(cell[:1].isdecimal() for cell in cells)
-    missing = [cell.lower() in MISSING for cell in cells[: _width(names)]]
-    return len(missing) == _width(names) and missing[-1] and (dated or all(missing[1:]))
-
-
-def _width(cells: list[str]) -> int:
-    return max(number for number, cell in enumerate(cells, 1) if cell)
-
-
-def _numbers_the_columns(first: list[str], second: list[str]) -> bool:
-    counted = [str(number) for number in range(len(first))]
-    return (
-        first in (counted, ["", *counted[:-1]])
-        and len(first) > 1
-        and all("." in cell for cell, name in zip(second, first, strict=False) if name)
-    )
-
-
-def _parse(text: str, separator: str, first: int, width: int) -> tuple[list[pa.Array], Array]:
-    blank: list[int] = []
-    uneven: list[Any] = []
-
-    def judge(row: Any) -> str:
-        if row.text.strip(f'{separator} "'):
-            uneven.append(row)
-        blank.append(row.number - 1)
-        return "error" if uneven else "skip"
-
-    names = [str(number) for number in range(width)]
-    body = re.sub(rf'(?<={re.escape(separator)}) +(?=")', "", text.split("\n", first - 1)[-1])
-    content, numbers = _filled_lines(body, first)
-    block = min(len(content) + 1, MAX_LINE_BYTES)
+    text = re.sub(rf'{re.escape(delimiter)} +"', f'{delimiter}"', "\n".join([*rows.values(), ""]))
     try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(content),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=block, column_names=names),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, ignore_empty_lines=False, invalid_row_handler=judge
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
+        columns = _parse(text.encode(), heading, [], ".", refuse)
     except pa.ArrowInvalid as error:
         if not uneven:
             raise InteropError(f"it is not CSV ({error})") from error
+        model = "most rows" if heading.names else f"line {heading.start}"
         raise InteropError(
-            f"line {numbers[uneven[0].number - 1]}: expected {width} values, as in line {first}, "
-            f"found {uneven[0].actual_columns} in {uneven[0].text!r:.60}; mend it, or if line "
-            f"{first} is a title, pass over it with {spelled('skip_rows')}"
+            f"line {lines[uneven[0].number - 1]}: expected {heading.width} values, as in {model}, "
+            f"found {uneven[0].actual_columns} in {uneven[0].text!r:.60}; mend it, or pass over "
+            f"titles with {spelled('skip_rows')}"
         ) from error
-    lines = np.delete(numbers[: table.num_rows + len(blank)], blank)
-    return [pc.utf8_trim_whitespace(each.combine_chunks()) for each in table.columns], lines
+    if len(columns[0]) != len(lines) or "\n" in columns[-1][-1].as_py():
+        number = next((n for n, row in rows.items() if row.count('"') % 2), lines[0])
+        raise InteropError(f"line {number}: a quote is never closed; mend it")
+    return columns, lines, comments
 
 
-def _filled_lines(text: str, first: int) -> tuple[Array, Array]:
-    """The bytes and numbers of the lines that are not empty. One that is would fill a whole row."""
-    content = np.frombuffer(f"\n{text}\n".encode(), np.uint8)
-    is_end = content == ord("\n")
-    starts, ends = np.flatnonzero(is_end[1:] != is_end[:-1]).reshape(-1, 2).T
-    lengths = ends - starts
-    numbers = first + starts - (lengths.cumsum() - lengths)
-    _require_short(numbers[lengths.argmax()], lengths.max())
-    return content[1:][~(is_end[1:] & is_end[:-1])], numbers
+def _squeezed(line: str, heading: Heading) -> str:
+    return re.sub(r"[ \t]+", " ", line.strip()) if heading.separator == " " else line
 
 
-def _without_blanks(
-    columns: list[pa.Array], lines: Array, names: list[str] | None
-) -> tuple[list[pa.Array], Array]:
-    """Spreadsheets save rows, and under a header also columns, that hold nothing."""
-    filled = np.array([np.asarray(pc.binary_length(column)) > 0 for column in columns])
-    if names is not None:
-        if filled[len(names) :].any() or any(names[len(columns) :]):
-            raise InteropError(
-                f"its header has {_width(names)} names, and line {lines[0]} {len(columns)} values"
-            )
-        kept = [at for at, name in enumerate(names[: len(columns)]) if name or filled[at].any()]
-        names[:], columns = [names[at] for at in kept], [columns[at] for at in kept]
-    rows = filled.any(axis=0)
-    return [column.filter(rows) for column in columns], lines[rows]
+def _parse(
+    content: bytes, heading: Heading, numeric: list[int], mark: str, on_uneven: Any = None
+) -> list[pa.Array]:
+    """With `on_uneven` it takes one thread, as only then pyarrow counts the rows."""
+    names = list(map(str, range(heading.width)))
+    types = dict.fromkeys(names, pa.string()) | {names[at]: pa.float64() for at in numeric}
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(content),
+        pyarrow.csv.ReadOptions(
+            use_threads=not on_uneven and len(content) > 1 << 20,
+            block_size=len(content) + 1 if on_uneven else 1 << 20,
+            column_names=names,
+        ),
+        pyarrow.csv.ParseOptions(delimiter=heading.separator, invalid_row_handler=on_uneven),
+        pyarrow.csv.ConvertOptions(
+            column_types=types, null_values=_NULLS, decimal_point=mark, check_utf8=False
+        ),
+    )
+    columns = (each.combine_chunks() for each in table.columns)
+    return [pc.utf8_trim_whitespace(x) if x.type == "string" else x for x in columns]
+
+
+def _kept(columns: list[pa.Array], lines: Array, heading: Heading) -> list[pa.Array]:
+    for at in sorted(set(range(heading.width)) - set(heading.kept)):
+        for line in lines[np.asarray(pc.not_equal(columns[at], ""))]:
+            raise InteropError(f"line {line} has a value in column {at + 1}, which has no name")
+    return [columns[at] for at in heading.kept]

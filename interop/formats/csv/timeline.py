@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from interop.errors import InteropError, require_choice
 from interop.formats.common.declaration import spelled
-from interop.formats.csv.table import Table
+from interop.formats.csv.table import Rows
 from interop.tensors.dtypes import Array
 
 _TOTALS = ("total", "totals", "grand total", "sum", "average")
@@ -30,7 +30,7 @@ class Timeline(NamedTuple):
     """The cells at which a label of the last step counts."""
 
 
-def owners_by_id(table: Table, column: int, case: str | None) -> tuple[list[str], Array]:
+def owners_by_id(table: Rows, column: int, case: str | None) -> tuple[list[str], Array]:
     """The sequences' names in the order in which they first occur, and the number of each row's."""
     if case:
         require_choice("id_case", case, ("keep", "ignore"))
@@ -43,19 +43,22 @@ def owners_by_id(table: Table, column: int, case: str | None) -> tuple[list[str]
     rows, names = np.asarray(encoded.indices), []
     firsts: dict[str, str] = {}
     for number, name in enumerate(spellings):
-        folded = unicodedata.normalize("NFKC", name).casefold()
-        first = firsts.setdefault(folded, name)
+        first = firsts.setdefault(key := folded(name), name)
         if not name or (first != name and not case):
             expected = f"expected {first!r} as before" if name else "expected an id"
             remedy = f"use {spelled('id_case')} keep or ignore" if name else ""
             table.refuse(int((rows == number).argmax()), column, expected, remedy)
-        if folded in _TOTALS and rows[-1] == number and (rows == number).sum() == 1:
+        if key in _TOTALS and rows[-1] == number and (rows == number).sum() == 1:
             table.refuse(-1, column, "expected a step and no row of totals", "delete the row")
         names.append(first if case == "ignore" else name)
     return _numbered(names, rows)
 
 
-def owners_by_file(table: Table, by_prefix: bool) -> tuple[list[str], Array]:
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def owners_by_file(table: Rows, by_prefix: bool) -> tuple[list[str], Array]:
     stems = [file.stem for file in table.files]
     if not by_prefix:
         return stems, table.file_of_row
@@ -68,7 +71,7 @@ def _numbered(names: list[str], rows: Array) -> tuple[list[str], Array]:
     return encoded.dictionary.to_pylist(), np.asarray(encoded.indices)[rows]
 
 
-def in_order(table: Table, names: list[str], owner: Array, times: Array | None) -> Timeline:
+def in_order(table: Rows, names: list[str], owner: Array, times: Array | None) -> Timeline:
     """Each sequence is its rows, by time if there is one."""
     rows = (
         np.argsort(owner, kind="stable") if times is None else _sorted(table, names, owner, times)
@@ -81,7 +84,7 @@ def in_order(table: Table, names: list[str], owner: Array, times: Array | None) 
     )
 
 
-def in_window(table: Table, names: list[str], owner: Array, times: Array, axis: Array) -> Timeline:
+def in_window(table: Rows, names: list[str], owner: Array, times: Array, axis: Array) -> Timeline:
     """Each sequence has every step of `axis`. Rows outside it, and then empty sequences, go."""
     rows = _sorted(table, names, owner, times)
     rows = rows[(times[rows] >= axis[0]) & (times[rows] <= axis[-1])]
@@ -89,10 +92,7 @@ def in_window(table: Table, names: list[str], owner: Array, times: Array, axis: 
     for row in rows[axis[steps] != times[rows]]:
         table.refuse(row, None, f"{times[row]} is no date", f"use {spelled('step')} integer")
     if not rows.size:
-        raise InteropError(
-            f"no row is in the window {axis[0]} to {axis[-1]}; "
-            f"the steps go from {times.min()} to {times.max()}"
-        )
+        return Timeline([], rows, rows, rows, rows)
     present, firsts, number = np.unique(owner[rows], return_index=True, return_inverse=True)
     cells, lasts = number * len(axis) + steps, np.append(firsts[1:], len(rows)) - 1
     # Where a file is a step, one that lacks the last step has no label. A lone file has its latest.
@@ -103,7 +103,10 @@ def in_window(table: Table, names: list[str], owner: Array, times: Array, axis: 
     return Timeline([names[at] for at in present], lengths, rows, cells, finals)
 
 
-def _sorted(table: Table, names: list[str], owner: Array, times: Array) -> Array:
+def _sorted(table: Rows, names: list[str], owner: Array, times: Array) -> Array:
+    is_next = owner[1:] > owner[:-1]
+    if (is_next | ((owner[1:] == owner[:-1]) & (times[1:] > times[:-1]))).all():
+        return np.arange(len(owner))
     rows = np.lexsort((times, owner))
     for at in np.flatnonzero((np.diff(owner[rows]) == 0) & (times[rows][1:] == times[rows][:-1])):
         earlier, row = rows[at : at + 2]
@@ -117,27 +120,7 @@ def _sorted(table: Table, names: list[str], owner: Array, times: Array) -> Array
     return rows
 
 
-def times_in_column(table: Table, column: int, whole: bool, decimal: str | None) -> Array:
-    """Numbers; or, unless they must be `whole`, dates and times in ISO 8601."""
-    cells = table.columns[column]
-    for kind in (pa.int64(), *([] if whole else [pa.timestamp("ns"), pa.timestamp("ns", "UTC")])):
-        try:
-            return np.asarray(cells.cast(kind))
-        except pa.ArrowInvalid:
-            continue
-    expected = (
-        f"expected {'a whole number' if whole else 'a number or an ISO 8601 date'} as the step"
-    )
-    try:
-        times = table.numbers([column], decimal)[:, 0]
-    except InteropError as error:
-        raise InteropError(f"{str(error).rpartition(';')[0]}; {expected}") from error
-    for row in np.flatnonzero(~(np.abs(times) < 2**53) | (whole & (times != np.round(times)))):
-        table.refuse(int(row), column, expected)
-    return times.astype(np.int64) if whole else times
-
-
-def times_in_names(table: Table) -> Array:
+def times_in_names(table: Rows) -> Array:
     """The third part of `ID_ANYTHING_STEP`."""
     times = []
     for file in table.files:
@@ -151,8 +134,8 @@ def times_in_names(table: Table) -> Array:
     return np.array(times)[table.file_of_row]
 
 
-def axis_of(window: Sequence[int], step: str | None) -> Array:
-    """The steps from first to last. Bounds that both read as YYYYMM or YYYYMMDD are dates."""
+def axis_of(window: Sequence[int], step: str | None) -> tuple[Array, str]:
+    """The steps from first to last, and their unit. Bounds like YYYYMM or YYYYMMDD are dates."""
     if len(window) != 2 or not -(2**53) < window[0] <= window[1] < 2**53:
         raise InteropError(f"expected a window to be its first and last step, found {window}")
     first, last = window
@@ -165,13 +148,13 @@ def axis_of(window: Sequence[int], step: str | None) -> Array:
     if step == "integer":
         if last - first >= _MAX_WINDOW:
             raise InteropError(f"the window has more than the limit of {_MAX_WINDOW:,} steps")
-        return np.arange(first, last + 1)
+        return np.arange(first, last + 1), step
     start, end = dates[step]
     if not (start and end):
         raise InteropError(f"expected the window's bounds to be {step}s, found {first} and {last}")
     days = (start + timedelta(count) for count in range((end - start).days + 1))
     spelling = "%Y%m" if step == "month" else "%Y%m%d"
-    return np.unique([int(day.strftime(spelling)) for day in days])
+    return np.unique([int(day.strftime(spelling)) for day in days]), step
 
 
 def _date(digits: int) -> date | None:
