@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import SupportsIndex
 
 import numpy as np
 import pyarrow as pa
@@ -32,9 +33,9 @@ class Builder:
         if isinstance(classes, str | list | tuple):
             self._names = tuple(classes.split(",") if isinstance(classes, str) else classes)
             classes = len(self._names)
-        if not (classes is None or hasattr(classes, "__index__")):
+        if not (classes is None or isinstance(classes, SupportsIndex)):
             raise InteropError(f"expected {spelled('classes')} to be a number or names: {classes}")
-        self._classes, self._steps = None if classes is None else classes.__index__(), steps
+        self._classes, self._steps = None if classes is None else int(classes), steps
         self._tracks: dict[str, Track] = {}
         self._has_masked = self._has_partly_masked = False
         self.nans = self.missing_labels = 0

@@ -51,7 +51,7 @@ def sheets(file: File, dialect: Dialect, typing: Typing | None = None) -> Iterat
         last = heading.start - 1 if heading.width == 1 else None
         comments = 0
         for block in body:
-            columns, remarks = _all_rows(block, heading, typing), []
+            columns, remarks = _all_rows(block, heading, typing), list[int]()
             lines = np.arange(block.first, block.first + block.size)
             if columns is None:
                 columns, lines, remarks = _some_rows(block, heading, dialect.is_ragged)

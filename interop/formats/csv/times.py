@@ -51,9 +51,9 @@ class Times:
         readings, index = self._narrow(rows)
         if len(self._spellings or ()) > 1 and not self._is_surveyed:
             self._is_surveyed = True
-            for others in rows.table.read():
+            for block in rows.table.read():
                 if len(self._spellings or ()) > 1:
-                    self._narrow(others)
+                    self._narrow(block)
         spellings = sorted(self._spellings or ())
         times, *others = (np.array([x[each] for x in readings])[index] for each in spellings)
         for other in others:  # Doubt matters only where it changes the result.
