@@ -1,5 +1,6 @@
 """A long CSV table as sequences and as examples: speed beside `pyarrow.csv`, and memory."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pyarrow.csv
 
 import interop
-from benchmarks.measure import Report, interop_command, peak_megabytes
+from benchmarks.measure import Report, interop_command, one_core, peak_megabytes
 from benchmarks.tensors import times
 
 ROWS, STEPS = 400_000, 50
@@ -26,14 +27,17 @@ def write_table(path: Path, rows: int) -> Path:
 def run(report: Report, samples: Path, scratch: Path) -> None:
     path = write_table(scratch / "long.csv", ROWS)
     long = {"id_column": "id", "time_column": "t", "num_labels": 1}
-    seconds = times(
-        {
-            "pyarrow.csv": partial(pyarrow.csv.read_csv, path),
-            "sequences": lambda: list(interop.read_sequences(path, **long).batches()),
-            "examples": lambda: list(interop.read_examples(path, targets="y").batches()),
-        }
-    )
-    report.section("A CSV table of 16 columns")
+    jobs: dict[str, Callable[[], object]] = {
+        "pyarrow.csv": partial(pyarrow.csv.read_csv, path),
+        "sequences": lambda: list(interop.read_sequences(path, **long).batches()),
+        "examples": lambda: list(interop.read_examples(path, targets="y").batches()),
+    }
+    cores = pyarrow.cpu_count()
+    pyarrow.set_cpu_count(1)  # Threads that it has already started would keep their cores.
+    with one_core():
+        seconds = times(jobs)
+    pyarrow.set_cpu_count(cores)
+    report.section("A CSV table of 16 columns, on one core")
     for name, taken in seconds.items():
         report.figure(name, f"{ROWS / taken:,.0f} rows/s")
     larger = write_table(scratch / "longer.csv", 4 * ROWS)

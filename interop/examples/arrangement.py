@@ -138,8 +138,11 @@ class Arrangement:
         else:
             arrays = [to_dense(each, batch[each]) for each in of]
         arrays = [each.reshape(len(batch), self._first(name).size) for each in arrays]
-        if len(arrays) > 1:
-            arrays = [_as_float64(*each) for each in zip(of, arrays, strict=True)]
+        if len(arrays) > 1:  # Floats widen exactly as they are joined, but a filler needs room.
+            arrays = [
+                x if x.dtype.kind == "f" and not self._fill else _as_float64(each, x)
+                for each, x in zip(of, arrays, strict=True)
+            ]
         values = np.concatenate([np.ma.getdata(each) for each in arrays], axis=1)
         nulls = np.concatenate([np.ma.getmaskarray(each) for each in arrays], axis=1)
         return values, nulls | (values != values)

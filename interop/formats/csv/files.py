@@ -18,7 +18,7 @@ from interop.storage.remote import Remote
 from interop.storage.text import open_text
 
 PIECE, _FIRST_PIECE = 1 << 22, 1 << 16
-_WRAPPED_LINES = 1000
+_WRAPPED_LINES, _ENDS = 1000, ("\r", "\n")
 _TABLES = ("", ".csv", ".tsv", ".txt", ".psv", ".tab", ".dat")
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
@@ -45,13 +45,13 @@ class File(NamedTuple):
             inflated = pa.input_stream(file, _CODECS.get(self.path.suffix))
             buffered = io.BufferedReader(inflated, _FIRST_PIECE)
             text = open_text(buffered, buffered.peek(), charset)
+            if b"\n" in buffered.peek():  # Looking for the other line ends costs a tenth.
+                text.reconfigure(newline="\n")
             stored, total = self.path.stat().st_size, 0
             while piece := text.read(PIECE if total else min(_FIRST_PIECE, PIECE)):
                 ends = [text.readline(MAX_LINE_BYTES)]
-                if ends[0].endswith("\r"):  # Some lines end in two, and then a line feed.
-                    ends.append(text.readline(MAX_LINE_BYTES))
                 quotes = sum(each.count('"') for each in (piece, *ends) if '"' in each)
-                while quotes % 2 and len(ends) < _WRAPPED_LINES and ends[-1].endswith("\n"):
+                while quotes % 2 and len(ends) < _WRAPPED_LINES and ends[-1].endswith(_ENDS):
                     ends.append(text.readline(MAX_LINE_BYTES))
                     quotes += ends[-1].count('"')
                 piece += "".join(ends)

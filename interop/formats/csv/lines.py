@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from interop.errors import InteropError
 
 SEPARATORS = ("\t", ";", "|", ",")
@@ -14,6 +16,7 @@ QUOTED_NOTHING = '""'
 
 _WRAPPED = re.compile(r'"(?<![^,;\t|\n]")(?:[^"\n]|"")*+\n(?:[^"]|"")*+"(?![^,;\t|\n])')
 """A quoted cell of several lines."""
+_LONE_RETURN = re.compile(r"\r(?!\n)")
 _COMMENT = re.compile(r"#(?!N/A|\S+[!?]$|.*[,;\t|] *\"?[-+.]?\d)")
 """A row of data can start with `#` too, in an id or a spreadsheet's error."""
 
@@ -44,6 +47,8 @@ class Block(NamedTuple):
     """The number of its first line, counting from 1."""
     size: int
     text: str
+    content: bytes
+    """The text in UTF-8."""
 
     def lines(self) -> list[str]:
         """The further lines of a quoted cell are joined to its first."""
@@ -65,16 +70,16 @@ def blocks(pieces: Iterable[str]) -> Iterator[Block]:
         if "\0" in text:
             raise InteropError("it is not text; save it as CSV")
         text = (text.removeprefix("\ufeff") if first == 1 else text).rstrip("\x1a")
-        if "\r" in text and text.count("\r") != text.count("\r\n"):
+        if "\r" in text and _LONE_RETURN.search(text):
             text = re.sub(r"\r+\n?", "\n", text)
         text += "" if text.endswith("\n") else "\n"
-        size = text.count("\n")
+        size = int(np.count_nonzero(np.frombuffer(content := text.encode(), np.uint8) == ord("\n")))
         if len(text) - text.rfind("\n", 0, -1) > MAX_LINE_BYTES:
             raise InteropError(
                 f"line {first + size - 1} is over the limit of {MAX_LINE_BYTES >> 20} MiB"
             )
         if not text.isspace():
-            yield Block(first, size, text)
+            yield Block(first, size, text, content)
         first += size
 
 

@@ -86,7 +86,8 @@ def _from(block: Block, start: int) -> Block:
     above = start - block.first
     if above <= 0:
         return block
-    return Block(start, block.size - above, "\n".join([*block.lines()[above:], ""]))
+    text = "\n".join([*block.lines()[above:], ""])
+    return Block(start, block.size - above, text, text.encode())
 
 
 def _all_rows(block: Block, heading: Heading, typing: Typing | None) -> list[pa.Array] | None:
@@ -97,10 +98,9 @@ def _all_rows(block: Block, heading: Heading, typing: Typing | None) -> list[pa.
     if '"' in text and ' "' in text:
         return None
     numeric, mark = typing(heading, text) if typing else ([], ".")
-    content = text.encode()
     for typed in ([heading.kept[at] for at in numeric], [])[not numeric :]:
         with suppress(pa.ArrowInvalid):
-            columns = _parse(content, heading, typed, mark)
+            columns = _parse(block.content, heading, typed, mark)
             return columns if len(columns[0]) == block.size and _is_filled(columns) else None
     return None
 
