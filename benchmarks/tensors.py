@@ -75,6 +75,25 @@ def memory(report: Report, array: Array, scratch: Path) -> None:
         report.target(to, f"{large - small:.0f} MB", "five tensors, 320 MB", large - small < 330)
 
 
+def larger_than_memory(report: Report, scratch: Path) -> None:
+    """It needs 9 GB of disk."""
+    values = np.random.default_rng(0).random((2048, 2048), np.float32)
+    source, output = scratch / "4gb.safetensors", scratch / "4gb.out"
+    interop.write_tensors({f"layers.{n}.weight": values for n in range(256)}, source)
+
+    def measure(name: str, *arguments: str | Path) -> None:
+        peak = peak_megabytes(interop_command(*arguments))
+        report.target(name, f"{peak:.0f} MB", "500 MB", peak < 500)
+
+    report.section("Peak memory for a 4 GB safetensors file of 16 MB tensors")
+    measure("info", "info", source)
+    for to in [form.format for form in forms("tensors") if not form.is_lone]:
+        measure(f"convert to {to}", "convert", source, "-o", output, "--to", to)
+        measure(f"diff with {to}", "diff", source, output, "--from-b", to)
+        output.unlink()
+    source.unlink()
+
+
 def bridges(report: Report, array: Array) -> None:
     from interop.bridges import dotnet, jvm
 
@@ -119,5 +138,6 @@ def run(report: Report, samples: Path, scratch: Path) -> None:
     array = np.random.default_rng(0).random(SHAPE, np.float32)
     files(report, array, scratch)
     memory(report, array, scratch)
+    larger_than_memory(report, scratch)
     csv(report, scratch)
     bridges(report, array)

@@ -7,14 +7,15 @@ whole conversion should.
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from interop.api.fetching import local_with_siblings
 from interop.api.identify import destination_of, identify
-from interop.errors import UnknownFormatError, attributed_to, refusing
-from interop.formats.common.declaration import Form, require_known, require_readable
-from interop.storage.download import fetched, local
-from interop.storage.places import Place, StrPath, source_at
+from interop.errors import InteropError, UnknownFormatError, attributed_to, refusing
+from interop.formats.common.declaration import Form, require_known, require_readable, spelled
+from interop.storage.download import local
+from interop.storage.places import StrPath, source_at
 from interop.storage.staging import staged
 from interop.wording import counted
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
     from interop.models.graph import Model
     from interop.records.encoding import Encoding
+    from interop.tensors.lazy import LazyTensors
 
 
 def read_model(
@@ -30,6 +32,7 @@ def read_model(
     weights: "StrPath | Mapping[str, ArrayLike] | None" = None,
     format: str | None = None,
     *,
+    key: str | None = None,
     outputs: Sequence[str] | None = None,
     loss: str | Sequence[str] | Mapping[str, str] | None = None,
     encoding: "Encoding | str | None" = None,
@@ -38,7 +41,8 @@ def read_model(
     """Read a model. Whatever it holds that has no exact equivalent is named in one error.
 
     `weights` replaces its weights: a file of the format's own, or any tensor file or dict named
-    as in `model.to_torch().state_dict()`. `outputs` keeps only these outputs or layers.
+    as in `model.to_torch().state_dict()`. `key` is their entry in a checkpoint.
+    `outputs` keeps only these outputs or layers.
     `loss` says what they are trained by: `{"policy": "cross_entropy"}`, or one name for all.
     `encoding` states that of the records which it takes, for a file that does not.
 
@@ -50,11 +54,15 @@ def read_model(
     require_readable(options, [form])
     if "weights" in form.read.needs and _is_own_file(weights, form):
         options["weights"], weights = local(source_at(str(weights))), None
+    if key is not None and not isinstance(weights, str | os.PathLike):
+        raise InteropError(
+            f"{spelled('key')} chooses an entry of a checkpoint; give that as {spelled('weights')}"
+        )
     if weights is not None and "seed" in form.read.names:
         options.setdefault("seed", 0)  # Its own weights are not wanted, and so are not looked for.
-    model: Model = form.read(local_model(place, form), outputs=outputs, **options)
+    model: Model = form.read(local_with_siblings(place, form), outputs=outputs, **options)
     if weights is not None:
-        model = _with_weights(model, weights)
+        model = _with_weights(model, weights, key)
     if outputs is not None and "outputs" not in form.read.needs:
         with attributed_to(place):
             model = model.with_outputs(outputs)
@@ -65,17 +73,6 @@ def read_model(
         with attributed_to(place):
             model = model.with_encoding(encoding)
     return model
-
-
-def local_model(place: Place, form: Form) -> Path:
-    """A remote model is fetched with the files beside it that belong to it."""
-    if isinstance(place, Path):
-        return place
-
-    copy = fetched(place)
-    names = form.siblings(copy) if form.siblings and copy.is_file() else ()
-    inside = [name for name in names if not {"/", ".."} & set(PurePosixPath(name).parts)]
-    return fetched(place, inside) if inside else copy
 
 
 def write_model(
@@ -129,22 +126,29 @@ def _is_own_file(weights: object, form: Form) -> bool:
     return False
 
 
-def _with_weights(model: "Model", weights: "StrPath | Mapping[str, ArrayLike]") -> "Model":
+def _with_weights(
+    model: "Model", weights: "StrPath | Mapping[str, ArrayLike]", key: str | None
+) -> "Model":
     if isinstance(weights, Mapping):
         return model.with_weights(weights)
-    from interop.api.tensors import read_tensors
+    from interop.api.tensors import open_tensors
 
-    tensors = read_tensors(weights)
+    tensors = open_tensors(weights) if key is None else open_tensors(weights, key=key)
     with attributed_to(weights):
         return model.with_weights(_unwrapped(tensors, list(model.state_dict())))
 
 
-def _unwrapped(
-    tensors: Mapping[str, "ArrayLike"], keys: Sequence[str]
-) -> Mapping[str, "ArrayLike"]:
-    """Without a prefix such as `module.` or `state_dict.`, if just one has all of `keys`."""
+def _unwrapped(tensors: "LazyTensors", keys: Sequence[str]) -> "LazyTensors":
+    """Without a prefix such as `module.` or `state_dict.`, if just one has all of `keys`.
+
+    A layer that was saved by itself has no name, and takes that of a model's only one.
+    """
+    layers = {key.rpartition(".")[0] for key in keys}
+    if len(layers) == 1 and (layer := layers.pop()) and not any("." in name for name in tensors):
+        return replace(tensors, entries={f"{layer}.{k}": v for k, v in tensors.entries.items()})
     prefixes = [name.removesuffix(keys[0]) for name in tensors if keys and name.endswith(keys[0])]
     whole = [start for start in prefixes if all(start + key in tensors for key in keys)]
     if len(whole) != 1:
         return tensors
-    return {k.removeprefix(whole[0]): v for k, v in tensors.items() if k.startswith(whole[0])}
+    within = {name: entry for name, entry in tensors.entries.items() if name.startswith(whole[0])}
+    return replace(tensors, entries={k.removeprefix(whole[0]): v for k, v in within.items()})

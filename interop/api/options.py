@@ -39,6 +39,7 @@ READING = {
     "tensors": (_TENSOR,),
     "model": (
         Option("weights", str, None, "Put these weights onto the architecture.", "FILE"),
+        Option("key", str, None, "The entry of that checkpoint which has the weights.", "NAME"),
         Option("outputs", str, None, "Keep only this output or layer.", "NAME", repeatable=True),
         Option("loss", str, None, "What an output is trained by.", "OUTPUT=NAME", repeatable=True),
         ENCODING._replace(help="That of the records which it takes, if its file does not say."),

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from interop.api.identify import identify
-from interop.api.models import local_model, notes_on, read_model, size_of, summary_of
+from interop.api.models import local_with_siblings, notes_on, read_model, size_of, summary_of
 from interop.cli.output import print_facts, print_json, print_notes, print_table, spinner
 from interop.errors import InteropError, attributed_to
 from interop.storage.places import source_at
@@ -81,11 +81,12 @@ def diff(
     from interop.models.examples import EXAMPLES
 
     weights, seed = options.pop("weights", None), options.pop("seed", 0)
-    data = options.pop("data", None)
+    data, key = options.pop("data", None), options.pop("key", None)
     left = _read_seeded(a, from_a, seed, **options)
     if weights and left.seed is not None:
-        left, weights = _read_seeded(a, from_a, seed, weights=weights, **options), None
-    right = _read_seeded(b, from_b, seed, weights=weights, **options)
+        left = _read_seeded(a, from_a, seed, weights=weights, key=key, **options)
+        weights = key = None
+    right = _read_seeded(b, from_b, seed, weights=weights, key=key, **options)
     given = examples_in(data, {a: left, b: right}) if data else None
     result = compare(left, right, atol, rtol, seed, given and given.inputs)
     notes = _note(a, left) + _note(b, right, [*result.notes, *(given.notes if given else ())])
@@ -141,7 +142,7 @@ def verify(
         original = None
         if form.opened_by and not options.get("weights"):
             is_whole = not options.get("outputs")
-            original = Source(form.opened_by, local_model(source_at(path), form), is_whole)
+            original = Source(form.opened_by, local_with_siblings(source_at(path), form), is_whole)
         inputs = given and given.inputs
         verdicts = list(run_verification(model, runtimes, seed, original, status, inputs))
     notes = _note(path, model, [f"it ran on {given.description}", *given.notes] if given else ())

@@ -3,7 +3,7 @@
 from typing import Any
 
 from interop.api.identify import identify
-from interop.api.tensors import read_together as read
+from interop.api.tensors import open_together as read
 from interop.cli.output import print_facts, print_json, print_table, spinner
 from interop.runtimes.verdict import Verdict
 from interop.tensors.digest import describe, digest_of, signature_of
@@ -11,9 +11,12 @@ from interop.wording import counted
 
 
 def info(path: str, format: str | None, as_json: bool, **options: Any) -> None:
-    described = describe(read([path], format, **options))
-    facts = {"path": path, "kind": "tensors", "format": identify(path, format, "tensors").format}
-    show(facts, described, as_json)
+    tensors = read([path], format, **options)
+    found = identify(path, format, "tensors").format
+    facts: dict[str, Any] = {"path": path, "kind": "tensors", "format": found}
+    if tensors.metadata:
+        facts["metadata"] = tensors.metadata if as_json else f"{tensors.metadata!r:.200}"
+    show(facts, describe(tensors), as_json)
 
 
 def show(facts: dict[str, Any], described: list[dict[str, Any]], as_json: bool) -> None:
@@ -31,7 +34,8 @@ def show(facts: dict[str, Any], described: list[dict[str, Any]], as_json: bool) 
 
 
 def check(path: str, format: str | None, as_json: bool, **options: Any) -> None:
-    show_checked(path, len(read([path], format, **options)), "tensor", as_json)
+    count = sum(1 for _ in read([path], format, **options).values())  # Reading is what checks.
+    show_checked(path, count, "tensor", as_json)
 
 
 def show_checked(path: str, count: int, noun: str, as_json: bool, **further: Any) -> None:
@@ -47,6 +51,6 @@ def verify(
     """The verdicts, and what reading left out."""
     from interop.runtimes.verify_tasks import verify_tensors
 
-    tensors = read([path], format, **options)
+    tensors = dict(read([path], format, **options))
     with spinner() as status:
         return list(verify_tensors(tensors, runtimes, status)), {}

@@ -1,6 +1,7 @@
 """From any source to any destination: choose the kinds, share out the options, read and write."""
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from interop.api.identify import Destination, destination_of, doubt_about, identify_for
@@ -15,7 +16,7 @@ from interop.uris import without_keys
 
 if TYPE_CHECKING:
     from interop.records.table import Progress
-    from interop.tensors.dtypes import Tensors
+    from interop.tensors.dtypes import Array
 
 
 def convert(
@@ -90,14 +91,14 @@ def _to_table(request: Request) -> Converted:
 
 def _to_tensors(request: Request) -> Converted:
     from interop.api.tensors import chosen, write_tensors
-    from interop.tensors.dtypes import plain
+    from interop.tensors.lazy import LazyTensors
 
     names = request.writing.pop("tensor", None)
-    tensors, notes = _tensors_of(request)
-    tensors = chosen(tensors, names, request.sources[0])
-    if request.destination.form.writes_at_once:  # Each copy then takes the place of its source.
-        for name in tensors:
-            tensors[name] = plain(tensors[name])
+    found, notes = _tensors_of(request)
+    tensors = chosen(LazyTensors.of(found), names, request.sources[0])
+    if tensors.metadata and "metadata" not in request.destination.write.names:
+        keys = ", ".join(map(repr, tensors.metadata))
+        notes.append(f"left out the metadata, which {request.to} cannot hold: {keys:.200}")
     output, to = request.output, request.to
     write_tensors(tensors, output, to, overwrite=request.overwrite, **request.writing)
     written = wrote(len(tensors), "tensor", without_keys(output), to)
@@ -105,11 +106,11 @@ def _to_tensors(request: Request) -> Converted:
     return Converted("tensors", to, [written], facts, notes)
 
 
-def _tensors_of(request: Request) -> tuple["Tensors", list[str]]:
+def _tensors_of(request: Request) -> tuple[Mapping[str, "Array"], list[str]]:
     if request.kind == "tensors":
-        from interop.api.tensors import read_together
+        from interop.api.tensors import open_together
 
-        return read_together(request.sources, request.format, **request.reading), []
+        return open_together(request.sources, request.format, **request.reading), []
     if request.kind == "sequences":
         from interop.api.sequences import notes_on, read_sequences
         from interop.formats.common.exports.sequences import whole

@@ -23,6 +23,13 @@ def require_layers(count: int) -> None:
     require(count <= MAX_LAYERS, f"its {count:,} layers are over the limit of {MAX_LAYERS:,}")
 
 
+def require_weights(name: str, total: int) -> None:
+    """`total` counts those of `name` and all before it."""
+    require(
+        total <= MAX_WEIGHTS, f"{name!r} takes the model over the limit of {MAX_WEIGHTS:,} weights"
+    )
+
+
 def require_inputs(count: int) -> None:
     require(count <= MAX_INPUTS, f"its {count:,} inputs are over the limit of {MAX_INPUTS:,}")
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from interop import limits
 from interop.errors import InteropError, attributed_to
 from interop.storage.raw import buffer_for, crc32_of, reserve
+from interop.storage.revisited import Revisited
 
 _MEMBER, _LISTED, _END = b"PK\3\4", b"PK\1\2", b"PK\5\6"
 SIGNATURES = (_MEMBER, _END)
@@ -27,6 +28,7 @@ _UNIX, _PERMISSIONS = 3, 0o600 << 16
 _CHUNK_BYTES = 1 << 24
 _MAX_DESCRIPTION_BYTES = 1 << 24
 _ALIGNMENT = 64
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError)
 
 
 class Archive(zipfile.ZipFile):
@@ -75,8 +77,7 @@ def within(file: BinaryIO) -> Iterator[Archive]:
 @contextmanager
 def opened(path: Path) -> Iterator[Archive]:
     """One whose members are read by name. Errors inside the block are put down to the file."""
-    damage = (zipfile.BadZipFile, zlib.error, EOFError)
-    with attributed_to(path, *damage), path.open("rb") as file, within(file) as archive:
+    with attributed_to(path, *_DAMAGE), path.open("rb") as file, within(file) as archive:
         names = archive.namelist()
         if len(set(names)) != len(names):
             raise InteropError(f"it has two members named {Counter(names).most_common(1)[0][0]}")
@@ -87,6 +88,17 @@ def opened(path: Path) -> Iterator[Archive]:
                 where = f"{entry.filename} is not where its list of members says"
                 raise zipfile.BadZipFile(where) from error
         yield archive
+
+
+@contextmanager
+def reopened(archive: Archive, source: Revisited) -> Iterator[None]:
+    """Lets one that was `opened` be read again, without going through its list of members."""
+    with source.open(*_DAMAGE, RuntimeError, ValueError) as file:
+        archive.fp = archive.file = file
+        try:
+            yield
+        finally:
+            archive.fp = None
 
 
 def read_description(archive: Archive, name: str) -> bytes:
@@ -100,7 +112,8 @@ def read_description(archive: Archive, name: str) -> bytes:
     return read_member(archive, name).tobytes()
 
 
-def read_member(archive: Archive, name: str) -> NDArray[np.uint8]:
+def size_of(archive: Archive, name: str) -> int:
+    """That of a member's content, which is within the limit on inflation."""
     entry = _entry(archive, name)
     is_stored = entry.compress_type == zipfile.ZIP_STORED
     limit = limits.Inflation(1) if is_stored else limits.DEFLATE
@@ -109,9 +122,15 @@ def read_member(archive: Archive, name: str) -> NDArray[np.uint8]:
             f"{name} declares {entry.file_size:,} bytes in {entry.compress_size:,}"
             + ("" if is_stored else f", over the limit of {limit.ratio:,} to 1")
         )
+    return entry.file_size
+
+
+def read_member(archive: Archive, name: str) -> NDArray[np.uint8]:
+    size, entry = size_of(archive, name), _entry(archive, name)
+    is_stored = entry.compress_type == zipfile.ZIP_STORED
     with archive.stream(entry) as member:
         file: Any = archive.at_content(entry) if is_stored else member
-        content = buffer_for(file, entry.file_size)
+        content = buffer_for(file, size)
         for chunk in np.array_split(content, len(content) // _CHUNK_BYTES + 1):
             if file.readinto(chunk.data) != len(chunk):
                 raise EOFError(f"{name} ends early")

@@ -48,7 +48,7 @@ def paired(a: Mapping[str, T], b: Mapping[str, T]) -> Iterator[tuple[str, T | No
     if len(a) == len(b) == 1 and "" in {*a, *b}:
         name = max(*a, *b)
         a, b = ({name: next(iter(side.values()))} for side in (a, b))
-    return ((name, a.get(name), b.get(name)) for name in {**a, **b})
+    return ((name, a.get(name), b.get(name)) for name in dict.fromkeys([*a, *b]))
 
 
 def compare_pair(

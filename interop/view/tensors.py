@@ -1,12 +1,13 @@
 """The page of tensors: each one's range and distribution, and a corner of its values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from interop.tensors.dtypes import Array, Tensors, signature
+from interop.tensors.dtypes import Array, signature
+from interop.tensors.lazy import LazyTensors
 from interop.view.charts import MOST_BINS, histogram
 from interop.view.page import Page
 from interop.view.text import cell_text, visible
@@ -15,16 +16,18 @@ from interop.view.window import Window
 _CORNER, _PIECE = 48, 1 << 18
 
 
-def page_of(tensors: Tensors, window: Window) -> Page:
+def page_of(tensors: Mapping[str, Array], window: Window) -> Page:
     window.end_at(len(tensors))
-    shown = islice(tensors.items(), window.shown.start, window.shown.stop)
+    entries = LazyTensors.of(tensors).entries.values()
+    names = islice(tensors, window.shown.start, window.shown.stop)
+    shown = ((name, tensors[name]) for name in names)
     content = {"tensors": [described(name, array) | _corner(array) for name, array in shown]}
     facts = {
-        "values": f"{sum(array.size for array in tensors.values()):,}",
-        "bytes": f"{sum(array.nbytes for array in tensors.values()):,}",
+        "values": f"{sum(array.size for array in entries):,}",
+        "bytes": f"{sum(array.nbytes for array in entries):,}",
     }
     notes = ["Complex values are shown by their magnitude."]
-    has_complex = any(array.dtype.kind == "c" for array in tensors.values())
+    has_complex = any(array.dtype.kind == "c" for array in entries)
     return Page("tensors", content, facts, window.scope(charts=False), notes * has_complex)
 
 

@@ -66,6 +66,9 @@ def _torch(folder):
     yield from _written("torch", ".pt", dtypes, folder, checksummed=True)
     yield from _written("torch", ".pt", "int8", folder, lone=True, checksummed=True)
     yield Seed(shutil.copyfile(FIXTURES / "checkpoint.pt", folder / "real.pt"), checksummed=True)
+    for name, key in (("pybridge-save-py.pt", None), ("checkpoint-other-objects.pt", "state_dict")):
+        copy = shutil.copyfile(FIXTURES / "checkpoints" / name, folder / name)
+        yield Seed(copy, {"key": key}, checksummed=True)
 
 
 def _gotch(folder):

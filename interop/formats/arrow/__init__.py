@@ -6,6 +6,7 @@ from typing import Any
 
 from interop.formats.common.declaration import (
     CHECKSUMS,
+    METADATA,
     SKIP_BAD,
     Form,
     Format,
@@ -69,9 +70,8 @@ FORMAT = Format(
     Form(
         "tensors",
         Verb("tensors.read", (CHECKSUMS,)),
-        Verb("tensors.write", (compression("none", "zstd", "lz4"),)),
+        Verb("tensors.write", (compression("none", "zstd", "lz4"), METADATA)),
         _SUFFIXES,
         partial(_holds, "tensors"),
-        writes_at_once=True,
     ),
 )

@@ -9,10 +9,13 @@ from typing import BinaryIO
 
 import numpy as np
 
-from interop.errors import InteropError
+from interop.errors import InteropError, attributed_to
 from interop.limits import MAX_RANK
 from interop.storage.raw import CHUNK_BYTES, LARGE_BYTES, PAGE, THREADS, buffer_for, reserve
+from interop.storage.revisited import Revisited
 from interop.tensors.dtypes import Array, DType, bytes_of
+from interop.tensors.lazy import LazyTensor
+from interop.tensors.live import label
 
 
 def read_exactly(file: BinaryIO, size: int) -> bytes:
@@ -59,6 +62,23 @@ def read_values(file: BinaryIO, dtype: DType, shape: Sequence[int], swapped: boo
     return checked(array)
 
 
+def passed_over(
+    source: Revisited, file: BinaryIO, name: str, dtype: DType, shape: Sequence[int]
+) -> LazyTensor:
+    """The tensor whose values come next in `file`, which then stands after them."""
+    require_fit(dtype, shape, remaining(file))
+    position = file.tell()
+
+    def load() -> Array:
+        with source.open() as again, attributed_to(label(name)):
+            again.seek(position)
+            return read_values(again, dtype, shape)
+
+    tensor = LazyTensor(dtype, tuple(shape), load)
+    file.seek(tensor.nbytes, os.SEEK_CUR)
+    return tensor
+
+
 def checked(array: Array) -> Array:
     """NumPy takes any byte for a bool, and then gives answers that contradict each other."""
     if array.dtype == bool and (top := array.view(np.uint8).max(initial=0)) > 1:
@@ -82,18 +102,23 @@ def write_values(file: BinaryIO, array: Array, swapped: bool = False) -> None:
         file.write(piece.data)
 
 
-def strided(storage: Array, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Array:
-    """A view of `storage`. `strides` and `offset` count values, and may not lead outside it."""
+def require_within(count: int, shape: Sequence[int], strides: Sequence[int], offset: int) -> None:
+    """`strides` and `offset` count values, and may not lead outside a storage of `count`."""
     last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=False))
     if (
         not len(shape) == len(strides) <= MAX_RANK
         or min([offset, *shape, *strides]) < 0
         or math.prod(filter(None, shape)) >> 40
-        or (all(shape) and last >= len(storage))
+        or (all(shape) and last >= count)
     ):
         raise InteropError(
-            f"shape {list(shape)} with strides {list(strides)} does not fit {len(storage)} values"
+            f"shape {list(shape)} with strides {list(strides)} does not fit {count} values"
         )
+
+
+def strided(storage: Array, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Array:
+    """A view of `storage`."""
+    require_within(len(storage), shape, strides, offset)
     if not all(shape):
         return np.empty(shape, storage.dtype)
     steps = [

@@ -73,6 +73,9 @@ EXAMPLE_BATCHES = (
     Option("batch_size", int, 256, "Examples in a batch."),
     Option("dtype", str, None, "Widen the inputs to this type.", "float32"),
 )
+METADATA = Option(
+    "metadata", str, None, "Text to store with the tensors.", "KEY=VALUE", repeatable=True
+)
 SUBSET = Option("subset", str, None, "Take x_train and y_train, as x and y.", "train|test")
 SEQUENCE_BATCHES = Option("batch_size", int, None, "Sequences in a folder's batch: 32 by default.")
 
@@ -136,7 +139,7 @@ class Form:
     read(paths) -> list[Records]        write(layout, batches, target)
     read(paths) -> list[Examples]       write(layout, batches, target)
     read(paths) -> Sequences            write(sequences, target)
-    read(path) -> dict[str, Array]      write(tensors, path), beside its module's `DTYPES`
+    read(path) -> Mapping[str, Array]   write(tensors, path), beside its module's `DTYPES`
     read(path) -> Model                 write(model, target) -> notes or None
     """
 
@@ -161,8 +164,6 @@ class Form:
     """Examples: whether `read` needs its files on this machine."""
     is_lone: bool = False
     """Tensors: whether a file holds only one."""
-    writes_at_once: bool = False
-    """Tensors: whether `write` needs all of them in memory, row-major."""
     opened_by: str | None = None
     """Models: the runtime of `verify` that opens the file as it is."""
     passes_over: Callable[[list[str]], bool] = lambda names: False
@@ -170,7 +171,7 @@ class Form:
     read_apart: Verb | None = None
     """Records: for shards, if `read` gives no dataset or part for each path."""
     siblings: Verb | None = None
-    """Models: gives the names of the files beside one that may belong to it."""
+    """Models, tensors: gives the names of the files beside one that may belong to it."""
     format: str = ""
 
     def has_suffix(self, name: str) -> bool:

@@ -16,7 +16,7 @@ from interop.formats.common.binary import (
     write_values,
 )
 from interop.limits import MAX_RANK
-from interop.tensors.dtypes import DTYPES, Array, plain
+from interop.tensors.dtypes import DTYPES, Array, DType, plain
 from interop.tensors.nd4j import TYPES
 
 _EMPTY = 8
@@ -65,8 +65,19 @@ def _read_word(file: BinaryIO, known: Mapping[str, object], what: str) -> str:
     return word
 
 
+def declared_count(file: BinaryIO) -> int:
+    """That of the values of the array which starts here. None of them is read."""
+    dtype, count = _read_start(file)
+    file.read(min(max(count, 0), 2 * MAX_RANK + 4) * dtype.itemsize)
+    return _read_start(file)[1]
+
+
 def _read_buffer(file: BinaryIO) -> Array:
+    dtype, count = _read_start(file)
+    return read_values(file, dtype, [count], swapped=True)
+
+
+def _read_start(file: BinaryIO) -> tuple[DType, int]:
     mode = _read_word(file, _COUNT_BYTES, "allocation mode")
     count = int.from_bytes(read_exactly(file, _COUNT_BYTES[mode]), signed=True)
-    dtype = DTYPES[_NAMES[_read_word(file, _NAMES, "data type")]]
-    return read_values(file, dtype, [count], swapped=True)
+    return DTYPES[_NAMES[_read_word(file, _NAMES, "data type")]], count

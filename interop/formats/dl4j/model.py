@@ -4,7 +4,7 @@ import io
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from interop.errors import InteropError, attributed_to
-from interop.formats.dl4j.arrays import read_array, write_array
+from interop.formats.dl4j.arrays import declared_count, read_array, write_array
 from interop.formats.dl4j.network import coefficients, parsing, printing
 from interop.formats.dl4j.network.building import model_of
 from interop.formats.dl4j.network.normalizers import Normalizer, read_normalizer
@@ -21,6 +21,7 @@ from interop.formats.dl4j.network.writing import network_of
 from interop.models.builder import Builder
 from interop.models.graph import Model
 from interop.models.inputs import input_shapes
+from interop.models.limits import require_weights
 from interop.models.values import Array
 from interop.records.encoding import Encoding
 from interop.storage import zips
@@ -104,8 +105,18 @@ def _unpacked(archive: zips.Archive, name: str) -> Iterator[BinaryIO]:
 def _read_coefficients(archive: zips.Archive) -> Array:
     if _NO_WEIGHTS in archive.namelist():
         return np.empty(0, np.float32)
+    require_weights(_COEFFICIENTS, _declared_coefficients(archive))
     with _unpacked(archive, _COEFFICIENTS) as file:
         return read_array(file)
+
+
+def _declared_coefficients(archive: zips.Archive) -> int:
+    """Or 0, if the member is damaged, which reading it reports."""
+    size = zips.size_of(archive, _COEFFICIENTS)
+    with archive.stream(archive.getinfo(_COEFFICIENTS)) as member, suppress(InteropError):
+        count = declared_count(io.BytesIO(member.read(4096)))
+        return count if count <= size else 0
+    return 0
 
 
 def _read_normalizer(archive: zips.Archive, builder: Builder) -> Normalizer:

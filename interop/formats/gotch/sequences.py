@@ -20,7 +20,7 @@ def read(paths: list[Path]) -> Sequences:
 
 
 def _read_lone(path: Path) -> Tensors:
-    return CODEC.load([path]) if path.suffix == ".npz" else tensors.read(path)
+    return CODEC.load([path]) if path.suffix == ".npz" else dict(tensors.read(path))
 
 
 def write(sequences: Sequences, target: Target, *, batch_size: int | None) -> None:

@@ -7,19 +7,21 @@ from pathlib import Path
 
 from interop.errors import InteropError
 from interop.formats.common.libtorch import pickling
-from interop.formats.common.libtorch.archive import STORAGES, read_archive
-from interop.tensors.dtypes import Array, Tensors
+from interop.formats.common.libtorch.archive import read_archive
+from interop.formats.common.libtorch.stand_ins import STORAGES
+from interop.tensors.dtypes import Array
+from interop.tensors.lazy import LazyTensors
 
 DTYPES = list(STORAGES)
 
 
-def read(path: Path) -> Tensors:
+def read(path: Path) -> LazyTensors:
     """As in gotch, `|` in a name stands for a dot."""
-    stored = read_archive(path)
-    tensors = {name.replace("|", "."): array for name, array in stored.items()}
+    stored = read_archive(path).entries
+    tensors = {name.replace("|", "."): entry for name, entry in stored.items()}
     if len(tensors) != len(stored):
         raise InteropError(f"{path}: two of its names differ only in `|` against `.`; rename one")
-    return tensors
+    return LazyTensors(tensors)
 
 
 def write(tensors: Mapping[str, Array], path: Path) -> None:

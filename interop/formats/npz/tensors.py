@@ -9,14 +9,31 @@ from interop.errors import InteropError, attributed_to
 from interop.formats.common.binary import checked, require_fit
 from interop.formats.common.numpy.header import MAX_HEADER_BYTES, Header, add_array
 from interop.storage import zips
-from interop.tensors.dtypes import NUMPY_DTYPES, Array, Tensors
+from interop.storage.revisited import Revisited
+from interop.tensors.dtypes import NUMPY_DTYPES, Array
+from interop.tensors.lazy import LazyTensor, LazyTensors
 
 DTYPES = NUMPY_DTYPES
 
 
-def read(path: Path) -> Tensors:
+def read(path: Path) -> LazyTensors:
+    source = Revisited(path)
     with zips.opened(path) as archive:
-        return {name.removesuffix(".npy"): read_array(archive, name) for name in archive.namelist()}
+        names = archive.namelist()
+        return LazyTensors({n.removesuffix(".npy"): _listed(source, archive, n) for n in names})
+
+
+def _listed(source: Revisited, archive: zips.Archive, name: str) -> LazyTensor:
+    def load() -> Array:
+        with zips.reopened(archive, source):
+            return read_array(archive, name)
+
+    size = zips.size_of(archive, name)
+    with archive.stream(archive.getinfo(name)) as member, attributed_to(name):
+        header = Header.read(io.BytesIO(member.read(2 * MAX_HEADER_BYTES)))
+        header.require_numbers()
+        require_fit(header.dtype, header.shape, size)
+    return LazyTensor(header.dtype.newbyteorder("="), header.shape, load)
 
 
 def read_array(archive: zips.Archive, name: str, text: bool = False) -> Array:

@@ -7,7 +7,7 @@ from interop.examples.dataset import Examples
 from interop.examples.wishes import Wishes
 from interop.formats.common.arrays import Stored, examples_of
 from interop.formats.common.binary import remaining, require_end, require_fit
-from interop.formats.safetensors.tensors import entries_of
+from interop.formats.safetensors.tensors import read_header
 
 
 def read(paths: list[Path], *, wishes: Wishes, subset: str | None) -> list[Examples]:
@@ -17,7 +17,7 @@ def read(paths: list[Path], *, wishes: Wishes, subset: str | None) -> list[Examp
 def _arrays(path: Path) -> dict[str, Stored]:
     with attributed_to(path, ValueError), path.open("rb") as file:
         arrays = {}
-        for start, end, name, dtype, shape in entries_of(file):
+        for start, end, name, dtype, shape in read_header(file)[0]:
             require_fit(dtype, shape, remaining(file))
             arrays[name] = Stored(path, file.tell(), dtype, tuple(shape))
             file.seek(end - start, 1)

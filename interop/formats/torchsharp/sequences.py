@@ -1,6 +1,5 @@
 """A state dict of the padded tensors, or a folder with a file for each tensor of each batch."""
 
-from functools import partial
 from pathlib import Path
 
 from interop.formats.common.exports.sequences import (
@@ -16,7 +15,7 @@ from interop.storage.staging import Target
 
 
 def read(paths: list[Path]) -> Sequences:
-    return read_batches(CODEC, paths, partial(tensors.read, content=None))
+    return read_batches(CODEC, paths, lambda path: dict(tensors.read(path, content=None)))
 
 
 def write(sequences: Sequences, target: Target, *, batch_size: int | None) -> None:

@@ -16,13 +16,13 @@ BLOCK = struct.Struct("<qi4xq")
 MAX_INFLATED_BYTES = 1 << 32
 _ON_THIS_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 _UNREADABLE = (pa.ArrowException, OSError, EOFError)
-_BUFFER = struct.Struct("<qq")
+PAIR = struct.Struct("<qq")
 
 # The numbers of the fields in Arrow's FlatBuffers tables.
 _DICTIONARIES, BATCHES = 2, 3  # Footer
-_HEADER_TYPE, _HEADER, _BODY_LENGTH = 1, 2, 3  # Message
+_HEADER_TYPE, _HEADER, BODY_LENGTH = 1, 2, 3  # Message
 _DATA = 1  # DictionaryBatch
-_LENGTH, _BUFFERS, _COMPRESSION = 0, 2, 3  # RecordBatch
+LENGTH, NODES, BUFFERS, COMPRESSION = 0, 1, 2, 3  # RecordBatch
 _DICTIONARY_BATCH, _RECORD_BATCH = 2, 3
 
 
@@ -79,15 +79,15 @@ def _batch_blocks(file: pa.NativeFile) -> list[Block]:
         if block.position < reached or min(block) < 0 or sum(block) > end:
             raise pa.ArrowInvalid("its batches overlap, or lie outside it")
         reached = sum(block)
-    _require_bounded(sum(_inflated_size(file, block) for block in dictionaries))
+    require_bounded(sum(_inflated_size(file, block) for block in dictionaries))
     return batches
 
 
 def rows_of(file: pa.NativeFile, block: Block, row_bits: int = 1) -> int:
     """`row_bits` is the least that a row can take."""
-    header = _header(_read(file, block.position, block.metadata))
-    rows = header.number(_LENGTH, "<q")
-    ratio = ZSTD.ratio if header.position(_COMPRESSION) else 1
+    header = header_of(_read(file, block.position, block.metadata))
+    rows = header.number(LENGTH, "<q")
+    ratio = ZSTD.ratio if header.position(COMPRESSION) else 1
     if not 0 <= rows * row_bits <= 8 * ratio * block.body:
         raise pa.ArrowInvalid(f"a batch of {block.body:,} bytes declares {rows:,} rows")
     return rows
@@ -98,12 +98,12 @@ def rows_of_stream(file: pa.NativeFile) -> int:
     rows = position = 0
     while position < file.size() and (size := _number("<i", _read(file, position + 4, 4), 0)):
         message = Table.root(_read(file, position + 8, size))
-        block = Block(position, 8 + size, message.number(_BODY_LENGTH, "<q"))
+        block = Block(position, 8 + size, message.number(BODY_LENGTH, "<q"))
         if block.body < 0 or (position := sum(block)) > file.size():
             raise pa.ArrowInvalid("a batch lies outside it")
         kind = message.number(_HEADER_TYPE, "<B")
         if kind in (_DICTIONARY_BATCH, _RECORD_BATCH):
-            _require_bounded(_inflated_size(file, block))
+            require_bounded(_inflated_size(file, block))
             rows += rows_of(file, block) if kind == _RECORD_BATCH else 0
     return rows
 
@@ -118,7 +118,7 @@ def describe(file: pa.NativeFile) -> tuple[pa.Schema, list[Block]]:
 def open_bounded(file: pa.NativeFile) -> pa.RecordBatchFileReader:
     """pyarrow's reader, once every batch is known to be within the limit."""
     for block in describe(file)[1]:
-        _require_bounded(_inflated_size(file, block))
+        require_bounded(_inflated_size(file, block))
     return pa.ipc.open_file(file)
 
 
@@ -126,7 +126,7 @@ def read_batch(file: pa.NativeFile, blocks: list[Block], number: int) -> pa.Reco
     """One of the `blocks` that `describe` gave, perhaps for an earlier opening."""
     if number >= len(blocks):
         raise pa.ArrowInvalid(f"it lacks batch {number}")
-    _require_bounded(_inflated_size(file, blocks[number]))
+    require_bounded(_inflated_size(file, blocks[number]))
     return pa.ipc.open_file(file, options=_ON_THIS_THREAD).get_batch(number)
 
 
@@ -136,9 +136,9 @@ def read_message(message: pa.Buffer, schema: pa.Schema) -> pa.RecordBatch:
     metadata = 8 + _number("<i", view, 4)
     if not 8 < metadata <= len(view):
         raise pa.ArrowInvalid("a batch's metadata lies outside it")
-    if _header(bytes(view[:metadata])).position(_COMPRESSION):
+    if header_of(bytes(view[:metadata])).position(COMPRESSION):
         block = Block(0, metadata, len(view) - metadata)
-        _require_bounded(_inflated_size(pa.BufferReader(message), block))
+        require_bounded(_inflated_size(pa.BufferReader(message), block))
     return pa.ipc.read_record_batch(message, schema)
 
 
@@ -166,11 +166,11 @@ def _has_our_keys(*schemas: pa.Schema) -> bool:
 def _inflated_size(file: pa.NativeFile, block: Block) -> int:
     file.seek(block.position)
     message = memoryview(file.read_buffer(block.metadata + block.body))
-    header, body = _header(bytes(message[: block.metadata])), message[block.metadata :]
-    buffers = header.structs(_BUFFERS, _BUFFER)
+    header, body = header_of(bytes(message[: block.metadata])), message[block.metadata :]
+    buffers = header.structs(BUFFERS, PAIR)
     if sum(abs(stored) for _, stored in buffers) > block.body:
         raise pa.ArrowInvalid("the buffers of a batch are larger than it is")
-    if not header.position(_COMPRESSION):
+    if not header.position(COMPRESSION):
         return 0
     sizes = [(_number("<q", body, at), stored) for at, stored in buffers if stored]
     for size, stored in sizes:
@@ -179,7 +179,7 @@ def _inflated_size(file: pa.NativeFile, block: Block) -> int:
     return sum(size for size, _ in sizes)
 
 
-def _require_bounded(size: int) -> None:
+def require_bounded(size: int) -> None:
     if size > MAX_INFLATED_BYTES:
         raise InteropError(
             f"a batch would inflate to {size:,} bytes, over the limit of "
@@ -187,7 +187,7 @@ def _require_bounded(size: int) -> None:
         )
 
 
-def _header(metadata: bytes) -> Table:
+def header_of(metadata: bytes) -> Table:
     """The RecordBatch table of a message. Before Arrow 0.15 its prefix was four bytes."""
     message = Table.root(metadata[8 if metadata.startswith(b"\xff\xff\xff\xff") else 4 :])
     kind = message.number(_HEADER_TYPE, "<B")

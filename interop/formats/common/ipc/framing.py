@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 
 import pyarrow as pa
 
-from interop.formats.common.ipc.blocks import BATCHES, BLOCK, Table
+from interop.formats.common.ipc.blocks import BATCHES, BLOCK, Block, Table
 
 _MAGIC = b"ARROW1"
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
@@ -40,6 +40,10 @@ class IpcFile:
         metadata = _metadata_size(message)
         self._blocks.append(BLOCK.pack(self._file.tell(), metadata, len(message) - metadata))
         self._file.write(message)
+
+    def include(self, block: Block) -> None:
+        """List a batch that was written straight to the file."""
+        self._blocks.append(BLOCK.pack(*block))
 
     def finish(self) -> None:
         """Add the list of blocks to the footer's end, and point the footer's empty list there."""

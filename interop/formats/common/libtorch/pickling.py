@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from interop.formats.common.binary import row_major_strides
-from interop.formats.common.libtorch.archive import STORAGES
+from interop.formats.common.libtorch.stand_ins import STORAGES
 from interop.storage import zips
 from interop.tensors.dtypes import Array, bytes_of
+from interop.tensors.lazy import LazyTensor, LazyTensors
 
 _FOLDER = "archive"
 
@@ -34,11 +35,12 @@ def named(module: str, name: str) -> bytes:
 
 
 def dictionary(tensors: Mapping[str, Array]) -> bytes:
-    items = (_text(name) + tensor(array, key) for key, (name, array) in enumerate(tensors.items()))
+    entries = LazyTensors.of(tensors).entries.items()
+    items = (_text(name) + tensor(entry, key) for key, (name, entry) in enumerate(entries))
     return pickle.EMPTY_DICT + pickle.MARK + b"".join(items) + pickle.SETITEMS
 
 
-def tensor(array: Array, key: int) -> bytes:
+def tensor(array: LazyTensor, key: int) -> bytes:
     dtype = array.dtype.name
     if dtype in STORAGES:
         version, kind, count, more = 2, named("torch", STORAGES[dtype]), array.size, b""

@@ -46,6 +46,19 @@ class Stateful(ABC):
     def take(self, state: Any) -> None: ...
 
 
+@dataclass(frozen=True, slots=True)
+class Foreign(Stateful):
+    """A class or function that is not known, or anything made by one. It keeps only that name."""
+
+    name: str
+
+    def __call__(self, _: object) -> "Foreign":
+        return self
+
+    def take(self, state: Any) -> None:
+        pass
+
+
 def unpickle(content: bytes, named: Callable[[str, str], Any], stored: Callable[[Any], Any]) -> Any:
     """`named(module, name)` stands in for a global, and `stored(id)` for a persistent object.
 
@@ -59,6 +72,8 @@ def unpickle(content: bytes, named: Callable[[str, str], Any], stored: Callable[
         name = opcode.name
         if name in _LITERALS:
             stack.append(_operand(opcode, file))
+        elif name in ("BINSTRING", "SHORT_BINSTRING"):
+            stack.append(_operand(opcode, file).encode("latin-1").decode())
         elif name in _CONSTANTS:
             stack.append(_CONSTANTS[name])
         elif name in ("BINPUT", "LONG_BINPUT", "MEMOIZE"):
@@ -68,7 +83,7 @@ def unpickle(content: bytes, named: Callable[[str, str], Any], stored: Callable[
         elif name == "MARK":
             outer.append(stack)
             stack = []
-        elif name in ("TUPLE", "APPENDS", "SETITEMS", "ADDITEMS", "FROZENSET"):
+        elif name in ("TUPLE", "APPENDS", "SETITEMS", "ADDITEMS", "FROZENSET", "POP_MARK"):
             marked, stack = stack, outer.pop()
             _collect(name, marked, stack)
         elif name == "GLOBAL":
@@ -99,6 +114,8 @@ def _collect(opcode: str, items: list[Any], stack: list[Any]) -> None:
     match opcode:
         case "TUPLE":
             stack.append(tuple(items))
+        case "APPENDS" | "SETITEMS" if isinstance(stack[-1], Foreign):
+            pass
         case "APPENDS":
             list.extend(stack[-1], items)
         case "SETITEMS":
@@ -118,6 +135,13 @@ def _apply(opcode: str, stack: list[Any]) -> None:
         case "REDUCE" | "NEWOBJ":
             function, arguments = _popped(stack, 2)
             stack.append(function(arguments))
+        case "NEWOBJ_EX":
+            kind, _, _ = _popped(stack, 3)
+            if not isinstance(kind, Foreign):
+                raise ValueError("a known class is given keywords")
+            stack.append(kind)
+        case "POP":
+            stack.pop()
         case "EMPTY_LIST":
             stack.append([])
         case "EMPTY_DICT":

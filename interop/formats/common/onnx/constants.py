@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from interop.errors import attributed_to
-from interop.models.limits import MAX_AXES
+from interop.models.limits import MAX_AXES, require_weights
 from interop.models.protos import CODES, dtype_name, proto
 from interop.models.refusals import require
 from interop.models.values import Array
@@ -66,6 +66,7 @@ class ExternalData:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
         self._taken: Counter[Path] = Counter()
+        self._weights = 0
 
     def afresh(self) -> "ExternalData":
         """For another reading of the same model."""
@@ -85,6 +86,8 @@ class ExternalData:
                 "the file is cut short or belongs to another model",
             )
             self._taken[path] += size
+            self._weights += count * (dtype == "float32")
+            require_weights(tensor.name, self._weights)
             require(
                 self._taken[path] <= _MAX_OVERLAP * path.stat().st_size,
                 f"its constants overlap, over the limit of {_MAX_OVERLAP} times its size",
