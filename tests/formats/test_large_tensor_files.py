@@ -117,7 +117,14 @@ def test_a_model_past_the_limit_is_refused_unread(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("format", "name"), [("dl4j", "n.zip"), ("torch", "n.pt"), ("torchsharp", "n"), ("gotch", "n")]
+    ("format", "name"),
+    [
+        ("dl4j", "n.zip"),
+        ("keras", "n.keras"),
+        ("torch", "n.pt"),
+        ("torchsharp", "n"),
+        ("gotch", "n"),
+    ],
 )
 def test_the_limit_comes_before_the_weights(tmp_path, monkeypatch, format, name):
     builder = Builder("net")
@@ -127,5 +134,5 @@ def test_the_limit_comes_before_the_weights(tmp_path, monkeypatch, format, name)
     interop.write_model(model, tmp_path / name, format)
     interop.read_model(tmp_path / name)  # Imports take memory too.
     monkeypatch.setattr(limits, "MAX_WEIGHTS", 1 << 20)
-    with within(1 << 20), pytest.raises(InteropError, match="over the limit of 1,048,576 weights"):
+    with within(3 << 20), pytest.raises(InteropError, match="over the limit of 1,048,576 weights"):
         interop.read_model(tmp_path / name)

@@ -30,6 +30,7 @@ def test_every_language_reads_what_every_language_wrote(running, tmp_path):
     assert describe(tensors) == json.loads((VECTORS / "tensors/all.json").read_bytes())
     del tensors["complex64"]  # ND4J has none.
     write_tensors(tensors, source := tmp_path / "python.safetensors")
+    tensors = {name: tensors[name] for name in read_tensors(source)}  # In the aligned order.
     signed = {name: array for name, array in tensors.items() if array.dtype.name in CODES}
     write_tensors(signed, tmp_path / "signed", "safetensors")
     sources = {"torchsharp": tmp_path / "signed"}

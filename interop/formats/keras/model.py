@@ -1,11 +1,9 @@
 """Keras models: JSON with or without weights, `.keras`, and whole-model `.h5`."""
 
-import io
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -124,14 +122,14 @@ def _content_of(path: Path) -> _Content:
 
 
 def _members(path: Path) -> _Content:
-    from interop.storage import zips
+    from interop.storage import members, zips
 
     with zips.opened(path) as archive:
         text = zips.read_description(archive, _CONFIG)
         has_metadata = _METADATA in archive.namelist()
         version = _version(zips.read_description(archive, _METADATA)) if has_metadata else ""
-        content = zips.read_member(archive, _WEIGHTS).tobytes()
-    return _Content(text, WeightFile(partial(io.BytesIO, content)), version)
+        opener = members.opener_of(path, archive, _WEIGHTS)
+    return _Content(text, WeightFile(opener), version)
 
 
 def _version(metadata: bytes) -> str:
