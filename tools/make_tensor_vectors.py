@@ -98,7 +98,7 @@ def main(folder: Path) -> None:
     tensors, cases = every_type(), pairs()
     for name in ("all.safetensors", "all.arrow"):
         interop.write_tensors(tensors, folder / name)
-    write_json(folder / "all.json", describe(tensors))
+    write_json(folder / "all.json", describe(interop.read_tensors(folder / "all.safetensors")))
     interop.write_tensors({name: case[0] for name, case in cases.items()}, folder / "a.safetensors")
     interop.write_tensors({name: case[1] for name, case in cases.items()}, folder / "b.safetensors")
     write_json(folder / "differences.json", [expectation(n, *case) for n, case in cases.items()])
