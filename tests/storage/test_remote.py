@@ -140,7 +140,7 @@ def test_tensors_sequences_and_models(cli, s3, tmp_path):
     upload(tmp_path, s3)
     for source, name, reading, writing in [
         (f"{s3}/w.npz", "w.safetensors", [], []),
-        (f"{s3}/s.csv", "s.arrow", ["--num-labels", 1], []),
+        (f"{s3}/s.csv", "s.arrow", ["--num-labels", 1], ["--as", "sequences"]),
         (f"{s3}/s.arrow", "s", [], ["--to", "torchsharp"]),
         (model, "m.onnx", [], []),
         (model, "m", [], ["--to", "gotch"]),
