@@ -12,11 +12,13 @@ from interop.api.options import Group, groups
 from interop.formats.common.declaration import Option
 
 
-def add_command(
-    app: typer.Typer, command: Callable[..., None], writes: bool, without: Collection[str] = ()
-) -> None:
+def command_of(command: Callable[..., None], writes: bool, without: Collection[str]) -> Any:
     """Those of the declared flags that the user gives reach `command` as its `**options`."""
-    *own, _ = inspect.signature(command).parameters.values()
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    *own, last = inspect.signature(command).parameters.values()
+    if last.kind is not last.VAR_KEYWORD:
+        app.command()(command)
+        return typer.main.get_command(app)
     taken, declared = {*without, *(each.name for each in own)}, groups(writes)
     flags: dict[str, Option] = {}
     for option in (option for group in declared for _, option in group.options):
@@ -37,6 +39,7 @@ def add_command(
 
     vars(run)["__signature__"] = inspect.Signature([*own, *map(_parameter, flags.values())])
     app.command(cls=Grouped)(run)
+    return typer.main.get_command(app)
 
 
 def _parameter(option: Option) -> inspect.Parameter:
