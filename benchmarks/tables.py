@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.csv
@@ -26,7 +27,7 @@ def write_table(path: Path, rows: int) -> Path:
 
 def run(report: Report, samples: Path, scratch: Path) -> None:
     path = write_table(scratch / "long.csv", ROWS)
-    long = {"id_column": "id", "time_column": "t", "num_labels": 1}
+    long: dict[str, Any] = {"id_column": "id", "time_column": "t", "num_labels": 1}
     jobs: dict[str, Callable[[], object]] = {
         "pyarrow.csv": partial(pyarrow.csv.read_csv, path),
         "sequences": lambda: list(interop.read_sequences(path, **long).batches()),

@@ -16,11 +16,11 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--repository", default="")
     settings, dotnet = parser.parse_args(), Dotnet()
-    options = ("--output", settings.output.resolve(), "--disable-build-servers")
+    options = ("--output", str(settings.output.resolve()), "--disable-build-servers")
     environment = dotnet.environment() | {"RepositoryUrl": settings.repository}
     for suffix in PACKAGES:
-        command = [dotnet.tools[DOTNET].program, "pack", f"TensorInterop{suffix}", *options]
-        run(command, environment, ADAPTERS / "dotnet")
+        pack = ("pack", f"TensorInterop{suffix}", *options)
+        run([dotnet.tools[DOTNET].program, *pack], environment, ADAPTERS / "dotnet")
 
 
 if __name__ == "__main__":

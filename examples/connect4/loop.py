@@ -30,7 +30,7 @@ def go_worker(folder: Path) -> list[str]:
     if lacking := go.missing():
         sys.exit(f"cannot build the Go worker: {'; '.join(lacking)}. Or choose --workers python")
     variables = go.environment()
-    build = [go.tools[GO].program, "build", "-buildvcs=false", "-o", program]
+    build = [str(go.tools[GO].program), "build", "-buildvcs=false", "-o", str(program)]
     subprocess.run(build, cwd=HERE / "worker", env=os.environ | variables, check=True)
     return ["env", f"ONNXRUNTIME_LIBRARY={variables['ONNXRUNTIME_LIBRARY']}", str(program)]
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from interop.api.fetching import local_with_siblings
 from interop.api.identify import identify
-from interop.api.models import local_with_siblings, notes_on, read_model, size_of, summary_of
+from interop.api.models import notes_on, read_model, size_of, summary_of
 from interop.cli.output import print_facts, print_json, print_notes, print_table, spinner
 from interop.errors import InteropError, attributed_to
 from interop.storage.places import source_at

@@ -147,7 +147,7 @@ class _Storages:
 
     def _load(self, view: View) -> Array:
         with zips.reopened(self._archive, self._source):
-            storage, left = self._held.pop(view.key, None) or self._read(view)
+            storage, left = self._held.pop(view.key) if view.key in self._held else self._read(view)
             if left > 1:
                 self._held[view.key] = storage, left - 1
             values = storage.view(DTYPES[view.dtype])
