@@ -5,7 +5,7 @@ SAMPLES ?= ../shared/samples
 # The tests start hundreds of interpreters, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test test-docs test-gotch test-long test-store lint browser engine fuzz bench
+.PHONY: setup demo test test-docs test-gotch test-long test-store test-versions lint browser engine fuzz bench
 
 setup: .venv/has-dev
 	$(BIN)/interop doctor --install
@@ -30,6 +30,9 @@ test-long:
 
 test-store: setup
 	INTEROP_TEST_EVERY_REQUEST=1 $(BIN)/pytest --numprocesses 2 tests/storage/test_upload.py
+
+test-versions: setup
+	$(BIN)/python tools/test_versions.py $(ONLY)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check

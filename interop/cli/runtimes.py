@@ -1,5 +1,6 @@
 """`interop verify` and `doctor`."""
 
+import shlex
 import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
@@ -86,26 +87,36 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Say which toolchains are present, or install them."""
+    from interop.runtimes import libstdcxx
     from interop.runtimes.cache import cache_folder
     from interop.runtimes.languages import RUNTIMES
+    from interop.runtimes.model_hosts import TorchSharp
 
+    native = TorchSharp().native
     if install:
         for chain in (chain for kind in RUNTIMES.values() for chain in kind.toolchains):
             if not chain.find():
                 print(f"Installing {chain.package} from conda-forge...", file=sys.stderr)
                 chain.install()
+        if native.need_newer() and not native.environment():
+            print("Installing libstdcxx from conda-forge...", file=sys.stderr)
+            libstdcxx.install()
     runtimes = [kind() for kind in RUNTIMES.values()]
     needs = [need for runtime in runtimes for need in _needs(runtime)]
     missing = {runtime.name: runtime.missing() for runtime in runtimes}
     if as_json:
         ready = {name: not lacking for name, lacking in missing.items()}
-        print_json({"cache": str(cache_folder()), "ready": ready, "needs": needs})
+        torchsharp = {"missing": native.missing(), "environment": native.environment()}
+        facts = {"cache": str(cache_folder()), "ready": ready, "needs": needs}
+        print_json(facts | {"torchsharp": torchsharp})
         return
     rows = ([n["runtime"], n["name"], n["version"] or "missing", n["path"] or ""] for n in needs)
     print_table(["runtime", "needs", "version", "path"], rows)
-    for name, lacking in missing.items():
+    for name, lacking in (missing | {"torchsharp": native.missing()}).items():
         for remedy in lacking:
             print(f"{name} has {remedy}")
+    for name, value in native.environment().items():
+        print(f"Your own TorchSharp programs need: export {name}={shlex.quote(value)}")
 
 
 def _needs(runtime: "Runtime") -> list[dict[str, Any]]:

@@ -22,11 +22,12 @@ def load(assembly: Path, dotnet_root: str) -> None:
             os.environ.setdefault(name, value)
         settings = assembly.with_suffix(".runtimeconfig.json")
         pythonnet.load("coreclr", runtime_config=str(settings), dotnet_root=dotnet_root)
-    import clr
+    import clr  # noqa: F401
     import System
 
     try:
-        clr.AddReference(str(assembly))
+        # pythonnet 3.0's `AddReference` cannot find a path on .NET 10.
+        System.Reflection.Assembly.LoadFrom(str(assembly))
         import TensorInterop  # noqa: F401
     except (System.Exception, ImportError) as error:
         raise InteropError(

@@ -8,6 +8,7 @@ from typing import Any
 from interop.models.graph import Model
 from interop.runtimes import gotch
 from interop.runtimes.languages import Dotnet, Jvm
+from interop.runtimes.libstdcxx import NativeLibraries
 from interop.runtimes.nuget import Package
 from interop.runtimes.process import run
 from interop.runtimes.runtime import python_running
@@ -64,11 +65,13 @@ class TorchSharp(Host):
     """It comes from the packages that NuGet has already restored, never from a feed."""
 
     def __init__(self) -> None:
-        self._package = Package("TorchSharp-cpu")
+        self._package = package = Package("TorchSharp-cpu")
+        pattern = f"torchsharp/{package.newest}/runtimes/linux-*/native/libLibTorchSharp.so"
+        self.native = NativeLibraries(package.folder.glob(pattern) if package.newest else ())
 
     def missing(self) -> list[str]:
         lacking = [] if DOTNET.find() else [f"no {DOTNET}: run `interop doctor --install`"]
-        return lacking + self._package.missing()
+        return lacking + self._package.missing() + self.native.missing()
 
     def options(self, case: str) -> dict[str, Any]:
         return {"namespace": case.capitalize()}
@@ -81,7 +84,7 @@ class TorchSharp(Host):
         build = ["build", f"--source={packages}", "--output=bin", "--disable-build-servers"]
         environment = dotnet.environment() | {"NUGET_PACKAGES": str(packages)}
         run([program, *build, f"-p:TorchSharpVersion={newest}"], environment, folder)
-        run([program, "bin/Host.dll"], environment, folder)
+        run([program, "bin/Host.dll"], environment | self.native.environment(), folder)
 
 
 def _place(folder: Path, *names: str) -> None:

@@ -136,6 +136,25 @@ def test_a_footer_that_lost_a_batch_is_noticed(tmp_path):
         read_records(path)
 
 
+def test_a_footer_that_lost_every_batch_is_noticed(tmp_path):
+    path = saved(records(9000), tmp_path / "a.arrow")
+    content = bytearray(path.read_bytes())
+    content[len(content) - 10 - 3 * 24 - 4] = 0
+    path.write_bytes(content)
+    with pytest.raises(InteropError, match="footer and its body disagree"):
+        read_records(path)
+
+
+def test_dotnets_file_of_no_records_opens_alone_and_in_a_folder(tmp_path):
+    path = tmp_path / "empty.arrow"
+    path.write_bytes((FIXTURES / "csharp-empty.arrow").read_bytes())
+    empty = read_records(path)
+    assert len(empty) == 0
+    rows = {name: np.zeros((3, *x.shape[1:]), x.dtype) for name, x in empty.to_numpy().items()}
+    saved(Records.from_arrays(**rows, encoding=empty.encoding), tmp_path / "full.arrow")
+    assert len(read_records(tmp_path)) == 3
+
+
 def test_a_file_replaced_while_open_is_not_mixed_in(tmp_path):
     dataset = read_records(saved(records(), tmp_path / "a.arrow"))
     saved(records()[::-1], tmp_path / "a.arrow", overwrite=True)

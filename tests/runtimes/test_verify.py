@@ -37,6 +37,11 @@ def test_vectors(cli, runtime, case):
     assert_equal_by_every_route(cli, runtime, VECTORS / case["file"], case["records"])
 
 
+def test_dotnets_file_of_no_records(runtime, tmp_path):
+    report = runtime.read("arrow", FIXTURES / "csharp-empty.arrow", tmp_path / "trace")
+    assert report["records"] == 0, report
+
+
 @pytest.mark.parametrize("source", ["leela", "sgf", "minigo", "katago", "lc0"])
 def test_every_source(cli, go, tmp_path, source):
     """A runtime sees only the canonical form, so one of them serves."""
