@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def passes_with(runtime: str, chain: Toolchain, is_oldest: bool) -> bool:
     return subprocess.run(command, cwd=ROOT, env=environment).returncode == 0
 
 
-RUNS = {
+RUNS: dict[str, Callable[[], bool]] = {
     "jdk-oldest": partial(passes_with, "jvm", JDK, True),
     "jdk-newest": partial(passes_with, "jvm", JDK, False),
     "dotnet-oldest": partial(passes_with, "dotnet", DOTNET, True),
