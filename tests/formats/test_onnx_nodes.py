@@ -2,11 +2,13 @@
 
 import os
 from collections import Counter
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx_support import OPERATOR_MODULES, cases_of
+from packaging.version import Version
 
 from interop.errors import InteropError
 from interop.formats.common.onnx.reader import from_proto
@@ -18,6 +20,12 @@ BEYOND_PYTORCH = {
     "test_reduce_max_empty_set": "it raises on the maximum of nothing",
     "test_reduce_min_empty_set": "it raises on the minimum of nothing",
 }
+# The expected values come with the installed onnx, and these two changed.
+OUTDATED = (
+    {f"test_resize_downsample_scales_{mode}_align_corners" for mode in ("linear", "cubic")}
+    if Version(version("onnx")) < Version("1.24")
+    else set()
+)
 
 
 def is_right(found, wanted):
@@ -43,7 +51,7 @@ def outcomes(cases):
             for route, run in (routes | further).items():
                 if is_right(run(model, inputs)[1], wanted):
                     right[route] += 1
-                else:
+                elif name not in OUTDATED:
                     wrong.append((name, route))
         except InteropError as error:
             assert "malformed" not in str(error), name

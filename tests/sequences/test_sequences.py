@@ -231,7 +231,7 @@ def test_a_stated_time_cannot_ask_for_much(tmp_path):
         (0, "past"),
     ):
         field = table.schema.field(0).with_metadata({"interop.time": str(time)})
-        write_table(table.cast(table.schema.set(0, field)), tmp_path / "x.arrow")
+        write_table(table.set_column(0, field, table[0]), tmp_path / "x.arrow")
         with pytest.raises(InteropError, match=message):
             read_sequences(tmp_path / "x.arrow").to_numpy()
 
