@@ -1,6 +1,7 @@
 """`interop view`, and the drawing for `interop info --record`."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -55,11 +56,17 @@ def view(
     window = _window(path, kind, {name: n for name, n in numbers.items() if n is not None})
     page = _page(kind, path, source_format, window, options)
     with staged(destination, False, overwrite) as target:
-        target.path.write_bytes(page.html(visible(window.source)).encode())
+        target.path.write_bytes(page.html(visible(_title(window.source))).encode())
     if as_json:
         print_json({"output": output, "kind": kind, "scope": page.scope, "notes": page.notes})
     else:
         print(f"Wrote {output}. {page.scope}")
+
+
+def _title(source: str) -> str:
+    """Without its folders, since a page is sent to other people."""
+    path = Path(source)
+    return path.resolve().name if path.name in ("", "..") else path.name
 
 
 def _window(path: str, kind: str, numbers: dict[str, int]) -> "Window":

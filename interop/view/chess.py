@@ -1,6 +1,9 @@
 """Chess boards and moves from Lc0's planes and policy.
 
 Lc0 numbers the squares from the mover's side: 0 is a1 for White and a8 for Black.
+
+From input format 3 on it may also turn the board, and says how in the flags. It flips and mirrors
+planes and moves alike. But where it transposes the planes, it gives the moves half a turn instead.
 """
 
 from dataclasses import replace
@@ -19,6 +22,7 @@ _ROOK, _KING = _PIECES.index("R"), _PIECES.index("K")
 _STEP = 13  # The planes of one position: the mover's pieces, the opponent's, and repetition.
 _SIDE_PLANES = {"input format 1": 108, "input format 2": 108}
 _ARMAGEDDON_SIDE_PLANES = {"input format 132": 110, "input format 133": 110}
+_FLIP, _MIRROR, _TRANSPOSE, _BLACK = 1, 2, 4, 128  # The bits of the flags.
 
 
 def _moves() -> list[tuple[int, int, str]]:
@@ -48,10 +52,17 @@ class Chess(Game):
         self._is_canonical = variant not in _SIDE_PLANES
         # The history of these two formats holds only repeated positions.
         self._has_history = variant not in ("input format 5", "input format 133")
-        self.knows_colours = self._side_plane is not None
+        self._has_flags = self._is_canonical and Column("flags", "uint8") in layout.extras
+        self.side_column = "flags" if self._has_flags else "planes"
+        self.knows_colours = self._has_flags or self._side_plane is not None
         self.note = None
-        if self._is_canonical:
-            self.note = "In this input format, a board without castling rights may be mirrored."
+        if self._has_flags:
+            self.note = "Boards that Lc0 stored turned are turned back, with planes and moves."
+        elif self._is_canonical:
+            self.note = (
+                "Without the flags column, a board without castling rights may be turned, "
+                "and its moves may not fit it."
+            )
         if not self.knows_colours:
             self.note = f"{self.note} No colours are stored, so the mover is drawn as White."
 
@@ -61,8 +72,9 @@ class Chess(Game):
         return layout.encoding.name == LC0.name and shapes == [(112, 8, 8), (len(MOVES),)]
 
     def board(self, record: Record) -> Board | None:
-        planes = record["planes"] != 0
-        is_black = self.black_to_move(planes[None])[0]
+        planes, flags = self.planes(record) != 0, self._flags(record)
+        is_black = flags & _BLACK if self._has_flags else self.black_to_move(planes[None])[0]
+        files, ranks = (bool(flags & (bit | _TRANSPOSE)) for bit in (_FLIP, _MIRROR))
         letters = _PIECES.lower() + _PIECES if is_black else _PIECES + _PIECES.lower()
         squares = np.select(list(planes[:12]), list(letters), ".")
         downwards = 1 if is_black else -1
@@ -73,13 +85,24 @@ class Chess(Game):
             corner=(0 if is_black else 7, 0),
             downwards=downwards,
             to_move="black" if is_black else "white",
+            policy_turn=0o07 * files + 0o70 * ranks,
         )
         now, before = (planes[at + 6 : at + 12].reshape(6, 64) for at in (0, _STEP))
         last = _move_between(before, now, board) if self._has_history else None
         return replace(board, last_move=last)
 
+    def planes(self, record: Record) -> Array:
+        planes, flags = super().planes(record), self._flags(record)
+        if flags & _TRANSPOSE:  # About the diagonal from h1 to a8.
+            planes = planes[:, ::-1, ::-1].swapaxes(1, 2)
+        return planes[:, :: -1 if flags & _MIRROR else 1, :: -1 if flags & _FLIP else 1]
+
+    def _flags(self, record: Record) -> int:
+        return int(record["flags"] or 0) if self._has_flags else 0
+
     def move(self, index: int, board: Board) -> Move:
         origin, target, promotion = MOVES[index]
+        origin, target = origin ^ board.policy_turn, target ^ board.policy_turn
         points = _point(origin, board), _point(target, board)
         piece, taken = (board.rows[row][column] for row, column in points)
         if piece + taken in ("KR", "kr"):  # Castling is stored as the king taking its own rook.
@@ -88,14 +111,18 @@ class Chess(Game):
             promotion = promotion or "n"
         return _named(*points, promotion)
 
-    def heat(self, policy: Array) -> Array | None:
+    def heat(self, policy: Array, board: Board) -> Array | None:
         """The share of the moves that end on each square."""
-        return np.bincount(_TARGETS, np.where(policy > 0, policy, 0), 64)
+        shares = np.bincount(_TARGETS ^ board.policy_turn, np.where(policy > 0, policy, 0), 64)
+        with np.errstate(over="ignore"):
+            return shares.astype(np.float32)
 
-    def black_to_move(self, planes: Array) -> Array:
+    def black_to_move(self, values: Array) -> Array:
+        if self._has_flags:
+            return np.ma.filled(values, 0) & _BLACK != 0
         if self._side_plane is None:
-            return super().black_to_move(planes)
-        return planes[:, self._side_plane, 0, 0] != 0
+            return super().black_to_move(values)
+        return values[:, self._side_plane, 0, 0] != 0
 
     @property
     def games_found_by(self) -> str | None:

@@ -35,6 +35,8 @@ class Board:
     """1 if the planes' rows run down the board, and -1 if they run up."""
     to_move: str
     last_move: Move | None = None
+    policy_turn: int = 0
+    """In chess, the bits in which a square of the policy differs from the real one."""
 
 
 class Game:
@@ -46,6 +48,8 @@ class Game:
     )
     knows_colours = False
     """Whether records store the mover's colour. If not, a board's colours are assumed."""
+    side_column = "planes"
+    """The column that stores it."""
     marks_illegal_moves = False
     """Whether NaN and negative numbers in a policy are as they should be."""
 
@@ -56,18 +60,23 @@ class Game:
     def board(self, record: Record) -> Board | None:
         return None
 
+    def planes(self, record: Record) -> Array:
+        """As they lie on the board."""
+        planes: Array = record["planes"]
+        return planes
+
     def move(self, index: int, board: Any) -> Move:
         return Move(f"#{index}")
 
-    def heat(self, policy: Array) -> Array | None:
+    def heat(self, policy: Array, board: Any) -> Array | None:
         """The policy as one more plane, if it has a value for each point."""
         _, height, width = self.layout.planes.shape
         fits = len(policy) - height * width in (0, 1)
         return policy[: height * width] if fits else None
 
-    def black_to_move(self, planes: Array) -> Array:
-        """For each record of a batch, if the game `knows_colours`."""
-        return np.zeros(len(planes), bool)
+    def black_to_move(self, values: Array) -> Array:
+        """For each record, from a batch of the `side_column`, if the game `knows_colours`."""
+        return np.zeros(len(values), bool)
 
     @property
     def games_found_by(self) -> str | None:

@@ -49,8 +49,8 @@ class Go(Game):
             return Move("off board")
         return Move(board.column_names[column] + board.row_names[row], ((row, column),))
 
-    def black_to_move(self, planes: Array) -> Array:
-        return planes[:, self._names.index("black_to_move"), 0, 0] != 0
+    def black_to_move(self, values: Array) -> Array:
+        return values[:, self._names.index("black_to_move"), 0, 0] != 0
 
     @property
     def games_found_by(self) -> str | None:

@@ -14,10 +14,11 @@ import numpy as np
 MOST_BYTES = 128 << 20
 """Of the values in a page, before they are compressed."""
 
-_SHARED = ("elements", "colours", "charts")
+_ARRAY_TYPES = ("float64", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
+_SHARED = ("elements", "colours", "grid", "charts", "address")
 SCRIPTS = {
     "records": (*_SHARED, "stepper", "pieces", "boards", "records", "start"),
-    "sequences": (*_SHARED, "stepper", "sequences", "start"),
+    "sequences": (*_SHARED, "stepper", "zoom", "sequences", "start"),
     "tensors": (*_SHARED, "tensors", "start"),
     "model": (*_SHARED, "model", "start"),
 }
@@ -62,11 +63,12 @@ class _Arrays:
     def replace(self, value: Any) -> dict[str, Any]:
         if not isinstance(value, np.ndarray):
             return vars(value)
-        is_bytes = value.dtype in (bool, np.uint8)
-        with np.errstate(all="ignore"):
-            stored = value.astype("u1" if is_bytes else "<f4").tobytes()
-        place = {"array": "uint8" if is_bytes else "float32", "at": self._size, "size": value.size}
-        stored += bytes(-len(stored) % 4)  # A Float32Array must start on a multiple of 4.
+        # JavaScript has an array for each integer type. Narrower floats all fit a float32.
+        name = "uint8" if value.dtype == bool else value.dtype.name
+        name = name if name in _ARRAY_TYPES else "float32"
+        stored = value.astype(np.dtype(name).newbyteorder("<")).tobytes()
+        place = {"array": name, "at": self._size, "size": value.size}
+        stored += bytes(-len(stored) % 8)  # An array must start on a multiple of its item's size.
         self._compressed += self._compressor.compress(stored)
         self._size += len(stored)
         return place

@@ -62,7 +62,9 @@ def _page(records: Records, window: Window, progress: Progress | None) -> Page:
     positions: list[dict[str, Any]] = []
     starts = GameStarts(game)
     outcomes, lengths, entropies = Outcomes(game), GameLengths(game), Entropies(game)
-    for shown, charted in window.sweep(*batches_near(records, window.charted.start, progress)):
+    before = window.shown.start - 1  # It tells whether the first record shown begins a game.
+    batches, at = batches_near(records, min(window.charted.start, max(before, 0)), progress)
+    for shown, charted in window.sweep(_telling(starts, before - at, batches), at):
         for record, begins in zip(_rows(layout, shown), starts.among(shown), strict=True):
             positions.append(_entry(game, layout, record) | {"begins": bool(begins)})
         for counter in (outcomes, lengths, entropies) if charted.num_rows else ():
@@ -85,12 +87,23 @@ def _page(records: Records, window: Window, progress: Progress | None) -> Page:
     return Page("records", content, facts, window.scope(), [game.note] if game.note else [])
 
 
+def _telling(
+    starts: GameStarts, row: int, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    """The same batches. `starts` is shown that one row of them as it passes."""
+    for batch in batches:
+        if 0 <= row < batch.num_rows:
+            starts.among(batch.slice(row, 1))
+        row -= batch.num_rows
+        yield batch
+
+
 def _entry(game: Game, layout: Layout, record: Record) -> dict[str, Any]:
-    policy = record["policy"]
-    return vars(position_of(game, record)) | {
-        "planes": record["planes"],
-        "heat": game.heat(policy),
+    policy, position = record["policy"], position_of(game, record)
+    return vars(position) | {
+        "planes": game.planes(record),
+        "heat": game.heat(policy, position.board),
         "policy": None if game.name else policy,
         "pass": policy[-1:] if game.name == "go" else None,
-        "extras": [cell_text(record[column.name]) for column in layout.extras],
+        "extras": [cell_text(record[column.name], exact=True) for column in layout.extras],
     }

@@ -13,7 +13,8 @@ from interop.view.page import MOST_BYTES, Page
 from interop.view.text import visible
 from interop.view.window import Window
 
-MOST_STEPS, MOST_VALUES = 2048, 32
+MOST_STEPS, MOST_VALUES = 16_384, 32
+_ARRAYS = ("mask", "weights", "values")
 
 
 def page_of(sequences: Sequences, window: Window) -> Page:
@@ -25,7 +26,7 @@ def page_of(sequences: Sequences, window: Window) -> Page:
             lengths[name].add(found)
         for row in range(shown.num_rows):
             entries.append(_entry(layout, shown.slice(row, 1)))
-            size += sum(4 * each["values"].size for each in entries[-1]["streams"])
+            size += sum(each[key].nbytes for each in entries[-1]["streams"] for key in _ARRAYS)
             if size > MOST_BYTES:
                 window.show_at_most(len(entries))
                 break
@@ -63,15 +64,20 @@ def _entry(layout: Layout, row: pa.RecordBatch) -> dict[str, Any]:
         start, length = int(starts[0]), int(lengths[0])
         steps = min(max(MOST_STEPS - start, 0), length)
         mask = layout.mask_of(stream)
-        counts = _cells(mask, row) != 0 if mask else np.ones((length, 1), bool)
+        weights = _cells(mask, row) if mask else np.ones((length, 1), bool)
+        values = _cells(stream, row)
+        faults = np.flatnonzero(~np.isfinite(values))
         streams.append(
             {
                 "start": start,
                 "length": length,
                 "time": time,
-                "counted": int(counts.any(axis=1).sum()),
-                "mask": counts[:steps].mean(axis=1),
-                "values": _cells(stream, row)[:steps, :MOST_VALUES].copy(),
+                "counted": int((weights != 0).any(axis=1).sum()),
+                "mask": weights[:steps].mean(axis=1, dtype=np.float64).astype(np.float32),
+                "weights": weights[:steps, :MOST_VALUES].copy(),
+                "values": values[:steps, :MOST_VALUES].copy(),
+                "notFinite": len(faults),
+                "firstNotFinite": faults[:1].tolist(),
             }
         )
     name = visible(row["id"][0].as_py()) if "id" in row.schema.names else None

@@ -20,7 +20,8 @@ class Outcomes:
     def add(self, batch: pa.RecordBatch) -> None:
         values = np.ma.filled(to_dense("outcome", batch["outcome"]), np.nan)
         if self._turned:
-            is_black = self._game.black_to_move(to_dense("planes", batch["planes"]))
+            side = self._game.side_column
+            is_black = self._game.black_to_move(to_dense(side, batch[side]))
             values = np.where(is_black, values, -values)
         between = (values > 0) & (values < 1), (values < 0) & (values > -1)
         classes = values == 1, between[0], values == 0, between[1], values == -1

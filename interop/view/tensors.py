@@ -1,7 +1,7 @@
-"""The page of tensors: each one's range and distribution, and a corner of its values."""
+"""The page of tensors: each one's range and distribution, and a picture of its values."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from interop.view.page import Page
 from interop.view.text import cell_text, visible
 from interop.view.window import Window
 
-_CORNER, _PIECE = 48, 1 << 18
+_MOST_ROWS, _MOST_CELLS, _MOST_LISTED, _PIECE = 64, 4096, 8, 1 << 18
 
 
 def page_of(tensors: Mapping[str, Array], window: Window) -> Page:
@@ -21,7 +21,10 @@ def page_of(tensors: Mapping[str, Array], window: Window) -> Page:
     entries = LazyTensors.of(tensors).entries.values()
     names = islice(tensors, window.shown.start, window.shown.stop)
     shown = ((name, tensors[name]) for name in names)
-    content = {"tensors": [described(name, array) | _corner(array) for name, array in shown]}
+    content = {
+        "first": window.shown.start,
+        "tensors": [described(name, array) | _picture(array) for name, array in shown],
+    }
     facts = {
         "values": f"{sum(array.size for array in entries):,}",
         "bytes": f"{sum(array.nbytes for array in entries):,}",
@@ -71,10 +74,46 @@ def _finite_pieces(array: Array) -> Iterator[Array]:
             yield piece
 
 
-def _corner(array: Array) -> dict[str, Any]:
-    """The first axis runs down, and the others are flattened across."""
+def _picture(array: Array) -> dict[str, Any]:
+    """The first axis runs down, and the others across. A cell stands for a block of values."""
     if not array.size:
         return {}
-    matrix = np.atleast_2d(array)
-    rows = [_real(row.flat[:_CORNER]) for row in matrix[:_CORNER]]
-    return {"corner": np.array(rows), "columns": len(rows[0])}
+    matrix = np.ascontiguousarray(array).reshape(len(array) if array.ndim > 1 else 1, -1)
+    rows, columns = matrix.shape
+    down = -(-rows // max(_MOST_ROWS, _MOST_CELLS // columns))
+    across = -(-columns // (_MOST_CELLS // -(-rows // down)))
+    picture: dict[str, Any] = {
+        "shape": array.shape,
+        "columns": -(-columns // across),
+        "faults": _faults(matrix),
+    }
+    if down == across == 1:
+        values = matrix.ravel()
+    else:
+        places = np.concatenate(list(_extremes(matrix, down, across)))
+        values = matrix.ravel()[places]
+        picture |= {"places": places, "block": [down, across]}
+    return picture | {"cells": _real(values) if values.dtype.kind == "c" else values.copy()}
+
+
+def _extremes(matrix: Array, down: int, across: int) -> Iterator[Array]:
+    """For each block, the flat place of a NaN or infinity, or else of the largest magnitude."""
+    rows, columns = matrix.shape
+    stride = across * max(_PIECE // (down * across), 1)
+    for top, left in product(range(0, rows, down), range(0, columns, stride)):
+        weights = abs(_real(matrix[top : top + down, left : left + stride]).astype(np.float64))
+        weights[np.isnan(weights)] = np.inf
+        best = np.append(weights.max(axis=0), np.full(-weights.shape[1] % across, -1))
+        chosen = best.reshape(-1, across).argmax(axis=1) + np.arange(0, len(best), across)
+        yield (top + weights[:, chosen].argmax(axis=0)) * columns + left + chosen
+
+
+def _faults(matrix: Array) -> list[int]:
+    """The flat places of the first values that are not finite."""
+    flat, found = matrix.ravel(), list[int]()
+    for at in range(0, flat.size, _PIECE):
+        places = np.flatnonzero(~np.isfinite(_real(flat[at : at + _PIECE])))
+        found += (at + places[: _MOST_LISTED - len(found)]).tolist()
+        if len(found) == _MOST_LISTED:
+            break
+    return found

@@ -17,16 +17,21 @@ def visible(name: object) -> str:
     return escaped(text[:_MOST_CHARACTERS]) + ("..." if len(text) > _MOST_CHARACTERS else "")
 
 
-def cell_text(value: Any) -> str:
-    """One record's value in a column. Floats have six digits, and a tensor its first values."""
+def cell_text(value: Any, exact: bool = False) -> str:
+    """One record's value in a column. A tensor gives its first values.
+
+    Floats have six digits, or if `exact` as many as tell them from their neighbours.
+    """
     if value is None:
         return "null"
     if isinstance(value, bytes):
         return visible(f"0x{value[:_MOST_CHARACTERS].hex()}")
     if isinstance(value, np.ndarray):
         more = f", ... {value.size:,} in all" if value.size > _MOST_VALUES else ""
-        return f"[{', '.join(map(cell_text, value.flat[:_MOST_VALUES]))}{more}]"
-    return f"{value:.6g}" if isinstance(value, float | np.floating) else visible(value)
+        return f"[{', '.join(cell_text(each, exact) for each in value.flat[:_MOST_VALUES])}{more}]"
+    if isinstance(value, float | np.floating):
+        return str(value).removesuffix(".0") if exact else f"{value:.6g}"
+    return visible(value)
 
 
 def span(noun: str, numbers: range, total: int | None) -> str:

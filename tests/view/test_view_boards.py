@@ -79,6 +79,19 @@ def test_games_that_lc0_played(samples, name, castlings):
         assert move in [game.move(index, position.board).name for index in legal]
 
 
+def test_a_game_that_lc0_stored_turned(samples):
+    played = json.loads((samples / "lc0/expected.json").read_bytes())["v6-format5.gz"]["moves"]
+    dataset = read_records(samples / "lc0/v6-format5.gz")
+    found, game = positions(dataset), game_of(dataset.layout)
+    assert [each.facts["to move"] for each in found] == ["White", "Black"] * 130 + ["White"]
+    for position, record, move in zip(found, dataset, played.split(), strict=True):
+        named = game.move(record["played_move"], position.board).name
+        assert named == {"e8h8": "O-O"}.get(move, move)
+        for row, column in (each.points[0] for each in position.moves):
+            is_own = str.isupper if position.board.to_move == "white" else str.islower
+            assert is_own(position.board.rows[row][column])
+
+
 def test_katago_moves_are_on_empty_points_of_the_real_board(samples):
     found = positions(read_records(samples / "katago/selfplay-9.npz"))
     assert {(len(p.board.rows), len(p.board.rows[0])) for p in found} == {(9, 9), (7, 9), (9, 7)}

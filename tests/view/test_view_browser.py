@@ -5,6 +5,8 @@ import shutil
 import numpy as np
 import pytest
 from support import FIXTURES, records, saved
+from view_scenes import finding, values
+from view_scenes.looking import pixels, points
 from view_support import CASTLED, HOSTILE, SPELLED, hostile_records, lc0_records, residual_model
 
 import interop
@@ -15,27 +17,6 @@ OFFLINE = [
     *("--disable-background-networking", "--disable-component-update"),
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
-
-# Each element is named by the coordinates that are drawn level with it and above it.
-NAMED_POINTS = """(elements) => {
-  const centre = (node) => {
-    const { x, y, width, height } = node.getBoundingClientRect();
-    return [x + width / 2, y + height / 2];
-  };
-  const labels = [...document.querySelectorAll(".coordinate")];
-  const nearest = (node, axis, kind) => {
-    const away = (label) => Math.abs(centre(label)[axis] - centre(node)[axis]);
-    const fitting = labels.filter((label) => kind.test(label.textContent));
-    return fitting.sort((a, b) => away(a) - away(b))[0].textContent;
-  };
-  const place = (node) => nearest(node, 0, /[a-z]/i) + nearest(node, 1, /[0-9]/);
-  return elements.map((node) => (node.dataset.piece ?? "") + place(node));
-}"""
-PIXELS = """(c) => [...c.getContext("2d").getImageData(0, 0, c.width, c.height).data]"""
-
-
-def points(tab, selector):
-    return set(tab.eval_on_selector_all(selector, NAMED_POINTS))
 
 
 def go(show, folder):
@@ -56,7 +37,7 @@ def go(show, folder):
     for key in ("End", "Home", "ArrowLeft", "]", "ArrowLeft", "ArrowLeft", "[", "ArrowRight"):
         tab.keyboard.press(key)
         visited.append(tab.input_value("[type=number]"))
-    assert visited == ["23", "1", "1", "12", "11", "10", "1", "2"]
+    assert visited == ["23", "1", "1", "12", "11", "10", "10", "11"]
     tab.click("[aria-label='Next game']")
     assert (tab.text_content("#record"), points(tab, ".stone")) == ("Record 12", set())
     tab.fill("[type=range]", "4")
@@ -103,8 +84,8 @@ def sequences(show, folder):
     data = interop.Sequences.from_ragged(features, [[1], [2]], masks, ids=["a", HOSTILE])
     interop.write_sequences(data, folder / "sequences.arrow")
     tab = show(folder / "sequences.arrow")
-    pixels = np.reshape(tab.eval_on_selector(".masks canvas", PIXELS), (2, 3, 4))
-    is_blue = np.sign(pixels[..., 2] - pixels[..., 0])
+    colours = pixels(tab, ".masks canvas")
+    is_blue = np.sign(colours[..., 2] - colours[..., 0])
     assert is_blue.tolist() == [[1, -1, 1], [1, 1, 0]]
     assert tab.text_content("h3") == "Sequence 0 (a): 3 steps from step 0; 1 masked"
     tab.click(".masks canvas", position={"x": 5, "y": 30})
@@ -154,10 +135,19 @@ def test_every_kind_of_page(cli, tmp_path):
         tab.on("request", lambda request: requests.append(request.url))
         tab.on("pageerror", lambda error: errors.append(error))
         tab.on("console", lambda message: errors.append(message.text))
-        for scenario in (go, chess, raw, sequences, tensors, model):
+        for scenario in (
+            go,
+            chess,
+            raw,
+            sequences,
+            tensors,
+            model,
+            *values.SCENES,
+            *finding.SCENES,
+        ):
             scenario(show, tmp_path)
         assert not errors
-        assert requests == [page.as_uri() for page in pages]
+        assert {url.partition("#")[0] for url in requests} == {page.as_uri() for page in pages}
 
         background = "getComputedStyle(document.body).backgroundColor"
         assert tab.evaluate(background) == "rgb(244, 243, 239)"

@@ -6,11 +6,13 @@ function bar(part, tone = "accent") {
   return html("div", { class: `bar ${tone}`, style: { width: `${100 * part}%` } });
 }
 
-function columns(counts, titles = [], kind = "") {
+function columns(counts, titles = [], kind = "", readout = null) {
   const most = largest(counts);
   const column = (count, at) => {
     const height = count ? `max(1px, ${(100 * count) / most}%)` : 0;
-    return html("div", { title: titles[at] }, html("i", { style: { height } }));
+    const tell = () => readout && (readout.textContent = titles[at]);
+    const attributes = { title: titles[at], onpointerenter: tell, onclick: tell };
+    return html("div", attributes, html("i", { style: { height } }));
   };
   const label = titles.filter((_, at) => counts[at]).join("; ") || "Histogram";
   return html(
@@ -26,6 +28,7 @@ function histogram({ bars, ticks }) {
   const tickOf = (tick, at) =>
     html("span", {}, at % every === 0 && at + every / 2 <= ticks.length && tick);
   const areExact = bars.every(({ label }, at) => label === ticks[at]);
+  const readout = html("p", { class: "count" }, "Point at a bar for its count.");
   return html(
     "div",
     { class: "histogram" },
@@ -33,12 +36,15 @@ function histogram({ bars, ticks }) {
     columns(
       counts,
       bars.map(({ label, count }) => `${label}: ${whole(count)}`),
+      "",
+      readout,
     ),
     html(
       "div",
       { class: areExact ? "ticks few" : "ticks", "aria-hidden": true },
       ticks.map(tickOf),
     ),
+    readout,
   );
 }
 

@@ -15,27 +15,30 @@ const css = ([red, green, blue, alpha]) => `rgb(${red} ${green} ${blue} / ${alph
 
 /** The least and the greatest finite value, with 0 between them. */
 function rangeOf(values) {
-  let [least, most] = [0, 0];
-  for (const value of values.filter(Number.isFinite)) {
-    [least, most] = [Math.min(least, value), Math.max(most, value)];
+  let [least, most, hasFault] = [0, 0, false];
+  for (const each of values) {
+    const value = Number(each);
+    if (Number.isFinite(value)) [least, most] = [Math.min(least, value), Math.max(most, value)];
+    else hasFault = true;
   }
-  return { least, most };
+  return { least, most, fault: hasFault && "NaN or infinite" };
 }
 
 /** Blue above zero and orange below it. */
 function valueScale(values) {
-  const { least, most } = rangeOf(values);
+  const { least, most, fault } = rangeOf(values);
   const colour = (value) => {
     if (!Number.isFinite(value)) return NOT_FINITE;
     const strength = Math.abs(value) / Math.max(most, -least);
     return value ? [...(value > 0 ? POSITIVE : NEGATIVE), 24 + 231 * strength] : CLEAR;
   };
-  return { least, most, colour, label: (value) => brief(value, 3) };
+  return { least, most, fault, colour, label: (value) => brief(value, 3) };
 }
 
 /** From pale for a small share to deep for the largest. */
 function heatScale(shares) {
-  const { most } = rangeOf(shares);
+  const range = rangeOf(shares);
+  const [most, fault] = [range.most, (range.fault || range.least) && "NaN, infinite or negative"];
   const colour = (share) => {
     if (!Number.isFinite(share) || share < 0) return NOT_FINITE;
     if (!share) return CLEAR;
@@ -45,7 +48,7 @@ function heatScale(shares) {
     const mixed = HEAT[stop].map((low, at) => low + (HEAT[stop + 1][at] - low) * (along - stop));
     return [...mixed.map(Math.round), 255 * Math.min(1, 0.3 + 1.5 * Math.sqrt(strength))];
   };
-  return { least: 0, most, colour, label: (share) => (share ? percent(share) : "0") };
+  return { least: 0, most, fault, colour, label: (share) => (share ? percent(share) : "0") };
 }
 
 /** One pixel for each cell. */
@@ -60,26 +63,16 @@ function paint(canvas, rows, columns, colourAt) {
   return canvas;
 }
 
-function legend({ least, most, colour, label }) {
-  if (least === most) return html("span", { class: "legend" }, "no finite value other than 0");
-  const colourAt = (_, at) => colour(least + ((most - least) * at) / 63);
-  const ramp = paint(html("canvas"), 1, 64, colourAt);
-  return html("span", { class: "legend" }, label(least), ramp, label(most));
+function swatch(name, colour) {
+  const key = html("i", { class: "key", style: { background: css(colour) } });
+  return html("span", { class: "legend" }, key, name);
 }
 
-/** A matrix as a picture, which tells `point` the cell under the pointer and `pick` a click's. */
-function grid({ rows, columns, colourAt, label, style, point, pick = point }) {
-  const cellOf = ({ offsetX, offsetY, target }) => [
-    Math.max(0, Math.min(rows - 1, Math.floor((offsetY / target.clientHeight) * rows))),
-    Math.max(0, Math.min(columns - 1, Math.floor((offsetX / target.clientWidth) * columns))),
-  ];
-  const canvas = html("canvas", {
-    class: "grid",
-    role: "img",
-    "aria-label": label,
-    style,
-    onpointermove: (event) => point(...cellOf(event)),
-    onclick: (event) => pick(...cellOf(event)),
-  });
-  return paint(canvas, rows, columns, colourAt);
+function legend({ least, most, fault, colour, label }) {
+  const colourAt = (_, at) => colour(least * (1 - at / 63) + most * (at / 63));
+  const ramp =
+    least === most
+      ? "no finite value other than 0"
+      : [label(least), paint(html("canvas"), 1, 64, colourAt), label(most)];
+  return [html("span", { class: "legend" }, ramp), fault && swatch(fault, NOT_FINITE)];
 }

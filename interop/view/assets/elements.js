@@ -41,3 +41,22 @@ const whole = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const brief = (value, digits = 6) => String(Number(value.toPrecision(digits)));
+
+/** One value of an array, in the fewest digits that tell it from every other of its type. */
+function exact(values, at) {
+  const value = values[at];
+  if (Object.is(value, -0)) return "-0";
+  if (!(values instanceof Float32Array)) return String(value);
+  const texts = times(9, (digits) => brief(value, digits + 1));
+  return texts.find((text) => Math.fround(text) === value) ?? String(value);
+}
+
+/** A place among flat values, as an index into their shape. */
+function indexIn(shape, place) {
+  const index = [];
+  for (const size of [...shape].reverse()) {
+    index.unshift(place % size);
+    place = Math.floor(place / size);
+  }
+  return `[${index.join(", ")}]`;
+}

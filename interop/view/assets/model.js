@@ -51,6 +51,9 @@ function details(box, boxes) {
 
 function draw({ boxes, drawing, charts }, main) {
   const panel = html("section", { class: "card", id: "layer", "aria-live": "polite" });
+  const aside = html("aside", { class: "stack" }, panel, chartsOf(charts));
+  const onclick = () => aside.classList.add("closed");
+  const close = html("button", { class: "close", onclick }, "Close");
   const buttons = boxes.map((box, at) =>
     boxButton(box, drawing.boxes[at], drawing.box, () => choose(at)),
   );
@@ -63,7 +66,9 @@ function draw({ boxes, drawing, charts }, main) {
     drawing.lines.forEach(({ source, target }, line) =>
       lines[line].classList.toggle("near", source === at || target === at),
     );
-    refill(panel, details(boxes[at], boxes));
+    refill(panel, close, details(boxes[at], boxes));
+    aside.classList.remove("closed");
+    setAddress(at);
   }
 
   const head = svg(
@@ -91,13 +96,9 @@ function draw({ boxes, drawing, charts }, main) {
       "div",
       { class: "model" },
       html("section", { class: "card canvas", "aria-label": "Graph" }, graph),
-      html("aside", { class: "stack" }, panel, chartsOf(charts)),
+      aside,
     ),
   );
-  choose(
-    Math.max(
-      boxes.findIndex(({ parameters }) => parameters),
-      0,
-    ),
-  );
+  const weighty = boxes.findIndex(({ parameters }) => parameters);
+  followAddress({ noun: "layer", count: boxes.length, usual: Math.max(weighty, 0) }, choose);
 }

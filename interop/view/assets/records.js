@@ -2,6 +2,7 @@
 
 const POLICY = -1;
 const MOST_THUMBNAILS = 256;
+const THUMBNAIL = 62;
 const HINTS = {
   go: "Numbers are the top moves, in percent. The ring marks the last move.",
   chess:
@@ -16,45 +17,51 @@ function layerOf({ shape: [, height, width], planeNames }, position, plane) {
     ? heat
     : planes.subarray(plane * height * width, (plane + 1) * height * width);
   const [top, left] = board?.corner ?? [0, 0];
+  const placeOf = (row, column) => (top + row * (board?.downwards ?? 1)) * width + left + column;
   return {
     isPolicy,
     name: isPolicy ? "policy" : planeNames[plane],
     rows: board?.rows.length ?? height,
     columns: board?.column_names.length ?? width,
     scale: (isPolicy && board ? heatScale : valueScale)(values),
-    valueAt: (row, column) => values[(top + row * (board?.downwards ?? 1)) * width + left + column],
+    valueAt: (row, column) => Number(values[placeOf(row, column)]),
+    textAt: (row, column) => exact(values, placeOf(row, column)),
   };
 }
 
-const colourAtOf =
-  ({ scale, valueAt }) =>
-  (row, column) =>
-    scale.colour(valueAt(row, column));
-
 function diagramOf(game, position, layer, readout) {
   const { board } = position;
-  const point = (row, column) => {
+  const textAt = (row, column, count) => {
     const place = board ? board.column_names[column] + board.row_names[row] : `[${row}, ${column}]`;
-    readout.textContent = `${layer.name} at ${place}: ${brief(layer.valueAt(row, column))}`;
+    return `${layer.name} at ${place}: ${layer.textAt(row, column)}${standingFor(count)}`;
   };
+  const point = (row, column) => (readout.textContent = textAt(row, column));
   if (board) return boardOf(game, position, layer, point);
-  const style = { aspectRatio: Math.min(Math.max(layer.columns / layer.rows, 1), 8) };
-  return grid({ ...layer, colourAt: colourAtOf(layer), label: layer.name, style, point });
+  const style = { aspectRatio: Math.min(Math.max(layer.columns / layer.rows, 0.5), 8) };
+  return grid({ ...layer, ...byExtreme(layer, textAt), label: layer.name, style, readout });
+}
+
+function paintThumbnail(canvas, layer) {
+  paintPatches(canvas, { ...layer, ...byExtreme(layer) }, THUMBNAIL, THUMBNAIL);
+  const side = (cells) => Math.max((THUMBNAIL * cells) / Math.max(layer.rows, layer.columns), 6);
+  canvas.style.width = `${side(layer.columns)}px`;
+  canvas.style.height = `${side(layer.rows)}px`;
 }
 
 /** For records without a board: every value of the policy, in rows. */
 function policyStrip(policy, readout) {
   const columns = Math.min(policy.length, Math.max(64, Math.ceil(3 * Math.sqrt(policy.length))));
   const [rows, scale] = [Math.ceil(policy.length / columns), valueScale(policy)];
-  const point = (row, column) => {
+  const valueAt = (row, column) => policy[row * columns + column] ?? 0;
+  const textAt = (row, column, count) => {
     const at = row * columns + column;
-    if (at < policy.length) readout.textContent = `policy[${at}]: ${brief(policy[at])}`;
+    return at < policy.length ? `policy[${at}]: ${exact(policy, at)}${standingFor(count)}` : "";
   };
-  const colourAt = (row, column) => scale.colour(policy[row * columns + column] ?? 0);
+  const patches = byExtreme({ valueAt, scale }, textAt);
   const style = { height: `${Math.min(Math.max(8 * rows, 24), 160)}px` };
   return [
     html("div", { class: "row" }, html("h2", {}, "The whole policy"), legend(scale)),
-    grid({ rows, columns, colourAt, label: "The whole policy", style, point }),
+    grid({ rows, columns, ...patches, label: "The whole policy", style, readout }),
   ];
 }
 
@@ -76,7 +83,8 @@ function draw(content, main) {
   const { game, first, positions, planeNames, extraNames, charts } = content;
   if (!positions.length) return;
   const hasHeat = positions[0].heat !== null;
-  let [position, plane] = [positions[0], game ? POLICY : 0];
+  const usualPlane = game ? POLICY : 0;
+  let [number, position, plane] = [first, positions[0], usualPlane];
 
   const [board, key, strip] = [
     html("div"),
@@ -107,6 +115,8 @@ function draw(content, main) {
   function choose(chosen) {
     plane = chooser.value = chosen;
     press(thumbnails, plane);
+    // The address has no negative numbers, so there the policy follows the planes.
+    setAddress(number, plane === usualPlane ? undefined : plane === POLICY ? planeNames.length : plane);
     const layer = layerOf(content, position, plane);
     const pass = layer.isPolicy && position.pass;
     readout.textContent = HINTS[layer.isPolicy && game] ?? "Point at the picture for a value.";
@@ -119,16 +129,15 @@ function draw(content, main) {
   }
 
   function show(at) {
-    position = positions[at];
+    [number, position] = [first + at, positions[at]];
     refill(heading, `Record ${whole(first + at)}`);
     refill(facts, factRows(Object.entries(position.facts)));
     refill(moves, moveRows(position));
     refill(extras, factRows(extraNames.map((name, column) => [name, position.extras[column]])));
     refill(strip, position.policy && policyStrip(position.policy, readout));
-    thumbnails.forEach((button, each) => {
-      const layer = layerOf(content, position, each);
-      paint(button.firstChild, layer.rows, layer.columns, colourAtOf(layer));
-    });
+    thumbnails.forEach(({ firstChild }, each) =>
+      paintThumbnail(firstChild, layerOf(content, position, each)),
+    );
     choose(plane);
   }
 
@@ -138,6 +147,7 @@ function draw(content, main) {
     first,
     count: positions.length,
     games,
+    planes: planeNames.length + hasHeat,
     show,
   });
   const listed =
@@ -176,5 +186,5 @@ function draw(content, main) {
     ),
     chartsOf(charts),
   );
-  begin();
+  begin((named) => choose(named === planeNames.length ? POLICY : (named ?? usualPlane)));
 }

@@ -2,52 +2,92 @@
 
 const STEP_COLOURS = {
   counts: [...POSITIVE, 255],
-  "counts in part": [...POSITIVE, 110],
+  "other weight": [30, 160, 130, 255],
   masked: [...NEGATIVE, 255],
+  "mixed: zoom in": [120, 50, 170, 255],
   padding: CLEAR,
 };
+const MASKED_VALUE = [128, 128, 128, 150];
 
-function stateAt({ start, mask }, step) {
-  const share = mask[step - start];
-  if (share === undefined) return "padding";
-  return share === 1 ? "counts" : share ? "counts in part" : "masked";
+const stateOf = (weight) => (weight === 1 ? "counts" : weight === 0 ? "masked" : "other weight");
+
+/** How many of a patch's steps are in each state. Padding is left out. */
+function statesIn({ start, mask }, { left, right }) {
+  const states = {};
+  for (let at = Math.max(left - start, 0); at < Math.min(right - start, mask.length); at++) {
+    const state = stateOf(mask[at]);
+    states[state] = (states[state] ?? 0) + 1;
+  }
+  return states;
 }
 
-function stepKey() {
-  const swatch = (colour) => html("i", { class: "key", style: { background: css(colour) } });
-  const entry = ([name, colour]) => html("span", { class: "legend" }, swatch(colour), name);
-  return html("div", { class: "row" }, Object.entries(STEP_COLOURS).map(entry));
+function maskColour(sequence, patch) {
+  const [state = "padding", another] = Object.keys(statesIn(sequence, patch));
+  if (another) return STEP_COLOURS["mixed: zoom in"];
+  if (state !== "other weight") return STEP_COLOURS[state];
+  const weight = sequence.mask[Math.max(patch.left - sequence.start, 0)];
+  if (!Number.isFinite(weight)) return NOT_FINITE;
+  return [...STEP_COLOURS[state].slice(0, 3), 70 + 185 * Math.min(Math.abs(weight), 1)];
 }
 
-function valuesOf(stream, { start, mask, values }, steps, readout) {
-  const scale = valueScale(values);
-  const valueAt = (row, step) =>
-    step - start in mask ? values[(step - start) * stream.kept + row] : null;
-  const point = (row, step) => {
-    const value = valueAt(row, step);
-    readout.textContent = `value ${row} at step ${step}: ${value === null ? "padding" : brief(value)}`;
+function maskText(sequence, patch) {
+  const { left, right } = patch;
+  const states = Object.entries(statesIn(sequence, patch));
+  if (right - left > 1) {
+    const counts = states.map(([state, count]) => `${state} ${whole(count)}`);
+    return `steps ${left} to ${right - 1}: ${counts.join(", ") || "padding"}`;
+  }
+  const state = states[0]?.[0] ?? "padding";
+  const weight = () => `weight ${exact(sequence.mask, left - sequence.start)}`;
+  return `step ${left}: ${state === "other weight" ? weight() : state}`;
+}
+
+function faultText({ size }, { start, notFinite, firstNotFinite: [place] }) {
+  const first = `value ${place % size} at step ${start + Math.floor(place / size)}`;
+  return `NaN or infinite: ${whole(notFinite)}, first ${first}.`;
+}
+
+function valuesOf(stream, sequence, stretch, readout) {
+  const [{ kept }, { start, mask, weights, values }] = [stream, sequence];
+  const placeOf = (row, step) => (step - start in mask ? (step - start) * kept + row : null);
+  const weightPlace = (at) => (weights.length === values.length ? at : Math.floor(at / kept));
+  const isMasked = (at) => !Number(weights[weightPlace(at)]);
+  const scale = valueScale(values.filter((_, at) => !isMasked(at)));
+  if (sequence.notFinite) scale.fault = "NaN or infinite";
+  const cellOf = (patch) =>
+    heaviest(patch, (row, step) => {
+      const at = placeOf(row, step);
+      if (at === null) return -2;
+      const weight = weightOfValue(Number(values[at]));
+      return isMasked(at) && weight < Infinity ? -1 : weight;
+    });
+  const colourOf = (patch) => {
+    const at = placeOf(...cellOf(patch));
+    if (at === null) return CLEAR;
+    const value = Number(values[at]);
+    return isMasked(at) && Number.isFinite(value) ? MASKED_VALUE : scale.colour(value);
   };
-  const colourAt = (row, step) => scale.colour(valueAt(row, step) ?? 0);
-  const style = { height: `${Math.min(22 * stream.kept, 224)}px` };
-  const kept =
-    stream.kept < stream.size
-      ? `The first ${stream.kept} of ${whole(stream.size)} values`
-      : "Values";
+  const textOf = (patch) => {
+    const [row, step] = cellOf(patch);
+    const at = placeOf(row, step);
+    if (at === null) return `step ${step}: padding`;
+    const weight = exact(weights, weightPlace(at));
+    const mark = isMasked(at) ? ", masked" : weight === "1" ? "" : `, weight ${weight}`;
+    return `value ${row} at step ${step}: ${exact(values, at)}${mark}${standingFor(cellsIn(patch))}`;
+  };
+  const style = { height: `${Math.min(22 * kept, 224)}px` };
+  const part = kept < stream.size ? `The first ${kept} of ${whole(stream.size)} values` : "Values";
+  const label = `Values of ${stream.name}`;
   return [
     html(
       "div",
       { class: "row" },
-      html("span", { class: "faint small" }, `${kept}, from the top`),
+      html("span", { class: "faint small" }, `${part}, from the top`),
       legend(scale),
+      weights.some((weight) => !Number(weight)) && swatch("masked", MASKED_VALUE),
     ),
-    grid({
-      rows: stream.kept,
-      columns: steps,
-      colourAt,
-      label: `Values of ${stream.name}`,
-      style,
-      point,
-    }),
+    grid({ rows: kept, ...stretch, colourOf, textOf, readout, label, style }),
+    sequence.notFinite && html("p", { class: "note" }, faultText(stream, sequence)),
   ];
 }
 
@@ -64,21 +104,38 @@ function streamCard({ first, sequences, mostSteps, streams }, number, pick) {
   const rowHeight = Math.max(3, Math.min(18, Math.floor(340 / rows.length)));
   const [readout, detail] = [html("p", { class: "readout" }), html("div", { class: "stream" })];
   const marker = html("div", { class: "chosen", style: { height: `${rowHeight + 2}px` } });
-  const picture = grid({
-    rows: rows.length,
-    columns: steps,
-    colourAt: (row, step) => STEP_COLOURS[stateAt(rows[row], step)],
-    label: `Masks of ${stream.name}`,
-    style: { height: `${rowHeight * rows.length}px` },
-    point: (row, step) => {
-      readout.textContent = `sequence ${whole(first + row)}, step ${step}: ${stateAt(rows[row], step)}`;
-    },
-    pick,
+  const masks = html("div", { class: "masks" });
+  const cut = `Only the first ${whole(steps)} of ${whole(stream.time)} steps are in the page.`;
+  let [chosen, stretch] = [0, { firstColumn: 0, columns: steps }];
+  const zoom = zoomer(steps, (firstColumn, columns) => {
+    stretch = { firstColumn, columns };
+    drawMasks();
+    show(chosen);
   });
-  const masks = html("div", { class: "masks" }, picture, marker);
-  const end = `step ${whole(steps - 1)}${stream.time > steps ? `, cut from ${whole(stream.time)} steps` : ""}`;
+
+  function drawMasks() {
+    const picture = grid({
+      rows: rows.length,
+      ...stretch,
+      colourOf: (patch) => maskColour(rows[patch.top], patch),
+      textOf: (patch) => `sequence ${whole(first + patch.top)}, ${maskText(rows[patch.top], patch)}`,
+      readout,
+      label: `Masks of ${stream.name}`,
+      style: { height: `${rowHeight * rows.length}px` },
+      pick: ({ top, left, right }) => {
+        zoom.centreOn((left + right) / 2);
+        if (top === chosen) return;
+        const text = readout.textContent;
+        pick(top);
+        readout.textContent = text;
+      },
+    });
+    refill(masks, picture, marker);
+  }
 
   function show(at) {
+    chosen = at;
+    readout.textContent = "";
     const top = Math.min(
       Math.max(at * rowHeight - 1, 0),
       Math.max((rows.length - 1) * rowHeight - 2, 0),
@@ -90,9 +147,10 @@ function streamCard({ first, sequences, mostSteps, streams }, number, pick) {
     );
     const { id } = sequences[at];
     const title = `Sequence ${whole(first + at)}${id === null ? "" : ` (${id})`}: ${placeText(stream, rows[at])}`;
-    refill(detail, html("h3", {}, title), valuesOf(stream, rows[at], steps, readout));
+    refill(detail, html("h3", {}, title), valuesOf(stream, rows[at], stretch, readout));
   }
 
+  drawMasks();
   const element = html(
     "section",
     { class: "card stream", id: stream.name },
@@ -103,8 +161,8 @@ function streamCard({ first, sequences, mostSteps, streams }, number, pick) {
       html("span", { class: "mono faint" }, stream.type),
     ),
     masks,
-    stream.timed &&
-      html("div", { class: "axis" }, html("span", {}, "step 0"), html("span", {}, end)),
+    steps > 1 && zoom.controls,
+    stream.time > steps && html("p", { class: "note" }, cut),
     detail,
     readout,
   );
@@ -129,7 +187,7 @@ function draw(content, main) {
       "div",
       { class: "row" },
       html("span", { class: "faint" }, "Each row is a sequence, and each column a step."),
-      stepKey(),
+      Object.entries(STEP_COLOURS).map((entry) => swatch(...entry)),
     ),
     html(
       "div",

@@ -5,7 +5,11 @@ async function unpack() {
   const packed = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
   const buffer = await new Response(stream).arrayBuffer();
-  const types = { uint8: Uint8Array, float32: Float32Array };
+  const types = {
+    ...{ uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, uint64: BigUint64Array },
+    ...{ int8: Int8Array, int16: Int16Array, int32: Int32Array, int64: BigInt64Array },
+    ...{ float32: Float32Array, float64: Float64Array },
+  };
   const revive = (_, value) =>
     value?.array ? new types[value.array](buffer, value.at, value.size) : value;
   return JSON.parse(document.getElementById("data").textContent, revive);
@@ -25,6 +29,7 @@ function headerOf({ title, kind, facts, scope, notes }) {
     ),
     html("p", { class: "faint", id: "scope" }, scope),
     notes.map((note) => html("p", { class: "note" }, note)),
+    addressNotice,
   );
 }
 

@@ -1,4 +1,4 @@
-// Moving among the items of a page. An address that ends in `#N` opens at number N.
+// Moving among the items of a page.
 
 const ICONS = {
   First: "M3 2v10M11 2 6 7l5 5",
@@ -7,8 +7,11 @@ const ICONS = {
   Last: "M11 2v10M3 2l5 5-5 5",
 };
 
-/** `games` are the items that begin one. `show` is called with an item's place in the page. */
-function stepper({ noun, first, count, games = [], show }) {
+/**
+ * `games` are the items that begin one. `show` is called with an item's place in the page,
+ * and `begin` takes a function that is told the plane which the address names.
+ */
+function stepper({ noun, first, count, games = [], planes = 0, show }) {
   let at = 0;
   const last = count - 1;
   const steps = [
@@ -17,7 +20,8 @@ function stepper({ noun, first, count, games = [], show }) {
     { name: "Next", key: "ArrowRight", to: () => Math.min(at + 1, last) },
     { name: "Last", key: "End", to: () => last },
   ];
-  if (games.length > 1) {
+  const hasGames = games.some((each) => each > 0);
+  if (hasGames) {
     steps.push(
       { name: "Previous game", key: "[", to: () => games.findLast((each) => each < at) ?? at },
       { name: "Next game", key: "]", to: () => games.find((each) => each > at) ?? at },
@@ -45,25 +49,37 @@ function stepper({ noun, first, count, games = [], show }) {
   });
   const field = html("input", { type: "number", required: "", ...bounds, onchange: entered });
 
+  const earlier = html("span", { class: "faint small" }, "This game began before the page.");
+
   function go(place) {
     at = place;
     slider.value = field.value = first + at;
     steps.forEach(({ to }, step) => buttons[step].setAttribute("aria-disabled", to() === at));
+    earlier.hidden = at >= games[0];
+    setAddress(first + at);
     show(at);
   }
 
-  function followAddress() {
-    const place = Number.parseInt(location.hash.slice(1)) - first;
-    go(place >= 0 && place < count ? place : at);
+  function begin(choosePlane) {
+    followAddress({ noun: noun.toLowerCase(), first, count, planes }, (place, plane) => {
+      go(place);
+      choosePlane?.(plane);
+    });
   }
 
-  addEventListener("hashchange", followAddress);
+  /** Whether the key means something to the control that has the focus. */
+  function isTaken({ target, key }) {
+    if (target === field) return field.valueAsNumber !== first + at;
+    if (target.matches("select")) return key === "Home" || key === "End";
+    return target.matches("input[type=number]") && target.value !== target.dataset.entered;
+  }
+
+  addEventListener("change", ({ target }) => (target.dataset.entered = target.value));
   addEventListener("keydown", (event) => {
     const step = steps.find(({ key }) => key === event.key);
-    const isTyping = event.target.matches("select, input[type=number]");
     // Many keyboards need Alt for a bracket, but with an arrow it is the browser's.
     const isShortcut = (event.altKey || event.ctrlKey || event.metaKey) && event.key.length > 1;
-    if (!step || isTyping || isShortcut) return;
+    if (!step || isTaken(event) || isShortcut) return;
     event.preventDefault();
     go(step.to());
   });
@@ -74,7 +90,7 @@ function stepper({ noun, first, count, games = [], show }) {
     html("div", { class: "buttons" }, buttons.slice(0, 4)),
     slider,
     html("label", {}, noun, field),
-    games.length > 1 && html("div", { class: "buttons" }, buttons.slice(4)),
+    hasGames && [html("div", { class: "buttons" }, buttons.slice(4)), earlier],
   );
-  return { controls, go, begin: followAddress };
+  return { controls, go, begin };
 }

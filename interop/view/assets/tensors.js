@@ -1,31 +1,39 @@
-// The page of tensors: a table, and a corner of the chosen one.
+// The page of tensors: a table, and a picture of the chosen one.
 
 const HEADINGS = ["least", "most", "mean", "zeros", "not finite"];
 
-function preview({ name, type, size, corner, columns: across }) {
+function preview({ name, type, shape, notFinite, faults, cells, places, block, columns: across }) {
   const heading = [html("h2", {}, name), html("p", { class: "mono faint" }, type)];
-  if (!corner) return [heading, "It has no values."];
-  const [rows, scale] = [corner.length / across, valueScale(corner)];
+  if (!cells) return [heading, "It has no values."];
+  const [rows, scale] = [cells.length / across, valueScale(cells)];
   const readout = html("p", { class: "readout" }, "Point at the picture for a value.");
+  const valueAt = (row, column) => Number(cells[row * across + column]);
+  const textAt = (row, column, count) => {
+    const at = row * across + column;
+    const others = count > 1 || block ? " (the most extreme nearby)" : "";
+    return `${indexIn(shape, Number(places?.[at] ?? at))}: ${exact(cells, at)}${others}`;
+  };
   const picture = grid({
     rows,
     columns: across,
-    colourAt: (row, column) => scale.colour(corner[row * across + column]),
+    ...byExtreme({ valueAt, scale }, textAt),
+    readout,
     label: `Values of ${name}`,
     style: { aspectRatio: Math.min(Math.max(across / rows, 0.8), 10) },
-    point: (row, column) => {
-      readout.textContent = `[${row}, ${column}]: ${brief(corner[row * across + column])}`;
-    },
   });
-  const part =
-    corner.length < size ? `The first ${rows} × ${across} of ${whole(size)} values` : "Every value";
+  const part = block
+    ? `The most extreme value of each block of ${block.map(whole).join(" × ")}`
+    : "Every value";
   const axes = rows > 1 ? "; the first axis runs down, and the others across." : ".";
+  const listed = faults.map((place) => indexIn(shape, place)).join(", ");
+  const more = notFinite > faults.length ? ` and ${whole(notFinite - faults.length)} more` : "";
   return [
     heading,
     picture,
     legend(scale),
     html("p", { class: "faint small" }, part + axes),
     readout,
+    notFinite && html("p", { class: "note" }, `NaN or infinite at ${listed}${more}.`),
   ];
 }
 
@@ -42,7 +50,7 @@ function tensorRow(tensor, button) {
   );
 }
 
-function draw({ tensors }, main) {
+function draw({ first, tensors }, main) {
   if (!tensors.length) return;
   const aside = html("aside", { class: "card", id: "preview" });
   const breakable = (name) => name.split(/(?<=[./])/).map((piece) => [piece, html("wbr")]);
@@ -51,14 +59,19 @@ function draw({ tensors }, main) {
   );
   const rows = tensors.map((tensor, at) => tensorRow(tensor, buttons[at]));
 
+  const unmatched = html("p", { class: "faint", id: "unmatched", role: "status" });
+
   function choose(at) {
     press(buttons, at);
+    setAddress(first + at);
     refill(aside, preview(tensors[at]));
   }
 
   function filter({ target }) {
     const wanted = target.value.toLowerCase();
     rows.forEach((row, at) => (row.hidden = !tensors[at].name.toLowerCase().includes(wanted)));
+    const isEmpty = rows.every((row) => row.hidden);
+    unmatched.textContent = isEmpty ? `No tensor in this page has "${target.value}" in its name.` : "";
   }
 
   const search = html("input", {
@@ -81,7 +94,8 @@ function draw({ tensors }, main) {
     { class: "card" },
     html("div", { class: "row" }, html("h2", {}, "Tensors"), search),
     html("div", { class: "scrolling" }, table),
+    unmatched,
   );
   refill(main, html("div", { class: "tensors" }, list, aside));
-  choose(0);
+  followAddress({ noun: "tensor", first, count: tensors.length }, choose);
 }
