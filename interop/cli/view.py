@@ -33,16 +33,24 @@ def _number(help: str) -> Any:
 def view(
     path: Dataset,
     output: Annotated[str, typer.Option("--output", "-o", metavar="PAGE.html", help="The page.")],
-    start: Annotated[int | None, _number("The first record, sequence or tensor to show.")] = None,
+    start: Annotated[int | None, _number("The first record or other item to show.")] = None,
     count: Annotated[int | None, _number(f"How many: {COUNT:,}, and at most {MOST:,}.")] = None,
     charts: Annotated[int | None, _number(f"How many to chart: {CHARTS:,}; 0 is all.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NET",
+            help="A net whose policy and value to show beside each record's.",
+            show_default=False,
+        ),
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the page.")] = False,
     source_format: From = None,
     as_json: Json = False,
     kind: Kind = None,
     **options: Any,
 ) -> None:
-    """Write one HTML page of boards, masks, tensors or a model's graph."""
+    """Write one HTML page of boards, images, masks, tensors or a model's graph."""
     from interop.api.identify import identify
     from interop.storage.staging import require_free, staged
     from interop.view.text import visible
@@ -54,7 +62,12 @@ def view(
     kind = identify(path, source_format, kind).kind
     numbers = {"start": start, "count": count, "charts": charts}
     window = _window(path, kind, {name: n for name, n in numbers.items() if n is not None})
-    page = _page(kind, path, source_format, window, options)
+    if kind == "records":
+        page = _page_of_records(path, source_format, window, model, options)
+    elif model is not None:
+        raise InteropError(f"--model is no option for viewing this kind of data ({kind})")
+    else:
+        page = _page(kind, path, source_format, window, options)
     with staged(destination, False, overwrite) as target:
         target.path.write_bytes(page.html(visible(_title(window.source))).encode())
     if as_json:
@@ -88,10 +101,11 @@ def _page(
 ) -> "Page":
     from interop.cli.examine import commands_for
 
-    if kind == "records":
-        return _page_of_records(path, format, window, options)
     if kind == "examples":
-        raise InteropError(f"{path} holds examples, which have no picture; try `interop info`")
+        from interop.api.tables import open_table
+        from interop.view import examples
+
+        return examples.page_of(open_table("examples", path, format, **options)[1], window)
     if kind == "model":
         from interop.api.models import read_model
         from interop.view import model
@@ -104,14 +118,19 @@ def _page(
 
 
 def _page_of_records(
-    path: str, format: str | None, window: "Window", options: dict[str, Any]
+    path: str, format: str | None, window: "Window", net: str | None, options: dict[str, Any]
 ) -> "Page":
+    from interop.api.models import read_model
     from interop.api.records import open_records
     from interop.view.records import page_of
+    from interop.view.text import visible
 
     found, records = open_records(path, format, **options)
+    model = None if net is None else read_model(net)
     with progress_bar("Reading") as progress:
-        page = page_of(records, window, progress)
+        page = page_of(records, window, progress, model)
+    if net is not None:
+        page.facts["net"] = visible(_title(without_keys(net)))
     page.facts = {"format": found.formats} | page.facts
     if skipped := _omissions(found, records)["skipped"]:
         page.notes.append(f"Bad records skipped in the files that were read whole: {skipped:,}.")

@@ -38,9 +38,16 @@ class Board:
     policy_turn: int = 0
     """In chess, the bits in which a square of the policy differs from the real one."""
 
+    def move_at(self, row: int, column: int) -> Move:
+        """The point at that row and column of the planes."""
+        row, column = (row - self.corner[0]) * self.downwards, column - self.corner[1]
+        if not (0 <= row < len(self.rows) and 0 <= column < len(self.column_names)):
+            return Move("off board")
+        return Move(self.column_names[column] + self.row_names[row], ((row, column),))
+
 
 class Game:
-    """Records that state no board. `Go` and `Chess` add to this."""
+    """Records that state no board. `Go`, `Chess` and `OwnGame` add to this."""
 
     name: str | None = None
     note: str | None = (
@@ -77,6 +84,11 @@ class Game:
     def black_to_move(self, values: Array) -> Array:
         """For each record, from a batch of the `side_column`, if the game `knows_colours`."""
         return np.zeros(len(values), bool)
+
+    @property
+    def has_pass(self) -> bool:
+        """Whether the policy's last move lies on no point of the board."""
+        return False
 
     @property
     def games_found_by(self) -> str | None:

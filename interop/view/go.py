@@ -43,11 +43,11 @@ class Go(Game):
     def move(self, index: int, board: Board) -> Move:
         if index == self._side**2:
             return Move("pass")
-        row, column = divmod(index, self._side)
-        row, column = (row - board.corner[0]) * board.downwards, column - board.corner[1]
-        if not (0 <= row < len(board.rows) and 0 <= column < len(board.column_names)):
-            return Move("off board")
-        return Move(board.column_names[column] + board.row_names[row], ((row, column),))
+        return board.move_at(*divmod(index, self._side))
+
+    @property
+    def has_pass(self) -> bool:
+        return True
 
     def black_to_move(self, values: Array) -> Array:
         return values[:, self._names.index("black_to_move"), 0, 0] != 0

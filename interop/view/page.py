@@ -19,6 +19,7 @@ _SHARED = ("elements", "colours", "grid", "charts", "address")
 SCRIPTS = {
     "records": (*_SHARED, "stepper", "pieces", "boards", "records", "start"),
     "sequences": (*_SHARED, "stepper", "zoom", "sequences", "start"),
+    "examples": (*_SHARED, "stepper", "examples", "start"),
     "tensors": (*_SHARED, "tensors", "start"),
     "model": (*_SHARED, "model", "start"),
 }

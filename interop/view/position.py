@@ -10,6 +10,7 @@ from interop.records.layout import Layout
 from interop.view.chess import Chess
 from interop.view.game import Board, Game, Point, Record
 from interop.view.go import Go, KataGo
+from interop.view.own import OwnGame
 
 TOP_MOVES = 8
 
@@ -32,18 +33,21 @@ class Position:
 
 
 def game_of(layout: Layout) -> Game:
-    return next((game for game in (KataGo, Go, Chess) if game.fits(layout)), Game)(layout)
+    return next((game for game in (KataGo, Go, Chess, OwnGame) if game.fits(layout)), Game)(layout)
 
 
-def position_of(game: Game, record: Record) -> Position:
-    board, policy = game.board(record), record["policy"]
+def top_moves(game: Game, policy: Array, board: Board | None) -> list[Candidate]:
     shares = np.where(np.isfinite(policy), policy, 0)
     best = np.argsort(-shares, kind="stable")[:TOP_MOVES].tolist()
-    moves = [
+    return [
         Candidate(**vars(game.move(index, board)), index=index, share=float(str(shares[index])))
         for index in best
         if shares[index] > 0
     ]
+
+
+def position_of(game: Game, record: Record) -> Position:
+    board, policy = game.board(record), record["policy"]
     facts = {}
     if board:
         facts["to move"] = board.to_move.title() + ("" if game.knows_colours else " (assumed)")
@@ -52,7 +56,7 @@ def position_of(game: Game, record: Record) -> Position:
     facts["policy"] = _policy_text(game, policy)
     if not np.isnan(bits := entropies(game, policy[None])[0]):
         facts["entropy"] = f"{bits:.2f} bits"
-    return Position(board, moves, facts)
+    return Position(board, top_moves(game, policy, board), facts)
 
 
 def entropies(game: Game, policies: Array) -> Array:

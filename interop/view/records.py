@@ -1,26 +1,34 @@
 """The page of records, and finding one record for the terminal."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
 from interop.records.dataset import Records
-from interop.records.layout import Layout
+from interop.records.dense import Array
+from interop.records.layout import Column, Layout
 from interop.records.parts import Part
 from interop.records.table import Progress
-from interop.view.game import Game, GameStarts, Record
+from interop.view.game import Board, Game, GameStarts, Record
 from interop.view.page import MOST_BYTES, Page
-from interop.view.position import game_of, position_of
+from interop.view.position import game_of, position_of, top_moves
+from interop.view.roles import extra_text, overlay, overlays_of, role_of
 from interop.view.summary import Entropies, GameLengths, Outcomes
-from interop.view.text import cell_text, visible
+from interop.view.text import visible
 from interop.view.window import Window, batches_near, no_such
+
+if TYPE_CHECKING:
+    from interop.models.graph import Model
+    from interop.view.net import Opinion
 
 Result = TypeVar("Result")
 
 
-def page_of(records: Records, window: Window, progress: Progress | None = None) -> Page:
-    return _hoping_for_bits(records, lambda each: _page(each, window, progress))
+def page_of(
+    records: Records, window: Window, progress: Progress | None = None, model: "Model | None" = None
+) -> Page:
+    return _hoping_for_bits(records, lambda each: _page(each, window, progress, model))
 
 
 def record_at(records: Records, number: int, source: str) -> tuple[Game, Record]:
@@ -54,30 +62,48 @@ def _rows(layout: Layout, batch: pa.RecordBatch) -> list[Record]:
     return list(Records(layout, [Part.holding(batch)]))
 
 
-def _page(records: Records, window: Window, progress: Progress | None) -> Page:
+def _page(
+    records: Records, window: Window, progress: Progress | None, model: "Model | None"
+) -> Page:
     layout = records.layout
     game, (planes, policy) = game_of(layout), layout.columns[:2]
     plane_bytes = planes.size * (4 if planes.dtype == "float32" else 1)
-    window.show_at_most(MOST_BYTES // (plane_bytes + 2 * policy.cell_bytes))
-    positions: list[dict[str, Any]] = []
+    overlays = overlays_of(game)
+    others = (4 if model else 2) * policy.cell_bytes + sum(each.cell_bytes for each in overlays)
+    window.show_at_most(MOST_BYTES // (plane_bytes + others))
+    rows: list[Record] = []
+    begins: list[bool] = []
     starts = GameStarts(game)
     outcomes, lengths, entropies = Outcomes(game), GameLengths(game), Entropies(game)
     before = window.shown.start - 1  # It tells whether the first record shown begins a game.
     batches, at = batches_near(records, min(window.charted.start, max(before, 0)), progress)
     for shown, charted in window.sweep(_telling(starts, before - at, batches), at):
-        for record, begins in zip(_rows(layout, shown), starts.among(shown), strict=True):
-            positions.append(_entry(game, layout, record) | {"begins": bool(begins)})
+        rows += _rows(layout, shown)
+        begins += starts.among(shown).tolist()
         for counter in (outcomes, lengths, entropies) if charted.num_rows else ():
             counter.add(charted)
     if window.total is None and all(part.knows_its_length for part in records.parts):
         window.end_at(len(records))
 
+    positions = [
+        _entry(game, overlays, record) | {"begins": is_first}
+        for record, is_first in zip(rows, begins, strict=True)
+    ]
+    if model:
+        from interop.view.net import opinions_of
+
+        for entry, opinion in zip(positions, opinions_of(model, layout, rows), strict=True):
+            entry["net"] = _net_entry(game, opinion, entry["board"])
     cuts = window.charted.start > 0, window.charted.stop != window.total
     content = {
         "game": game.name,
         "first": window.shown.start,
         "shape": planes.shape,
         "planeNames": list(plane_names(layout)),
+        "overlays": [
+            {"name": visible(each.name), "isPolicy": role_of(game, each) == "policy"}
+            for each in overlays
+        ],
         "extraNames": [visible(column.name) for column in layout.extras],
         "positions": positions,
         "charts": [outcomes.chart(), lengths.chart(*cuts), entropies.chart()] if positions else [],
@@ -98,12 +124,26 @@ def _telling(
         yield batch
 
 
-def _entry(game: Game, layout: Layout, record: Record) -> dict[str, Any]:
-    policy, position = record["policy"], position_of(game, record)
-    return vars(position) | {
+def _entry(game: Game, overlays: list[Column], record: Record) -> dict[str, Any]:
+    position = position_of(game, record)
+    board = position.board
+    return {
+        **vars(position),
+        **_policy_entry(game, record["policy"], board),
         "planes": game.planes(record),
-        "heat": game.heat(policy, position.board),
-        "policy": None if game.name else policy,
-        "pass": policy[-1:] if game.name == "go" else None,
-        "extras": [cell_text(record[column.name], exact=True) for column in layout.extras],
+        "overlays": [overlay(game, column, record, board) for column in overlays],
+        "extras": [extra_text(game, column, record, board) for column in game.layout.extras],
+    }
+
+
+def _net_entry(game: Game, opinion: "Opinion", board: Board | None) -> dict[str, Any]:
+    moves, value = top_moves(game, opinion.policy, board), f"{opinion.value:+.4g}"
+    return _policy_entry(game, opinion.policy, board) | {"moves": moves, "value": value}
+
+
+def _policy_entry(game: Game, policy: Array, board: Board | None) -> dict[str, Any]:
+    return {
+        "heat": game.heat(policy, board),
+        "policy": None if board else policy,
+        "pass": policy[-1:] if game.has_pass else None,
     }

@@ -17,6 +17,7 @@ _WOOD, _SQUARES, _LAST_SQUARE = "#d7af5f", ("#d7af87", "#af875f"), "#afaf5f"
 _BLACK, _WHITE, _LINE, _RANK = "#000000", "#ffffff", "#875f00", "bold #0000af"
 _KEYS: dict[str | None, str] = {
     "go": "X is Black, O is White, ( ) is the last move, and digits are the top moves.",
+    "grid": "X is Black, O is White, and digits are the top moves.",
     "chess": "White is upper case, and [ ] is the last move.",
 }
 _BAR_WIDTH = 16

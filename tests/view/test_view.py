@@ -145,6 +145,27 @@ def test_sequences_lie_where_padding_puts_them(view, tmp_path, monkeypatch):
     assert data["sequences"][0]["streams"][0]["values"].tolist() == list(range(8))
 
 
+@pytest.mark.parametrize(
+    ("names", "rows"),
+    [
+        (("opponent_discs", "mover_discs"), ["..X", "O.."]),
+        (("red", "yellow"), ["..X", "O.."]),
+        (("mover", "opponent"), ["..O", "X.."]),
+        (("height", "water"), None),
+    ],
+)
+def test_the_names_of_planes_say_whose_stones_they_hold(view, tmp_path, names, rows):
+    planes = np.zeros((2, 2, 2, 3), "f4")
+    planes[:, 0, 1, 2], planes[:, 1, 0, 0] = [1, 0.5], 1
+    encoding = interop.Encoding("mine", names, first_row="bottom")
+    policy = np.float32([[0, 0.75, 0, 0, 0, 0, 0.25]] * 2)
+    data = Records.from_arrays(planes, policy, [1, 1], encoding=encoding, ply=[3, 3])
+    stones, fractions = view(saved(data, tmp_path / "a.arrow"))["positions"]
+    assert fractions["board"] is None
+    assert (stones["board"] and stones["board"]["rows"]) == rows
+    assert [move["name"] for move in stones["moves"]] == (["B1", "pass"] if rows else ["#1", "#6"])
+
+
 def test_tensors_of_every_sort(view, tmp_path):
     tensors = {
         "plain": np.float32([[1, 0, np.nan], [-3, np.inf, 6]]),
@@ -214,6 +235,8 @@ def test_refusals_leave_everything_as_it_was(cli, tmp_path):
         ((data, "-o", old, replacing, "--charts", -1), "expected --charts to be 0 or more"),
         ((data, "-o", old, replacing, "--count", 0), "expected --count from 1 to 10,000"),
         ((data, "-o", old, replacing, "--weights", net), "--weights"),
+        ((net, "-o", old, replacing, "--model", net), "--model is no option"),
+        ((data, "-o", old, replacing, "--model", net), "input 'x': expected shape [N,3]"),
         ((net, "-o", old, replacing, "--count", 5), "--count is no option"),
     ]:
         status, out, err = cli("view", *arguments)

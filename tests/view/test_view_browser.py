@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from support import FIXTURES, records, saved
-from view_scenes import finding, values
+from view_scenes import finding, kinds, values
 from view_scenes.looking import pixels, points
 from view_support import CASTLED, HOSTILE, SPELLED, hostile_records, lc0_records, residual_model
 
@@ -144,6 +144,7 @@ def test_every_kind_of_page(cli, tmp_path):
             model,
             *values.SCENES,
             *finding.SCENES,
+            *kinds.SCENES,
         ):
             scenario(show, tmp_path)
         assert not errors

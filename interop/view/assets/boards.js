@@ -1,6 +1,7 @@
-// Go and chess boards. A point is one unit wide, and (column, row) is its centre.
+// The boards of Go, of chess and of users' own games. A point is one unit wide, and (column, row) is its centre.
 //
-// A `layer` is what is laid over the board: the policy or a plane, with `valueAt` and `scale`.
+// A `layer` is what is laid over the board: the policy or a plane, with `valueAt`, `scale`
+// and the `moves` to mark.
 
 function overPoints(board, draw) {
   return board.rows.map((points, row) =>
@@ -53,38 +54,59 @@ function starPoints(height, width) {
   return height % 2 && width % 2 ? [...stars, [(height - 1) / 2, (width - 1) / 2]] : stars;
 }
 
-function goBoard({ board, moves }, layer) {
+const circle =
+  (kind, r) =>
+  ([cy, cx]) =>
+    svg("circle", { class: kind, cx, cy, r });
+
+function stones(board, radius) {
+  const stone = (point, ...place) =>
+    point !== "." && circle(`stone ${point === "X" ? "black" : "white"}`, radius)(place);
+  return overPoints(board, stone);
+}
+
+function shares({ moves, scale }, size) {
+  return moves.map(({ points, share }) =>
+    points.map(([y, x]) => {
+      const fill = share > 0.3 * scale.most ? "#fff" : "#10233d";
+      const text = share < 0.0095 ? "<1" : (100 * share).toFixed(0);
+      return svg("text", { class: "share", x, y, fill, "font-size": size }, text);
+    }),
+  );
+}
+
+const dots = (board, layer) =>
+  tiles(board, layer, 0.5, { rx: 0.08, stroke: "#fff", "stroke-width": 0.04 });
+
+/** The policy lies under the stones, so that a column's share does not hide them. */
+function gridBoard(board, layer) {
+  const size = Math.max(board.rows.length, board.column_names.length) / 60 + 0.12;
+  return framed(
+    board,
+    { margin: 2 * size, size, background: "frame" },
+    overPoints(board, (_, row, column) => square(row, column, 1, { class: "cell" })),
+    layer.isPolicy && tiles(board, layer, 0.94),
+    stones(board, 0.38),
+    layer.isPolicy ? shares(layer, Math.min(size + 0.03, 0.44)) : dots(board, layer),
+  );
+}
+
+function goBoard(board, layer) {
   const [height, width] = [board.rows.length, board.column_names.length];
   const size = Math.max(height, width) / 60 + 0.12;
   const lines = [
     ...times(height, (at) => `M0 ${at}H${width - 1}`),
     ...times(width, (at) => `M${at} 0V${height - 1}`),
   ];
-  const circle =
-    (kind, r) =>
-    ([cy, cx]) =>
-      svg("circle", { class: kind, cx, cy, r });
-  const stone = (point, ...place) =>
-    point !== "." && circle(`stone ${point === "X" ? "black" : "white"}`, 0.465)(place);
-  const label = ({ points, share }) =>
-    points.map(([y, x]) => {
-      const fill = share > 0.3 * layer.scale.most ? "#fff" : "#10233d";
-      const text = share < 0.0095 ? "<1" : (100 * share).toFixed(0);
-      return svg(
-        "text",
-        { class: "share", x, y, fill, "font-size": Math.min(size + 0.03, 0.44) },
-        text,
-      );
-    });
   return framed(
     board,
     { margin: 2 * size, size, background: "wood" },
     svg("path", { class: "lines", d: lines.join("") }),
     starPoints(height, width).map(circle("star", 0.085)),
-    overPoints(board, stone),
+    stones(board, 0.465),
     layer.isPolicy
-      ? [tiles(board, layer, 0.9, { rx: 0.16 }), moves.map(label)]
-      : tiles(board, layer, 0.5, { rx: 0.08, stroke: "#fff", "stroke-width": 0.04 }),
+      ? [tiles(board, layer, 0.9, { rx: 0.16 }), shares(layer, Math.min(size + 0.03, 0.44))]
+      : dots(board, layer),
     board.last_move?.points.map(circle("last", 0.23)),
   );
 }
@@ -102,7 +124,8 @@ function arrow({ points: [[fromRow, fromColumn], [toRow, toColumn]], share }, be
   });
 }
 
-function chessBoard({ board, moves }, layer) {
+function chessBoard(board, layer) {
+  const { moves } = layer;
   const shade = (_, row, column) =>
     square(row, column, 1, { class: (row + column) % 2 ? "dark" : "light" });
   return framed(
@@ -120,10 +143,10 @@ function chessBoard({ board, moves }, layer) {
   );
 }
 
-/** The board of either game, which tells `point` the row and column under the pointer. */
+/** The board of any game, which tells `point` the row and column under the pointer. */
 function boardOf(game, position, layer, point) {
   const { rows, to_move } = position.board;
-  const drawn = (game === "go" ? goBoard : chessBoard)(position, layer);
+  const drawn = { go: goBoard, chess: chessBoard, grid: gridBoard }[game](position.board, layer);
   const onpointermove = ({ clientX, clientY }) => {
     const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(drawn.getScreenCTM().inverse());
     if (rows[Math.round(y)]?.[Math.round(x)]) point(Math.round(y), Math.round(x));

@@ -1,26 +1,47 @@
 // The page of records.
 
-const POLICY = -1;
 const MOST_THUMBNAILS = 256;
 const THUMBNAIL = 62;
 const HINTS = {
   go: "Numbers are the top moves, in percent. The ring marks the last move.",
+  grid: "Numbers are the top moves, in percent.",
   chess:
     "Blue is the share of the moves to a square, and arrows are the best five. Yellow is the last move.",
 };
 
-/** The policy or one plane of a position, turned and cut as its board is. */
-function layerOf({ shape: [, height, width], planeNames }, position, plane) {
-  const { board, planes, heat } = position;
-  const isPolicy = plane === POLICY;
-  const values = isPolicy
-    ? heat
-    : planes.subarray(plane * height * width, (plane + 1) * height * width);
+/** What can be laid over the board. The address numbers them in this order. */
+function choicesOf({ game, shape: [, height, width], planeNames, overlays, positions: [any] }) {
+  const plane = (name, at) => ({
+    name,
+    label: `${at}: ${name}`,
+    of: ({ planes }) => ({ heat: planes.subarray(at * height * width, (at + 1) * height * width) }),
+  });
+  const policy = (name, of) => {
+    return { name, label: game ? name : `${name}, row by row`, isPolicy: true, of };
+  };
+  return [
+    ...planeNames.map(plane),
+    any.heat && policy("policy", (position) => position),
+    any.net?.heat && policy("net's policy", ({ net }) => net),
+    ...overlays.map((column, at) => ({
+      ...column,
+      label: column.name,
+      of: (position) => ({ heat: position.overlays[at] }),
+    })),
+  ].filter(Boolean);
+}
+
+/** One of the choices for a position, turned and cut as its board is. */
+function layerOf({ shape: [, height, width] }, position, { name, isPolicy, of }) {
+  const { board } = position;
+  const { heat: values, moves = [], pass } = of(position);
   const [top, left] = board?.corner ?? [0, 0];
   const placeOf = (row, column) => (top + row * (board?.downwards ?? 1)) * width + left + column;
   return {
     isPolicy,
-    name: isPolicy ? "policy" : planeNames[plane],
+    name,
+    moves,
+    pass,
     rows: board?.rows.length ?? height,
     columns: board?.column_names.length ?? width,
     scale: (isPolicy && board ? heatScale : valueScale)(values),
@@ -82,8 +103,9 @@ function moveRows({ moves, board }) {
 function draw(content, main) {
   const { game, first, positions, planeNames, extraNames, charts } = content;
   if (!positions.length) return;
-  const hasHeat = positions[0].heat !== null;
-  const usualPlane = game ? POLICY : 0;
+  const choices = choicesOf(content);
+  const hasNet = Boolean(positions[0].net);
+  const usualPlane = game ? planeNames.length : 0;
   let [number, position, plane] = [first, positions[0], usualPlane];
 
   const [board, key, strip] = [
@@ -96,14 +118,16 @@ function draw(content, main) {
   const facts = html("dl", { class: "facts", id: "facts", "aria-live": "polite" });
   const moves = html("div", { class: "bars", id: "moves" });
   const extras = html("dl", { class: "facts", id: "extras" });
+  const netMoves = html("div", { class: "bars", id: "net-moves" });
+  const netFacts = html("dl", { class: "facts", id: "net-facts" });
+  const options = choices.map(({ label }, at) => html("option", { value: at }, label));
   const chooser = html(
     "select",
     { onchange: () => choose(Number(chooser.value)) },
-    hasHeat && html("option", { value: POLICY }, game ? "policy" : "policy, row by row"),
-    planeNames.map((name, at) => html("option", { value: at }, `${at}: ${name}`)),
+    [...options.slice(planeNames.length), ...options.slice(0, planeNames.length)],
   );
   const thumbnails = planeNames.slice(0, MOST_THUMBNAILS).map((name, at) => {
-    const onclick = () => choose(at === plane && game ? POLICY : at);
+    const onclick = () => choose(at === plane && game ? usualPlane : at);
     return html(
       "button",
       { title: `${at}: ${name}`, "aria-label": name, onclick },
@@ -115,11 +139,10 @@ function draw(content, main) {
   function choose(chosen) {
     plane = chooser.value = chosen;
     press(thumbnails, plane);
-    // The address has no negative numbers, so there the policy follows the planes.
-    setAddress(number, plane === usualPlane ? undefined : plane === POLICY ? planeNames.length : plane);
-    const layer = layerOf(content, position, plane);
-    const pass = layer.isPolicy && position.pass;
-    readout.textContent = HINTS[layer.isPolicy && game] ?? "Point at the picture for a value.";
+    setAddress(number, plane === usualPlane ? undefined : plane);
+    const layer = layerOf(content, position, choices[plane]);
+    const { pass, moves: marked } = layer;
+    readout.textContent = HINTS[marked.length && position.board && game] ?? "Point at the picture for a value.";
     refill(board, diagramOf(game, position, layer, readout));
     refill(
       key,
@@ -133,10 +156,17 @@ function draw(content, main) {
     refill(heading, `Record ${whole(first + at)}`);
     refill(facts, factRows(Object.entries(position.facts)));
     refill(moves, moveRows(position));
+    if (hasNet) {
+      const { value, moves: best } = position.net;
+      const played = position.moves[0]?.index;
+      const agrees = played === best[0]?.index ? "the record's" : "not the record's";
+      refill(netFacts, factRows([["value", value], ["outcome", position.facts.outcome], ["best move", agrees]]));
+      refill(netMoves, moveRows({ ...position, moves: best }));
+    }
     refill(extras, factRows(extraNames.map((name, column) => [name, position.extras[column]])));
     refill(strip, position.policy && policyStrip(position.policy, readout));
     thumbnails.forEach(({ firstChild }, each) =>
-      paintThumbnail(firstChild, layerOf(content, position, each)),
+      paintThumbnail(firstChild, layerOf(content, position, choices[each])),
     );
     choose(plane);
   }
@@ -147,7 +177,7 @@ function draw(content, main) {
     first,
     count: positions.length,
     games,
-    planes: planeNames.length + hasHeat,
+    planes: choices.length,
     show,
   });
   const listed =
@@ -163,13 +193,14 @@ function draw(content, main) {
         { class: "card", id: "diagram" },
         html("div", { class: "row" }, html("label", {}, "Show", chooser), key),
         board,
-        !game && strip,
+        strip,
         readout,
       ),
       html(
         "div",
         { class: "stack side" },
         html("div", { class: "pair" }, card(heading, facts), card("Top moves", moves)),
+        hasNet && html("div", { class: "pair" }, card("Net", netFacts), card("Net's top moves", netMoves)),
         extraNames.length && card("Extra columns", extras),
         html(
           "section",
@@ -186,5 +217,5 @@ function draw(content, main) {
     ),
     chartsOf(charts),
   );
-  begin((named) => choose(named === planeNames.length ? POLICY : (named ?? usualPlane)));
+  begin((named) => choose(named ?? usualPlane));
 }
