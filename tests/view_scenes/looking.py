@@ -17,8 +17,12 @@ NAMED_POINTS = """(elements) => {
   const place = (node) => nearest(node, 0, /[a-z]/i) + nearest(node, 1, /[0-9]/);
   return elements.map((node) => (node.dataset.piece ?? "") + place(node));
 }"""
-PIXELS = """(c) =>
-  [c.height, c.width, [...c.getContext("2d").getImageData(0, 0, c.width, c.height).data]]"""
+# From a copy, since Chromium warns when one canvas is read twice.
+PIXELS = """(c) => {
+  const copy = new OffscreenCanvas(c.width, c.height).getContext("2d");
+  copy.drawImage(c, 0, 0);
+  return [c.height, c.width, [...copy.getImageData(0, 0, c.width, c.height).data]];
+}"""
 MAGENTA = [226, 36, 160, 255]
 
 

@@ -1,10 +1,11 @@
 // The page of sequences: for each stream, the masks of all and the values of one.
 
+const IS_DARK = matchMedia("(prefers-color-scheme: dark)").matches;
 const STEP_COLOURS = {
   counts: [...POSITIVE, 255],
   "other weight": [30, 160, 130, 255],
   masked: [...NEGATIVE, 255],
-  "mixed: zoom in": [120, 50, 170, 255],
+  "mixed: zoom in": IS_DARK ? [255, 255, 255, 255] : [16, 16, 24, 255],
   padding: CLEAR,
 };
 const MASKED_VALUE = [128, 128, 128, 150];
@@ -54,12 +55,14 @@ function valuesOf(stream, sequence, stretch, readout) {
   const isMasked = (at) => !Number(weights[weightPlace(at)]);
   const scale = valueScale(values.filter((_, at) => !isMasked(at)));
   if (sequence.notFinite) scale.fault = "NaN or infinite";
+  // What is rare must stay in sight: a gap among counted steps, or a label among masked ones.
+  const maskedWeight = 2 * sequence.counted > sequence.length ? Number.MAX_VALUE : -1;
   const cellOf = (patch) =>
     heaviest(patch, (row, step) => {
       const at = placeOf(row, step);
       if (at === null) return -2;
       const weight = weightOfValue(Number(values[at]));
-      return isMasked(at) && weight < Infinity ? -1 : weight;
+      return isMasked(at) && weight < Infinity ? maskedWeight : weight;
     });
   const colourOf = (patch) => {
     const at = placeOf(...cellOf(patch));
@@ -73,7 +76,8 @@ function valuesOf(stream, sequence, stretch, readout) {
     if (at === null) return `step ${step}: padding`;
     const weight = exact(weights, weightPlace(at));
     const mark = isMasked(at) ? ", masked" : weight === "1" ? "" : `, weight ${weight}`;
-    return `value ${row} at step ${step}: ${exact(values, at)}${mark}${standingFor(cellsIn(patch))}`;
+    const others = cellsIn(patch) > 1 ? ` (one of ${whole(cellsIn(patch))} here)` : "";
+    return `value ${row} at step ${step}: ${exact(values, at)}${mark}${others}`;
   };
   const style = { height: `${Math.min(22 * kept, 224)}px` };
   const part = kept < stream.size ? `The first ${kept} of ${whole(stream.size)} values` : "Values";
