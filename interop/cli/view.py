@@ -51,7 +51,7 @@ def view(
     **options: Any,
 ) -> None:
     """Write one HTML page of boards, images, masks, tensors or a model's graph."""
-    from interop.api.identify import identify
+    from interop.api.identify import identify_for
     from interop.storage.staging import require_free, staged
     from interop.view.text import visible
 
@@ -59,7 +59,7 @@ def view(
     if (destination := place_of(output)).suffix.lower() not in (".html", ".htm"):
         raise InteropError(f"{destination}: expected the name of the page to end in .html")
     require_free(destination, False, overwrite)
-    kind = identify(path, source_format, kind).kind
+    kind = identify_for(options, path, source_format, kind).kind
     numbers = {"start": start, "count": count, "charts": charts}
     window = _window(path, kind, {name: n for name, n in numbers.items() if n is not None})
     if kind == "records":

@@ -166,6 +166,14 @@ def test_the_names_of_planes_say_whose_stones_they_hold(view, tmp_path, names, r
     assert [move["name"] for move in stones["moves"]] == (["B1", "pass"] if rows else ["#1", "#6"])
 
 
+def test_a_table_with_targets_is_examples(view, tmp_path):
+    (tmp_path / "a.csv").write_text("a,b,species\n1,2.5,oak\n3,4,elm\n5,6,oak\n")
+    data = view(tmp_path / "a.csv", "--targets", "species", "--start", 1)
+    assert [each["label"] for each in data["examples"]] == ["elm", "oak"]
+    assert data["examples"][0]["values"][0].tolist() == [3, 4]
+    assert counts(data["charts"][0]) == {"elm": 1, "oak": 2}
+
+
 def test_tensors_of_every_sort(view, tmp_path):
     tensors = {
         "plain": np.float32([[1, 0, np.nan], [-3, np.inf, 6]]),
