@@ -35,10 +35,19 @@ class Board:
     """1 if the planes' rows run down the board, and -1 if they run up."""
     to_move: str
     last_move: Move | None = None
+    policy_turn: int = 0
+    """In chess, the bits in which a square of the policy differs from the real one."""
+
+    def move_at(self, row: int, column: int) -> Move:
+        """The point at that row and column of the planes."""
+        row, column = (row - self.corner[0]) * self.downwards, column - self.corner[1]
+        if not (0 <= row < len(self.rows) and 0 <= column < len(self.column_names)):
+            return Move("off board")
+        return Move(self.column_names[column] + self.row_names[row], ((row, column),))
 
 
 class Game:
-    """Records that state no board. `Go` and `Chess` add to this."""
+    """Records that state no board. `Go`, `Chess` and `OwnGame` add to this."""
 
     name: str | None = None
     note: str | None = (
@@ -46,6 +55,8 @@ class Game:
     )
     knows_colours = False
     """Whether records store the mover's colour. If not, a board's colours are assumed."""
+    side_column = "planes"
+    """The column that stores it."""
     marks_illegal_moves = False
     """Whether NaN and negative numbers in a policy are as they should be."""
 
@@ -56,18 +67,28 @@ class Game:
     def board(self, record: Record) -> Board | None:
         return None
 
+    def planes(self, record: Record) -> Array:
+        """As they lie on the board."""
+        planes: Array = record["planes"]
+        return planes
+
     def move(self, index: int, board: Any) -> Move:
         return Move(f"#{index}")
 
-    def heat(self, policy: Array) -> Array | None:
+    def heat(self, policy: Array, board: Any) -> Array | None:
         """The policy as one more plane, if it has a value for each point."""
         _, height, width = self.layout.planes.shape
         fits = len(policy) - height * width in (0, 1)
         return policy[: height * width] if fits else None
 
-    def black_to_move(self, planes: Array) -> Array:
-        """For each record of a batch, if the game `knows_colours`."""
-        return np.zeros(len(planes), bool)
+    def black_to_move(self, values: Array) -> Array:
+        """For each record, from a batch of the `side_column`, if the game `knows_colours`."""
+        return np.zeros(len(values), bool)
+
+    @property
+    def has_pass(self) -> bool:
+        """Whether the policy's last move lies on no point of the board."""
+        return False
 
     @property
     def games_found_by(self) -> str | None:
