@@ -60,8 +60,10 @@ def outcomes(cases):
 
 
 def test_the_everyday_operators():
-    right = outcomes(list(cases_of(OPERATOR_MODULES))[::2])
-    assert right["run"] == right["file"] >= 210 and right["torch"] >= 205, right
+    right = outcomes(cases := list(cases_of(OPERATOR_MODULES))[::2])
+    assert len(cases) > 190
+    assert right["run"] == right["file"] >= 14 / 15 * len(cases), right
+    assert right["torch"] >= 0.91 * len(cases), right
 
 
 @pytest.mark.skipif(not os.environ.get("INTEROP_TEST_LONG"), reason="needs INTEROP_TEST_LONG=1")
