@@ -42,9 +42,10 @@ lint: .venv/has-dev
 
 # No browser can be installed without root, so other users bring their own.
 browser:
-	@if ! command -v chromium > /dev/null && command -v apt-get > /dev/null && [ $$(id -u) = 0 ]; \
-	then apt-get update -qq && apt-get install -qq --no-install-recommends chromium > /dev/null \
-	|| echo "Could not install Chromium, so its tests will be skipped."; fi
+	@for name in chromium firefox-esr; do \
+	if ! command -v $$name > /dev/null && command -v apt-get > /dev/null && [ $$(id -u) = 0 ]; \
+	then apt-get update -qq && apt-get install -qq --no-install-recommends $$name > /dev/null \
+	|| echo "Could not install $$name, so its tests will be skipped."; fi; done
 
 # The same goes for Leela Zero, which Debian keeps among its games.
 engine:

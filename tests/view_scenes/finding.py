@@ -24,7 +24,6 @@ def among_records(show, folder):
         "#2 is not in this page, which holds records 4 to 29. This is record 4."
     )
     assert tab.is_visible("text=This game began before the page.")
-    assert tab.locator("select").bounding_box()["width"] > 200
 
     tab.fill("[type=number]", "12")
     tab.keyboard.press("Enter")
@@ -42,6 +41,11 @@ def among_records(show, folder):
 
     tab.locator(".histogram .columns > div").first.dispatch_event("click")
     assert tab.text_content(".histogram .count") == "10: 3"
+
+
+def among_planes_on_a_phone(show, folder):
+    tab = show(saved(records(3), folder / "few.arrow"))
+    assert tab.locator("select").bounding_box()["width"] > 200
 
 
 def among_tensors(show, folder):
@@ -67,4 +71,4 @@ def among_layers(show, folder):
     assert tab.is_visible("#layer")
 
 
-SCENES = among_records, among_tensors, among_layers
+SCENES = among_records, among_planes_on_a_phone, among_tensors, among_layers

@@ -38,6 +38,11 @@ def pixels(tab, selector):
     return np.reshape(values, (height, width, 4))
 
 
+def is_colour(drawn, colour):
+    """Browsers round translucent colours differently."""
+    return (np.abs(drawn - colour) <= 1).all(axis=-1)
+
+
 def point_at(tab, selector, row, column):
     """Moves the pointer to the middle of that pixel of a canvas."""
     x, y = tab.eval_on_selector(

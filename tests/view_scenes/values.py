@@ -6,7 +6,7 @@ from view_support import CASTLED, lc0_records
 
 import interop
 from interop.view.chess import MOVES
-from view_scenes.looking import MAGENTA, pixels, point_at, points
+from view_scenes.looking import MAGENTA, is_colour, pixels, point_at, points
 
 GREY = [128, 128, 128, 150]
 
@@ -51,10 +51,10 @@ def long_sequences(show, folder):
     tab = show(folder / "long.arrow", at="#2")
     for stream, marks in (("features_0", 3), ("labels_0", 1)):
         drawn = pixels(tab, f"#{stream} .masks canvas")
-        assert (drawn == [16, 16, 24, 255]).all(axis=2).sum(axis=1).tolist() == [marks] * 3
+        assert is_colour(drawn, [16, 16, 24, 255]).sum(axis=1).tolist() == [marks] * 3
     strip, readout = "#features_0 .stream .grid canvas", "#features_0 .readout"
     for colour, count in ((MAGENTA, 1), (GREY, 3)):
-        assert (pixels(tab, strip) == colour).all(axis=2).sum() == count
+        assert is_colour(pixels(tab, strip), colour).sum() == count
     assert tab.locator("#features_0 .legend").first.text_content() == "01"
     assert "1, first value 0 at step 1500" in tab.text_content("#features_0 .note")
 
@@ -63,7 +63,7 @@ def long_sequences(show, folder):
         tab.keyboard.press("Enter")
     drawn = pixels(tab, "#features_0 .masks canvas")[2]
     assert drawn[0, 3] > drawn[4, 3] > 0
-    assert pixels(tab, strip)[0, 2].tolist() == GREY
+    assert is_colour(pixels(tab, strip)[0, 2], GREY)
     for column, text in ((2, "602: 999, masked"), (4, "604: 1, weight 0.25")):
         point_at(tab, strip, 0, column)
         assert tab.text_content(readout) == f"value 0 at step {text}"

@@ -1,0 +1,38 @@
+"""The main scenes in headless Firefox, from files."""
+
+import shutil
+from functools import partial
+
+import pytest
+from selenium import webdriver
+from view_scenes import finding, kinds, values
+from view_scenes.selenium_tab import Tab
+
+from interop.runtimes.cache import cache_folder, make_once
+from interop.runtimes.toolchains import install_package
+
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+
+
+@pytest.mark.skipif(not FIREFOX, reason="firefox is not on PATH")
+def test_values_boards_and_addresses(cli, tmp_path):
+    home = cache_folder() / "toolchains" / "geckodriver"
+    make_once(home, partial(install_package, "geckodriver"))
+    options, pages = webdriver.FirefoxOptions(), []
+    options.binary_location = FIREFOX
+    options.add_argument("--headless")
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("network.proxy.type", 0)
+
+    def show(path, *flags, at=""):
+        pages.append(page := tmp_path / f"{len(pages)}.html")
+        assert cli("view", path, "-o", page, *flags).status == 0
+        driver.get(page.as_uri() + at)
+        (tab := Tab(driver)).wait_for_selector("body > header")
+        return tab
+
+    service = webdriver.FirefoxService(str(home / "bin/geckodriver"))
+    with webdriver.Firefox(options, service) as driver:
+        driver.implicitly_wait(30)
+        for scene in (*values.SCENES, kinds.connect_four, kinds.examples, finding.among_records):
+            scene(show, tmp_path)
