@@ -568,7 +568,7 @@ def test_ids_that_are_not_text(file):
 def stating(time, size, path, count=2):
     table = pa.table(Sequences.from_ragged([np.ones((1, size), "f4")] * count))
     field = table.schema.field(0).with_metadata({"interop.time": time})
-    return write_table(table.cast(table.schema.set(0, field)), path)
+    return write_table(table.set_column(0, field, table[0]), path)
 
 
 def test_a_stated_time(tmp_path):

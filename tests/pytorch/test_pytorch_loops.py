@@ -205,4 +205,5 @@ def test_ranks_share_each_epoch_of_a_dataset_made_before_their_group(tmp_path, m
     ]
     for rank, printed in enumerate([each.communicate()[0] for each in ranks]):
         share = partial(epoch, rank=rank, world_size=2)
-        assert json.loads(printed) == [4, share(0, 1), share(1), share(5)]
+        last = printed.splitlines()[-1]  # Some versions of Gloo greet first.
+        assert json.loads(last) == [4, share(0, 1), share(1), share(5)]

@@ -1,6 +1,7 @@
 """The values of one tensor and nothing else, packed or in decimal. The caller knows the rest."""
 
 import math
+import warnings
 import string
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -79,7 +80,9 @@ def _parsed(path: Path, dtype: DType) -> Array:
     words = decode(path.read_bytes()).split()
     wide = np.float64 if dtype.kind == "f" else np.int64
     try:
-        values = np.loadtxt(words, wide, comments=None, ndmin=1) if words else np.empty(0, wide)
+        # Before 2.3, NumPy only warns as it cuts 1.5 to an integer.
+        with warnings.catch_warnings(action="error", category=DeprecationWarning):
+            values = np.loadtxt(words, wide, comments=None, ndmin=1) if words else np.empty(0, wide)
     except ValueError as error:
         raise InteropError(
             f"expected {dtype.name} values with white space between them and nothing else ({error})"
