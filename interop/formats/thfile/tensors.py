@@ -1,8 +1,8 @@
 """The values of one tensor and nothing else, packed or in decimal. The caller knows the rest."""
 
 import math
-import warnings
 import string
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
