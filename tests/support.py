@@ -16,6 +16,8 @@ VECTORS = ROOT / "schemas/vectors"
 SAMPLES = ROOT.parent / "shared/samples"
 CASES = json.loads((VECTORS / "digests.json").read_bytes())
 EXPORTS = ["dl4j", "torchsharp", "gotch"]
+# From 3.12 on, Python warns of a fork while pyarrow's idle threads exist.
+QUIET_FORKS = "-Wignore:This process:DeprecationWarning"
 
 
 def arrays(count=20, dtype="bool", seed=0):

@@ -85,7 +85,7 @@ def _page(
     if window.total is None and all(part.knows_its_length for part in records.parts):
         window.end_at(len(records))
 
-    positions = [
+    positions: list[dict[str, Any]] = [
         _entry(game, overlays, record) | {"begins": is_first}
         for record, is_first in zip(rows, begins, strict=True)
     ]

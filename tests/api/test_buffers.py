@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from buffer_support import MIRRORED, appending, game, ids
-from support import VECTORS, saved
+from support import QUIET_FORKS, VECTORS, saved
 
 import interop
 from interop import BadRecordError, InteropError, Records, RecordWriter, read_records, tidy_buffer
@@ -301,7 +301,7 @@ def test_the_newest_of_plain_files_go_by_time_and_shards_by_number(tmp_path):
 def test_fifty_kills_lose_nothing_and_double_nothing(tmp_path, mergers):
     if not (mergers or os.environ.get("INTEROP_TEST_LONG")):
         pytest.skip("the same without merges runs with INTEROP_TEST_LONG=1")
-    command = [sys.executable, buffer_support.__file__, tmp_path, "50", str(mergers)]
+    command = [sys.executable, QUIET_FORKS, buffer_support.__file__, tmp_path, "50", str(mergers)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     counts = json.loads(done.stdout)

@@ -48,7 +48,7 @@ def test_planted_faults_are_found_and_can_be_replayed(tmp_path):
 
 def test_mutations_reach_inside_nested_containers():
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        archive.writestr("inner.gz", gzip.compress(SOUND))
+        archive.writestr("inner.gz", gzip.compress(SOUND, mtime=1))
     reached = 0
     for seed in range(100):
         content, repacked = mutated(packed.getvalue(), Random(seed))

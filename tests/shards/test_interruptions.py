@@ -9,13 +9,13 @@ import sys
 import pytest
 from servers import wait_for
 from shard_support import add_chunks, digest
-from support import ROOT
+from support import QUIET_FORKS, ROOT
 
 from interop import convert_to_shards
 
 
 def script(name, *arguments, within=()):
-    command = [*within, sys.executable, ROOT / "tests" / name, *arguments]
+    command = [*within, sys.executable, QUIET_FORKS, ROOT / "tests" / name, *arguments]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout

@@ -14,6 +14,7 @@ from interop.runtimes.toolchains import install_package
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
 
+@pytest.mark.filterwarnings("ignore:Implicitly cleaning up <HTTPError")  # Selenium's, at its end.
 @pytest.mark.skipif(not FIREFOX, reason="firefox is not on PATH")
 def test_values_boards_and_addresses(cli, tmp_path):
     home = cache_folder() / "toolchains" / "geckodriver"
