@@ -16,7 +16,7 @@ BLOCK = struct.Struct("<qi4xq")
 MAX_INFLATED_BYTES = 1 << 32
 _ON_THIS_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 _UNREADABLE = (pa.ArrowException, OSError, EOFError)
-_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 PAIR = struct.Struct("<qq")
 
 # The numbers of the fields in Arrow's FlatBuffers tables.
@@ -152,7 +152,7 @@ def _require_body_to_agree(file: pa.NativeFile, schema: pa.Schema, blocks: list[
         # Some writers start the body without the usual mark, so that only the footer leads on.
         # .NET's leaves the schema out of a body without batches.
         start = file.read_at(8, 8)
-        first, agrees = schema, b"\xff" not in start[:4] if blocks else start == _END_OF_STREAM
+        first, agrees = schema, b"\xff" not in start[:4] if blocks else start == END_OF_STREAM
     with suppress(*_UNREADABLE):
         file.seek(max(map(sum, blocks), default=file.tell()))
         agrees &= pa.ipc.read_message(file).type != "record batch"

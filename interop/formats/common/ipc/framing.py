@@ -10,10 +10,9 @@ from typing import BinaryIO, cast
 
 import pyarrow as pa
 
-from interop.formats.common.ipc.blocks import BATCHES, BLOCK, Block, Table
+from interop.formats.common.ipc.blocks import BATCHES, BLOCK, END_OF_STREAM, Block, Table
 
 _MAGIC = b"ARROW1"
-_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 def encode_batch(batch: pa.RecordBatch, options: pa.ipc.IpcWriteOptions) -> memoryview:
@@ -22,7 +21,7 @@ def encode_batch(batch: pa.RecordBatch, options: pa.ipc.IpcWriteOptions) -> memo
     with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:
         writer.write_batch(batch)
     stream = memoryview(sink.getvalue())
-    return stream[_metadata_size(stream) : -len(_END_OF_STREAM)]
+    return stream[_metadata_size(stream) : -len(END_OF_STREAM)]
 
 
 class IpcFile:
@@ -34,7 +33,7 @@ class IpcFile:
         self._footer = empty[footer_start:-4]
         self._blocks: list[bytes] = []
         self._file = file
-        self._file.write(empty[:footer_start].removesuffix(_END_OF_STREAM))
+        self._file.write(empty[:footer_start].removesuffix(END_OF_STREAM))
 
     def append(self, message: memoryview) -> None:
         metadata = _metadata_size(message)
@@ -52,7 +51,7 @@ class IpcFile:
         footer += bytes(-(len(footer) + 4) % 8)  # The blocks, after their count, are aligned.
         struct.pack_into("<I", footer, field, len(footer) - field)
         footer += struct.pack("<I", len(self._blocks)) + b"".join(self._blocks)
-        self._file.write(_END_OF_STREAM + footer + struct.pack("<i", len(footer)) + _MAGIC)
+        self._file.write(END_OF_STREAM + footer + struct.pack("<i", len(footer)) + _MAGIC)
         self.close()
 
     def close(self) -> None:
