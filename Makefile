@@ -59,7 +59,7 @@ SEED ?= 0
 fuzz: setup
 	$(BIN)/python -m tests.fuzzing --inputs $(INPUTS) --seed $(SEED)
 
-bench: setup
+bench: setup .venv/has-bench
 	$(BIN)/python -m benchmarks $(SAMPLES) $(ONLY)
 
 .PHONY: dist dist-java dist-go dist-csharp

@@ -1,21 +1,23 @@
 """Shuffled float32 batches of 256 with symmetries."""
 
 import math
+import subprocess
 import sys
+from collections.abc import Iterable
+from contextlib import ExitStack
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset
 
 import interop
-from benchmarks import baseline
+from benchmarks import peers
 from benchmarks.inputs import sample_chunks
 from benchmarks.measure import Job, Report, one_core, peak_megabytes, rates
 from interop.pytorch import BatchDataset
+from interop.records.scaled import FORMS
 
 BATCH, RECORDS, ROUNDS = 256, 250_000, 9
 
@@ -24,27 +26,12 @@ import sys, interop
 for batch in interop.Loader(interop.read_records(sys.argv[1:]), 256): pass
 """
 
-Item = tuple[torch.Tensor, ...]
-
-
-class PerItem(Dataset[Item]):
-    """The usual way: keep a chunk's text in memory, and decode and turn one record per call."""
-
-    def __init__(self, chunk: Path) -> None:
-        self._lines = baseline.read_lines(chunk)
-
-    def __len__(self) -> int:
-        return len(self._lines) // 19
-
-    def __getitem__(self, index: int) -> Item:
-        flat, policy, outcome = baseline.read_record(*self._lines[19 * index : 19 * index + 19])
-        side, symmetry = math.isqrt(flat.shape[1]), np.random.randint(8)
-        planes, moves = flat.reshape(-1, side, side), policy[:-1].reshape(side, side)
-        if symmetry >= 4:
-            planes, moves = planes.mT, moves.T
-        planes, moves = np.rot90(planes, symmetry, (1, 2)), np.rot90(moves, symmetry)
-        arrays = planes.astype(np.float32, order="C"), np.append(moves, policy[-1])
-        return *map(torch.from_numpy, arrays), torch.tensor(outcome)
+_IN_STEP = """
+import sys, interop
+loader = interop.Loader(sys.argv[1], 256)
+for _ in sys.stdin:
+    print(sum(map(len, loader)), flush=True)
+"""
 
 
 def epoch(loader: interop.Loader) -> int:
@@ -64,46 +51,127 @@ def copier(batch: interop.Batch) -> Job:
     return copy
 
 
-def speed(report: Report, chunk: Path, plain: Path, zstd: Path) -> None:
-    def loader(path: Path, **options: Any) -> interop.Loader:
-        return interop.Loader(interop.read_records(path), BATCH, **options)
+def require_same_batch(records: interop.Records) -> None:
+    """The peers do the same job, but for turning a whole batch one way."""
+    rows, shape = peers.packed(records[:BATCH]), records.layout.planes.shape
+    for number, name in enumerate(interop.SYMMETRIES):
+        [ours] = interop.Loader(records[:BATCH], BATCH, shuffle=False, symmetries=[name])
+        theirs = peers.finished(rows, shape, number)
+        for found, expected in zip(theirs, (ours.planes, ours.policy, ours.outcome), strict=True):
+            np.testing.assert_array_equal(found, expected)
 
-    per_item = DataLoader(PerItem(chunk), BATCH, shuffle=True)
+
+def speed(report: Report, plain: Path, zstd: Path, scratch: Path) -> None:
+    def loader(path: Path, **options: Any) -> interop.Loader:
+        return interop.Loader(path, BATCH, **options)
+
+    require_same_batch(records := interop.read_records(plain))
+    given = peers.packed(records), records.layout.planes.shape, BATCH
     jobs: dict[str, Job] = {
         "copying the finished batch": copier(next(iter(loader(plain)))),
-        "a per-item PyTorch Dataset": lambda: sum(len(batch[0]) for batch in islice(per_item, 8)),
-        "memory-mapped": partial(epoch, loader(plain)),
+        "uncompressed": partial(epoch, loader(plain)),
         "zstd": partial(epoch, loader(zstd)),
         "zstd, first epoch (verifies checksums)": lambda: epoch(loader(zstd)),
         "window=None, after the first epoch": partial(epoch, loader(plain, window=None)),
+        "NumPy, from memory": peers.with_numpy(*given),
+        "Hugging Face datasets, then NumPy": peers.with_hugging_face(*given, scratch / "theirs"),
     }
-    torch.set_num_threads(1)
     with one_core():
         rate = rates(jobs, ROUNDS)
-    report.rates(f"Loader, one core, {len(interop.read_records(plain)):,} records", rate)
-    copying, peer, mapped, compressed, _, whole = rate.values()
-    report.ratio("memory-mapped against copying", mapped / copying, 0.5)
-    report.ratio("zstd against copying", compressed / copying, 0.25)
+    report.rates(f"Loader, one core, {len(records):,} records", rate)
+    copying, stored, compressed, _, whole, numpy, hugging_face = rate.values()
+    report.ratio("uncompressed against copying", stored / copying, 0.7)
+    report.ratio("zstd against copying", compressed / copying, 0.38)
     report.figure("window=None against copying", f"{whole / copying:.2f}x")
-    report.ratio("memory-mapped against the per-item Dataset", mapped / peer, 100)
+    for name, peer in (("NumPy", numpy), ("Hugging Face", hugging_face)):
+        ratios = "; ".join(f"{ours / peer:.1f}x" for ours in (whole, stored, compressed))
+        report.figure(f"window=None; uncompressed; zstd against {name}", ratios)
 
-    jobs = {f"zstd, {n} thread(s)": partial(epoch, loader(zstd, threads=n)) for n in (1, 2)}
-    report.rates("Loader, two cores", rates(jobs, ROUNDS))
+
+def two_threads(report: Report, zstd: Path) -> None:
+    """What a second core can give at all is told by two processes that share nothing."""
+    command = [sys.executable, "-c", _IN_STEP, str(zstd)]
+    with ExitStack() as stack:
+        start = partial(subprocess.Popen, command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        others: list[Any] = [stack.enter_context(start()) for _ in range(2)]
+
+        def side_by_side() -> int:
+            for process in others:
+                process.stdin.write(b"\n")
+            return sum(int(process.stdout.readline()) for process in others)
+
+        jobs: dict[str, Job] = {
+            f"threads={n}": partial(epoch, interop.Loader(zstd, BATCH, threads=n)) for n in (1, 2)
+        }
+        rate = rates(jobs | {"two processes, together": side_by_side}, ROUNDS)
+    report.rates("Loader on zstd, two cores", rate)
+    _, threads, processes = rate.values()
+    report.ratio("two threads against two processes", threads / processes, 0.9)
+
+
+def lc0(report: Report, samples: Path, scratch: Path) -> None:
+    """Copies would flatter the size, so that is of the samples once, less an empty file's."""
+    files = sorted(samples.glob("lc0/*.gz"))
+    sources = {file: interop.read_records(file) for file in files}
+    if not sources:
+        report.section(f"Lc0: skipped, since there are no chunks in {samples}/lc0")
+        return
+
+    def stored(records: interop.Records, **options: Any) -> int:
+        interop.write_records(records, path := scratch / "lc0.arrow", overwrite=True, **options)
+        return path.stat().st_size
+
+    report.section("Lc0's records: bytes of each in the source; in Arrow; with --planes plain")
+    kinds = {str(each.encoding): each.encoding for each in sources.values()}
+    groups = [[f for f in files if sources[f].encoding == each] for each in kinds.values()]
+    for name, group in zip(kinds, groups, strict=True):
+        records, source = interop.read_records(group), sum(f.stat().st_size for f in group)
+        sizes = [stored(records, planes=x) - stored(records[:0], planes=x) for x in FORMS]
+        each = "; ".join(f"{size / len(records):.0f}" for size in (source, *sizes))
+        report.figure(f"{name}, {len(records)} records", each)
+        if len(records) >= 200:  # In fewer, the batch's own header counts for much.
+            report.at_most("against the source", sizes[0] / source, 1.3)
+
+    stored(
+        records := interop.read_records(
+            groups[0] * (50_000 // len(interop.read_records(groups[0])))
+        )
+    )
+    loader = interop.Loader(scratch / "lc0.arrow", BATCH)
+    jobs = {
+        "copying the finished batch": copier(next(iter(loader))),
+        "zstd": partial(epoch, loader),
+        "zstd, first epoch": lambda: epoch(interop.Loader(scratch / "lc0.arrow", BATCH)),
+    }
+    with one_core():
+        rate = rates(jobs, ROUNDS)
+    report.rates(f"Loader on Lc0's records, one core, {len(records):,} records", rate)
+    copying, ours, _ = rate.values()
+    report.ratio("against copying", ours / copying, 0.2)
 
 
 def device(report: Report, path: Path) -> None:
     if not torch.cuda.is_available():
         report.section("Loader on a GPU: skipped, since there is none")
         return
-    batches = BatchDataset(path, 4096, device="cuda", window=None)
 
-    def stream() -> int:
+    def run_through(batches: Iterable[Any]) -> int:
         records = sum(map(len, batches))
         torch.cuda.synchronize()
         return records
 
-    title = f"Loader on {torch.cuda.get_device_name()}, batches of 4,096"
-    report.rates(title, rates({"sent packed, expanded on the device": stream}, ROUNDS))
+    streamed = BatchDataset(path, 4096, device="cuda", window=None, threads=2)
+    dense = next(iter(interop.Loader(path, 4096))).pin_memory()
+    jobs: dict[str, Job] = {
+        "sent packed, expanded on the device": partial(run_through, streamed),
+        "copying a finished, pinned batch": lambda: run_through(
+            dense.to("cuda", True) for _ in range(50)
+        ),
+    }
+    rate = rates(jobs, ROUNDS)
+    report.rates(f"Loader on {torch.cuda.get_device_name()}, batches of 4,096", rate)
+    ours = next(iter(rate.values()))
+    report.target("streamed", f"{ours:,.0f} records/s", "2,000,000", ours >= 2e6)
 
 
 def memory(report: Report, zstd: Path) -> None:
@@ -123,6 +191,8 @@ def run(report: Report, samples: Path, scratch: Path) -> None:
     plain, zstd = scratch / "plain.arrow", scratch / "zstd.arrow"
     interop.write_records(records, plain, compression="none")
     interop.write_records(records, zstd)
-    speed(report, chunks[0], plain, zstd)
+    speed(report, plain, zstd, scratch)
+    two_threads(report, zstd)
+    lc0(report, samples, scratch)
     device(report, plain)
     memory(report, zstd)

@@ -42,6 +42,7 @@ def extremes(dtype: str) -> Column:
 
 NAN_WITH_PAYLOAD = struct.unpack("<f", bytes.fromhex("3412c0ff"))[0]
 PATTERNS = [[(row + 2) * at % 5 < 2 for at in range(30)] for row in range(3)]
+SCALES = [[1, 0.25, -0.0], [NAN_WITH_PAYLOAD, 0.0, -3], [2**-149, math.inf, 1]]
 CASES = {
     "example": core("bool", [1, 3, 3], [[1, 0, 0, 0, 1, 1, 0, 0, 1], [0, 1, *[0] * 7]], [-1, None]),
     "empty": core("bool", [2, 3, 5], [], []),
@@ -52,6 +53,15 @@ CASES = {
         [1, 2, 3],
         [[0.0, -0.0, 2**-149, math.inf, -math.inf, NAN_WITH_PAYLOAD], [1, 2, 3, 4, 5, 0.1]],
         [None, None],
+    ),
+    "scaled": core(
+        "float32",
+        [3, 2, 5],
+        [
+            [values[at // 10] if bit else 0.0 for at, bit in enumerate(pattern)]
+            for pattern, values in zip(PATTERNS, SCALES, strict=True)
+        ],
+        [1, None, -1],
     ),
     "extras": [
         *core("bool", [2, 3, 5], PATTERNS, [1, None, -1]),
@@ -97,7 +107,7 @@ def arrow_array(column: Column) -> pa.Array:
         return pa.array(column.rows, values)
     flat = pa.array(np.array(column.rows, column.dtype).reshape(-1))
     tensor = pa.fixed_shape_tensor(
-        values, column.shape, list("CHW") if column.name == "planes" else None
+        values, column.shape, list("CHW") if column.name in ("planes", "plane_bits") else None
     )
     storage = pa.FixedSizeListArray.from_arrays(flat, math.prod(column.shape))
     return pa.ExtensionArray.from_storage(tensor, storage)
@@ -111,12 +121,16 @@ def write_case(path: Path, columns: list[Column], encoding: str = "raw") -> dict
         digests[column.name] = hashlib.sha256(header + b"".join(cells[column.name])).hexdigest()
     checksums = [sum(map(crc32c, record)) % 2**32 for record in zip(*cells.values(), strict=True)]
 
+    is_scaled = path.stem == "scaled"
+    if is_scaled:
+        bits = Column("plane_bits", "bool", columns[0].shape, PATTERNS)
+        columns = [bits, Column("plane_values", "float32", bits.shape[:1], SCALES), *columns[1:]]
     table = pa.table(
         {column.name: arrow_array(column) for column in columns}
         | {"crc32c": pa.array(checksums, pa.uint32())},
         metadata={
             "interop.kind": "records",
-            "interop.version": "1",
+            "interop.version": "3" if is_scaled else "1",
             "interop.encoding": json.dumps({"name": encoding}),
         },
     )

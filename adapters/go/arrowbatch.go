@@ -29,7 +29,12 @@ func readVectors(file *arrowFile, index int, columns []Column) (arrowBatch, erro
 func newArrowBatch(stored arrow.RecordBatch, columns []Column) (batch arrowBatch, err error) {
 	batch = arrowBatch{stored: stored, vectors: make([]vector, len(columns))}
 	for i, column := range columns {
-		if batch.vectors[i], err = vectorOf(column, columnNamed(stored, column.Name)); err != nil {
+		if i == planesColumn && metadataOf(stored.Schema(), versionKey) == scaledVersion {
+			batch.vectors[i], err = scaledVector(column, stored)
+		} else {
+			batch.vectors[i], err = vectorOf(column, columnNamed(stored, column.Name))
+		}
+		if err != nil {
 			return arrowBatch{}, err
 		}
 	}

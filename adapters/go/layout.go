@@ -61,7 +61,7 @@ func layoutOf(schema *arrow.Schema, wanted ...Kind) (layout, error) {
 		return layout{}, fmt.Errorf("expected %v, found the mark of a replay buffer; open its folder", wanted)
 	case !slices.Contains(wanted, kind):
 		return layout{}, fmt.Errorf("expected %v, found %q; `interop convert` makes them", wanted, kind)
-	case !kind.hasVersion(version):
+	case !kind.hasVersion(version) && (kind != Records || version != scaledVersion):
 		return layout{}, fmt.Errorf("it has %s of version %q, which needs a newer tensorinterop", kind, version)
 	case len(fields) > 0 && fields[0].Type.ID() != arrow.UINT32:
 		return layout{}, fmt.Errorf("expected %s to be a uint32 column; drop or rename it", checksumName)
@@ -69,6 +69,9 @@ func layoutOf(schema *arrow.Schema, wanted ...Kind) (layout, error) {
 		return layoutOfSequences(schema)
 	}
 	columns, err := describe(schema)
+	if err == nil && version == scaledVersion {
+		columns, err = withPlanesJoined(columns)
+	}
 	if err != nil {
 		return layout{}, err
 	}

@@ -68,17 +68,19 @@ func columnOf(name string, field arrow.Field) (Column, error) {
 type vector struct {
 	Column
 	rows, values arrow.Array
+	// scaled stands in for the values of planes that are stored so.
+	scaled *scaledPlanes
 }
 
 func vectorOf(column Column, rows arrow.Array) (vector, error) {
 	tensors, ok := rows.(*array.FixedSizeList)
 	if !ok {
-		return vector{column, rows, rows}, nil
+		return vector{Column: column, rows: rows, values: rows}, nil
 	}
 	if rows.NullN()+tensors.ListValues().NullN() > 0 {
 		return vector{}, fmt.Errorf("the tensor column %s has nulls", column.Name)
 	}
-	return vector{column, rows, tensors.ListValues()}, nil
+	return vector{Column: column, rows: rows, values: tensors.ListValues()}, nil
 }
 
 func (v vector) data() []byte {
@@ -96,6 +98,9 @@ func (v vector) bytes(first, rows int) []byte {
 
 // floats widens rows of a bool, uint8 or float32 column. Nulls are left as they are stored.
 func (v vector) floats(old []float32, first, rows int) []float32 {
+	if v.scaled != nil {
+		return v.scaled.floats(old, first, rows)
+	}
 	if v.DType == Bool {
 		return widenBits(old, v.data(), first*v.Size(), rows*v.Size())
 	}
@@ -126,6 +131,9 @@ func (v vector) value(buffer []byte, row int) []byte {
 
 // appendPacked appends rows of numbers. Each row of booleans starts on a byte.
 func (v vector) appendPacked(packed []byte, first, rows int) []byte {
+	if v.scaled != nil {
+		return v.scaled.appendPacked(packed, first, rows)
+	}
 	if v.DType != Bool {
 		return append(packed, v.bytes(first, rows)...)
 	}

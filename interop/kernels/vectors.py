@@ -7,7 +7,13 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_BYTE, _PAIR, _WORD = ir.IntType(8), ir.IntType(16), ir.IntType(64)
+LINE_BYTES = 64
+
+_BYTE, _PAIR, _QUAD, _WORD = map(ir.IntType, (8, 16, 32, 64))
+_EIGHT_QUADS = ir.VectorType(_QUAD, 8)
+_SIGNED = ir.IRBuilder.sitofp, ir.IRBuilder.sext
+_UNSIGNED = ir.IRBuilder.uitofp, ir.IRBuilder.zext
+_AHEAD_BYTES = 3200
 
 
 @intrinsic
@@ -54,40 +60,143 @@ def differing_bytes(_typing: Any, text: Any, _at: Any, _pair: Any) -> Any:
     return numba.int64(text, numba.int64, numba.uint16), generate
 
 
-@intrinsic
-def store_where_set(
-    _typing: Any, out: Any, _at: Any, _word: Any, masks: Any, _first: Any, _value: Any
+@intrinsic(prefer_literal=True)
+def split_rows(_typing: Any, words: Any, bits: Any, _first: Any, side: Any, step: Any) -> Any:
+    """Start each of the `words` with a row of the square of bits that starts at bit `first`.
+
+    `side` is a constant up to 32, and `step` one of 1 or -1, for the order of the rows. It reads
+    up to 36 bytes past the square.
+    """
+    starts = [row * side.literal_value for row in range(side.literal_value)][:: step.literal_value]
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        word_array, bit_array, first, *_ = arguments
+        for row in range(0, len(starts), 8):
+            group = (starts[row : row + 8] + starts[-1:] * 7)[:8]
+            bit = builder.add(first, _WORD(lowest := min(group)))
+            low, high = (
+                builder.bitcast(_load(context, builder, bits, bit_array, at, 32), _EIGHT_QUADS)
+                for skip in (0, 4)
+                for at in [builder.add(builder.lshr(bit, _WORD(3)), _WORD(skip))]
+            )
+            phase = builder.trunc(builder.and_(bit, _WORD(7)), _QUAD)
+            aligned = _funnel(builder, low, high, _repeated(builder, phase, 8))
+            low, high = (
+                builder.shuffle_vector(
+                    aligned, aligned, _EIGHT_QUADS([(s - lowest >> 5) + k & 7 for s in group])
+                )
+                for k in (0, 1)
+            )
+            rows = _funnel(builder, low, high, _EIGHT_QUADS([s - lowest & 31 for s in group]))
+            _store(context, builder, words, word_array, _WORD(row), rows)
+        return context.get_dummy_value()
+
+    return numba.void(words, bits, numba.int64, side, step), generate
+
+
+@intrinsic(prefer_literal=True)
+def store_square(
+    _typing: Any, out: Any, _at: Any, down: Any, across: Any, side: Any, _value: Any
 ) -> Any:
-    """For k up to 8, set `out[at + k]` to `value` if `word & masks[first + k]`, and else to 0."""
+    """From `at` on, a square of `value` where `down[row] & across[column]`, and elsewhere of 0.
+
+    `side` is a constant. It writes up to seven values past the square, and fetches what lies ahead.
+    """
+    count, size = side.literal_value, out.dtype.bitwidth // 8
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        out_array, at, word, mask_array, first, value = arguments
-        lanes = _load(context, builder, masks, mask_array, first, count=8)
-        hits = builder.and_(lanes, _repeated(builder, word, 8))
+        array, at, row_words, column_words, _, value = arguments
+        columns = {
+            column: _load(context, builder, across, column_words, _WORD(column), 8)
+            for column in range(0, count, 8)
+        }
         chosen = _repeated(builder, value, 8)
-        values = builder.select(
-            builder.icmp_unsigned("!=", hits, hits.type(0)), chosen, chosen.type(0)
-        )
-        builder.store(values, _address(context, builder, out, out_array, at, 8)[0], align=1)
+        ahead = builder.ptrtoint(_address(context, builder, out, array, at, 1)[0], _WORD)
+        lines = range(_AHEAD_BYTES, _AHEAD_BYTES + count * count * size, LINE_BYTES)
+        for row in range(count):
+            for line in lines[row * len(lines) // count : (row + 1) * len(lines) // count]:
+                _prefetch(builder, builder.add(ahead, _WORD(line)))
+            one_word = _load(context, builder, down, row_words, _WORD(row), 1)
+            word = builder.shuffle_vector(one_word, one_word, _EIGHT_QUADS(0))
+            for column, words in columns.items():
+                is_set = builder.icmp_unsigned("!=", builder.and_(words, word), word.type(0))
+                values = builder.select(is_set, chosen, chosen.type(0))
+                start = builder.add(at, _WORD(row * count + column))
+                _store(context, builder, out, array, start, values)
         return context.get_dummy_value()
 
-    return numba.void(out, numba.int64, masks.dtype, masks, numba.int64, out.dtype), generate
+    return numba.void(out, numba.int64, down, across, side, out.dtype), generate
+
+
+@intrinsic(prefer_literal=True)
+def widen_run(_typing: Any, out: Any, values: Any, _at: Any, count: Any, _later: Any) -> Any:
+    """Copy a constant `count` of values from `at` on. Integers may become a wider type.
+
+    It fetches the same run of the array at the address `later`, and what lies ahead in `out`.
+    """
+    sizes = [array.dtype.bitwidth // 8 for array in (values, out)]
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        out_array, array, at, _, later = arguments
+        run = _load(context, builder, values, array, at, count.literal_value)
+        address, wide = _address(context, builder, out, out_array, at, run.type.count)
+        read = builder.add(later, builder.mul(at, _WORD(sizes[0])))
+        written = builder.add(builder.ptrtoint(address, _WORD), _WORD(_AHEAD_BYTES))
+        for start, size in zip((read, written), sizes, strict=True):
+            for line in range(0, run.type.count * size, LINE_BYTES):
+                _prefetch(builder, builder.add(start, _WORD(line)))
+        if wide != run.type:
+            to_floats, to_integers = _SIGNED if values.dtype.signed else _UNSIGNED
+            run = (to_floats if "float" in out.dtype.name else to_integers)(builder, run, wide)
+        builder.store(run, address, align=1)
+        return context.get_dummy_value()
+
+    return numba.void(out, values, numba.int64, count, numba.int64), generate
 
 
 @intrinsic
-def prefetch(_typing: Any, array: Any, _at: Any) -> Any:
-    """Start loading `array[at]` into the cache. It is only a hint, so any index is harmless."""
+def values_between(_typing: Any, _start: Any, _end: Any, like: Any) -> Any:
+    """The memory from one address to another, as a flat array of the type of `like`."""
+    flat = numba.types.Array(like.dtype, 1, "C")
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        for_reading, in_every_level, as_data = map(ir.IntType(32), (0, 3, 1))
-        hint = [address, for_reading, in_every_level, as_data]
-        kind = ir.FunctionType(ir.VoidType(), [each.type for each in hint])
-        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hint)
+        start, end, _ = arguments
+        array, size = context.make_array(flat)(context, builder), _WORD(like.dtype.bitwidth // 8)
+        data = builder.inttoptr(start, array.data.type)
+        count = builder.udiv(builder.sub(end, start), size)
+        context.populate_array(
+            array, data=data, shape=[count], strides=[size], itemsize=size, meminfo=None
+        )
+        return array._getvalue()
+
+    return flat(numba.int64, numba.int64, like), generate
+
+
+@intrinsic
+def prefetch(_typing: Any, _address: Any) -> Any:
+    """Start loading that memory into the cache. It is only a hint, so any address is harmless."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        _prefetch(builder, arguments[0])
         return context.get_dummy_value()
 
-    return numba.void(array, numba.int64), generate
+    return numba.void(numba.int64), generate
+
+
+def _prefetch(builder: Any, address: Any) -> None:
+    for_reading, in_every_level, as_data = map(_QUAD, (0, 3, 1))
+    hint = [builder.inttoptr(address, cgutils.voidptr_t), for_reading, in_every_level, as_data]
+    kind = ir.FunctionType(ir.VoidType(), [each.type for each in hint])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hint)
+
+
+def _funnel(builder: Any, low: Any, high: Any, shifts: Any) -> Any:
+    """Each word of `low` shifted down, with the bits of `high` coming in."""
+    kind = ir.FunctionType(low.type, [low.type] * 3)
+    name = f"llvm.fshr.v{low.type.count}i32"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, name), [high, low, shifts]
+    )
 
 
 def _repeated(builder: Any, value: Any, count: int) -> Any:
@@ -98,6 +207,11 @@ def _repeated(builder: Any, value: Any, count: int) -> Any:
 def _load(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
     address, vector = _address(context, builder, array_type, array, at, count)
     return builder.load(address, align=1, typ=vector)
+
+
+def _store(context: Any, builder: Any, array_type: Any, array: Any, at: Any, values: Any) -> None:
+    address, _ = _address(context, builder, array_type, array, at, values.type.count)
+    builder.store(values, address, align=1)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:

@@ -4,11 +4,14 @@ A batch stays valid for as long as anything refers to it, or to a view of its ar
 is frozen, since Lightning sets the fields of a copy to change their precision.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+
+from interop.records.dense import Array
 
 if TYPE_CHECKING:
     import torch
@@ -70,6 +73,12 @@ class Batch(_Movable):
     def __len__(self) -> int:
         return len(self.outcome)
 
+    def apart(self, size: int) -> Iterator[Self]:
+        """Views of so many rows each, which must leave none over."""
+        *arrays, extras = vars(self).values()
+        cut = (_cut(array, size) for array in arrays)
+        return map(type(self), *cut, _cut_named(extras, size))  # type: ignore[call-overload]
+
     @property
     def inputs(self) -> dict[str, Any]:
         return {"planes": self.planes}
@@ -101,3 +110,33 @@ class ExampleBatch(_Movable):
 
     def __len__(self) -> int:
         return len(self.index)
+
+    def apart(self, size: int) -> Iterator[Self]:
+        """Views of so many rows each, which must leave none over."""
+        groups = (_cut_named(each, size) for each in (self.inputs, self.targets, self.masks))
+        return map(type(self), *groups, _cut(self.index, size), _cut_named(self.extras, size))  # type: ignore[call-overload]
+
+
+def joined(pieces: Sequence[Array]) -> Array:
+    """A masked array only if there are nulls. Floats are NaN there, should the mask be dropped."""
+    if not any(map(np.ma.is_masked, pieces)):
+        return np.ma.getdata(pieces[0] if len(pieces) == 1 else np.concatenate(pieces))
+    values = np.ma.concatenate(pieces)
+    if values.dtype != object:
+        values.data[values.mask] = np.nan if values.dtype.kind == "f" else 0
+    return values
+
+
+def _cut(values: Array, size: int) -> Iterable[Array]:
+    cut = values.reshape(-1, size, *values.shape[1:])
+    return cut if type(values) is np.ndarray else (joined([each]) for each in cut)
+
+
+def _cut_named(columns: dict[str, Array], size: int) -> Iterator[dict[str, Array]]:
+    if not columns:
+        return iter(dict, None)
+    if len(columns) == 1:  # Most have one, and this takes a third of the time.
+        [(name, values)] = columns.items()
+        return ({name: each} for each in _cut(values, size))
+    rows = zip(*(_cut(values, size) for values in columns.values()), strict=True)
+    return map(dict, map(zip, repeat(list(columns)), rows))

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from typing import Any, Self
 
 from interop.errors import InteropError, require_positive
@@ -11,7 +12,7 @@ from interop.loader.assemble import Picks
 from interop.loader.buckets import Buckets
 from interop.loader.feeds import Reader
 from interop.loader.order import Order
-from interop.loader.progress import Progress, Stage
+from interop.loader.progress import Progress, Stage, running
 from interop.records.dense import Array
 from interop.threads import InOrder, read_ahead
 
@@ -30,6 +31,8 @@ class Epochs:
     repeats: int | None
     threads: int
     buckets: Buckets | None = None
+    together: int = 1
+    """How many batches are made in one step. For small ones, the step costs more than the work."""
 
     def for_rank(self, rank: int, world_size: int) -> Self:
         require_positive("world_size", world_size)
@@ -77,14 +80,23 @@ class Epochs:
             if self.repeats is None and empty == _MOST_EMPTY_EPOCHS:
                 raise InteropError("an epoch has no batch, so repeating it would never end")
             if skip < count:
-                with (
-                    closing(self._picks(epoch, share, skip)) as picks,
-                    closing(InOrder(assemble, self.threads)) as pool,
-                ):
-                    for batch in pool.map(islice(self._grouped(picks), 0, None, workers)):
-                        yield Progress(Stage.RUNNING, epoch, skip + 1), batch
-                        skip += workers
+                with closing(self._made(epoch, share, skip, assemble, workers)) as made:
+                    yield from zip(
+                        running(epoch, skip + 1, workers), chain.from_iterable(made), strict=False
+                    )
+                skip += len(range(skip, count, workers)) * workers
             skip -= count
+
+    def _made(
+        self, epoch: int, share: int, first: int, assemble: Assemble, every: int
+    ) -> Generator[Iterable[Any], None, None]:
+        size, together = self.batch_size, self.together if every == 1 else 1
+        with (
+            closing(self._picks(epoch, share, first)) as picks,
+            closing(InOrder(assemble, self.threads)) as pool,
+        ):
+            for made in pool.map(islice(self._grouped(picks, together), 0, None, every)):
+                yield made.apart(size) if len(made) > size else [made]
 
     def _epochs(self, start: Progress) -> range:
         return range(start.epoch, start.past_loop(self.repeats).epoch)
@@ -101,18 +113,31 @@ class Epochs:
 
         return read_ahead([read()], min(self.threads, 2), items=1)
 
-    def _grouped(self, stretches: Iterable[Picks]) -> Iterator[list[Picks]]:
-        """The picks of each batch, which may straddle windows."""
-        parts: list[Picks] = []
-        room = self.batch_size
-        for window, rows, indices, symmetries in stretches:
-            at = 0
-            while at < len(rows):
-                taken = slice(at, at + room)
-                parts.append(Picks(window, rows[taken], indices[taken], symmetries[taken]))
-                at, room = at + room, room - len(parts[-1].rows)
-                if not room:
-                    yield parts
-                    parts, room = [], self.batch_size
-        if parts and not self.drop_last:
-            yield parts
+    def _grouped(self, stretches: Iterable[Picks], together: int) -> Iterator[Sequence[Picks]]:
+        """The picks of some whole batches, or of one that straddles windows.
+
+        Nothing here refers to a window once the next is being read, so its memory can serve again.
+        """
+        begun: list[Picks] = []
+        yield from chain.from_iterable(map(partial(self._cut, begun, together), stretches))
+        if begun and not self.drop_last:
+            yield begun
+
+    def _cut(self, begun: list[Picks], together: int, stretch: Picks) -> Iterator[Sequence[Picks]]:
+        """Finishes the batch that is `begun`, and leaves in it what is over after the full ones."""
+        (window, rows, indices, symmetries), size = stretch, self.batch_size
+        head = -sum(len(picks.rows) for picks in begun) % size
+        count, over = divmod(len(rows) - head, size)
+        if head:
+            begun.append(Picks(window, *(array[:head] for array in stretch[1:])))
+            if count < 0:
+                begun[-1] = begun[-1].detached()
+                return
+            yield begun.copy()
+            begun.clear()
+        end = head + count * size
+        for at in range(head, end, together * size):
+            taken = slice(at, min(at + together * size, end))
+            yield [Picks(window, rows[taken], indices[taken], symmetries[taken])]
+        if over:
+            begun.append(Picks(window, *(array[-over:] for array in stretch[1:])).detached())

@@ -12,8 +12,8 @@ from numpy.typing import DTypeLike
 from interop.errors import InteropError, require_choice
 from interop.examples.dataset import Examples
 from interop.loader import kernel
-from interop.loader.assemble import Picks, joined
-from interop.loader.batch import ExampleBatch
+from interop.loader.assemble import Picks
+from interop.loader.batch import ExampleBatch, joined
 from interop.loader.pool import Pool
 from interop.records.dense import Array, to_dense
 from interop.records.layout import Column, TableLayout
@@ -24,6 +24,10 @@ class Window(NamedTuple):
     values: dict[str, Array]
     """Each input, target and mask as [examples, size], or [examples] for a scalar."""
     extras: dict[str, Array]
+
+    def only(self, rows: Array) -> "Window":
+        """A copy of these rows, which lets the others go."""
+        return Window(*({name: each[rows] for name, each in group.items()} for group in self))
 
 
 def trained_dtype(layout: TableLayout, column: Column, dtype: DTypeLike) -> np.dtype[Any]:
@@ -108,7 +112,6 @@ class ExampleFeed:
         return self._pools[column.name].take(shape, stored if is_narrower else trained)[0]
 
     def expanded(self, parts: Sequence[Picks]) -> ExampleBatch:
-        """Each step here costs as much as widening a few images, so there are few."""
         (window, rows, index, _), *others = parts
         if others:
             window, rows = _copied(parts), np.arange(sum(len(picks.rows) for picks in parts))
@@ -118,10 +121,10 @@ class ExampleFeed:
         for group, key, name, shape, dtype, pool in self._plan:
             if shape:
                 out = pool.flat(count * window.values[name].shape[1], dtype)
-                kernel.widen(window.values[name], rows, out)
+                kernel.widen(window.values[name], rows, out.reshape(count, -1))
                 groups[group][key] = np.ndarray((count, *shape), self._dtypes[name], out)
             else:
-                groups[group][key] = window.values[name][rows]
+                groups[group][key] = window.values[name].take(rows)
         for name in self._extras:
             batch.extras[name] = joined([window.extras[name][rows]])
         return batch

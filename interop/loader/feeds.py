@@ -15,9 +15,9 @@ from interop.examples.dataset import Examples
 from interop.formats import FORMATS
 from interop.loader.assemble import Assembler, Picks
 from interop.loader.examples import ExampleFeed
+from interop.loader.reading import WindowReader
 from interop.loader.sequences import SequenceFeed
 from interop.loader.symmetries import Columns, Turning, Wanted
-from interop.loader.window import WindowReader
 from interop.records.dataset import Records
 from interop.records.dense import Array
 from interop.records.table import Table

@@ -14,15 +14,17 @@ from interop.loader.feeds import as_table, feed_of
 from interop.loader.following import Following, opened_buffer
 from interop.loader.order import BLOCK, SEQUENCE_WINDOW, Order, default_window
 from interop.loader.progress import Progress
+from interop.loader.reading import WindowReader
 from interop.loader.seekable import seekable
 from interop.loader.symmetries import Columns, Wanted
-from interop.loader.window import WindowReader
 from interop.records.dataset import Records
 from interop.records.draws import require_share
 from interop.records.layout import FixedLayout
 from interop.records.table import Table
 from interop.sequences.dataset import Sequences
 from interop.storage.listing import Paths
+
+_STEP_VALUES, _MOST_TOGETHER = 1 << 20, 16
 
 
 class Loader:
@@ -74,7 +76,8 @@ class Loader:
         blocks = -(-rows // BLOCK) if shuffle else 1
         order = Order(len(data), int(seed), bool(shuffle), sample, blocks, 0, 1)
         buckets = _buckets(data, bucket, batch_size, drop_last) if shuffle else None
-        epochs = Epochs(order, reader, allowed, batch_size, drop_last, repeats, threads, buckets)
+        settings = batch_size, drop_last, repeats, threads, buckets, _together(data, batch_size)
+        epochs = Epochs(order, reader, allowed, *settings)
         self.epochs: Epochs | Following = epochs.for_rank(rank, world_size)
         if opened and follow:
             reader_of = partial(_reader_of, list(names), policy == "argmax", threads)
@@ -130,6 +133,14 @@ def _default_window(data: Table[Any]) -> int:
         return SEQUENCE_WINDOW
     trained = (*layout.roles.inputs, *layout.roles.targets)
     return default_window(sum(layout.named[name].cell_bytes for name in trained))
+
+
+def _together(data: Table[Any], batch_size: int) -> int:
+    """Sequences are padded batch by batch. Others share memory, so a kept one keeps the rest."""
+    if not isinstance(layout := data.layout, FixedLayout):
+        return 1
+    values = sum(column.size for column in layout.trained) * batch_size
+    return min(max(_STEP_VALUES // values, 1), _MOST_TOGETHER)
 
 
 def _reader_of(columns: list[str], argmax: bool, threads: int, records: Records) -> WindowReader:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from interop.loader.buckets import Buckets
-from interop.records.dense import Array
-from interop.records.draws import Purpose, ascending, draws, unit
+from interop.loader.shuffle import shuffled
+from interop.records.dense import Array, uninitialised
+from interop.records.draws import Purpose, draws, key_of, unit
 
 BLOCK = 4096
 WINDOW_BYTES = 1 << 28
@@ -57,17 +58,14 @@ class Order:
             kept = self._kept(epoch, blocks)
             if max(start, 0) < min(stop, kept):
                 indices = _indices(blocks)
-                rows = self._sampled(epoch, indices)
-                if self.shuffle:
-                    kept_indices = indices if self.sample == 1 else indices[rows]
-                    order = ascending(draws(self.seed, epoch, Purpose.SHUFFLE, kept_indices))
-                    rows = order if self.sample == 1 else rows[order]
+                rows = self._ordered(epoch, indices)
                 if buckets:  # They are made of all that the window gives, whatever is skipped.
                     own = rows[max(start - skip, 0) : stop]
                     first = max(skip - start, 0)
                     own[:] = own[buckets.order(self.seed, epoch, indices[own], first, share)]
                 rows = rows[max(start, 0) : stop]
-                yield Stretch(blocks, rows, indices[rows])
+                is_start = blocks[-1].stop == len(indices)  # Then a row's number is its index.
+                yield Stretch(blocks, rows, rows if is_start else indices[rows])
             start, stop = start - kept, stop - kept
             if stop <= 0:
                 return
@@ -86,6 +84,16 @@ class Order:
             firsts = np.sort(blocks[at : at + self.window_blocks]) * BLOCK
             yield tuple(range(first, min(first + BLOCK, self.records)) for first in firsts.tolist())
 
+    def _ordered(self, epoch: int, indices: Array) -> Array:
+        """The rows of a window that the epoch keeps."""
+        if not self.shuffle:
+            return self._sampled(epoch, indices)
+        key = key_of(self.seed, epoch, Purpose.SHUFFLE)
+        if self.sample == 1:
+            return shuffled(key, indices)
+        rows = self._sampled(epoch, indices)
+        return rows[shuffled(key, indices[rows])]
+
     def _kept(self, epoch: int, blocks: tuple[range, ...]) -> int:
         if self.sample == 1:
             return sum(map(len, blocks))
@@ -98,4 +106,5 @@ class Order:
 
 
 def _indices(blocks: tuple[range, ...]) -> Array:
-    return np.concatenate([np.arange(block.start, block.stop) for block in blocks])
+    out = uninitialised((sum(map(len, blocks)),), np.int64)
+    return np.concatenate([np.arange(block.start, block.stop) for block in blocks], out=out)

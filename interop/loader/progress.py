@@ -1,8 +1,9 @@
 """How far a loader has come, and so where its next loop starts (`schemas/order.md`)."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
+from itertools import count, repeat
 from typing import Any, NamedTuple
 
 from interop.errors import InteropError
@@ -61,6 +62,13 @@ class Progress(NamedTuple):
         """Just after this loop's last epoch, however much of it was taken."""
         span = repeats or ENDLESS
         return Progress(Stage.DUE, (self.epoch // span + 1) * span)
+
+
+def running(epoch: int, first: int, step: int) -> Iterator[Progress]:
+    """After each of an epoch's batches. Calling `Progress` would be much of a small one's time."""
+    stage, _, _, *unset = map(repeat, Progress(Stage.RUNNING))
+    fields = zip(stage, repeat(epoch), count(first, step), *unset, strict=False)
+    return map(tuple.__new__, repeat(Progress), fields)
 
 
 def _count(name: str, value: Any) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from interop.loader.assemble import Assembler
+from interop.loader.assemble import Assembler, Packed
 from interop.loader.batch import Batch
 
 
@@ -21,16 +21,18 @@ class Expander:
         )
         self._shifts = torch.arange(8, dtype=torch.uint8, device=device)
 
-    def __call__(self, batch: Batch) -> Batch:
-        """Sends a batch from `Assembler.packed` there, and finishes it."""
-        is_cuda = self._device.type == "cuda"
+    def __call__(self, packed: Packed) -> Batch:
+        """Sends it there, and finishes it."""
+        batch, is_cuda = packed.batch, self._device.type == "cuda"
         batch = (batch.pin_memory() if is_cuda else batch).to(self._device, non_blocking=is_cuda)
         planes, policy, symmetry = batch.planes, batch.policy, batch.symmetry.long()
-        if planes.shape[1] < self._planes.shape[1]:  # The bytes of a record tell its type.
+        if packed.has_bits:
             planes = (planes[:, :, None] >> self._shifts & 1).flatten(1)
-        elif planes.shape[1] > self._planes.shape[1]:
-            planes = planes.view(torch.float32)
+        if packed.scales is not None:
+            scales = torch.from_numpy(packed.scales).to(self._device)[:, :, None]
+            flags = planes[:, : self._planes.shape[1]].bool().unflatten(1, (scales.shape[1], -1))
+            planes = torch.where(flags, scales, 0).flatten(1)
         planes = planes.gather(1, self._planes[symmetry]).to(self._dtype).view(-1, *self._shape)
-        if policy.ndim == 2:
+        if not packed.is_policy_final:
             policy = policy.gather(1, self._moves[symmetry])
         return replace(batch, planes=planes, policy=policy)

@@ -10,9 +10,9 @@ from torch.utils.data import Dataset
 from interop.api.records import read_records
 from interop.errors import InteropError, require_choice
 from interop.loader.assemble import Assembler, Picks
+from interop.loader.reading import WindowReader
 from interop.loader.seekable import seekable
 from interop.loader.symmetries import Turning
-from interop.loader.window import WindowReader
 from interop.records.dataset import Records
 from interop.records.training import LEGAL, Training
 from interop.storage.listing import Paths
@@ -61,7 +61,7 @@ class RecordDataset(Dataset[Item]):
         self._window = WindowReader(records, self._columns, argmax, 1).read([range(len(records))])
 
     def __len__(self) -> int:
-        return len(self._window.outcome)
+        return len(self._window)
 
     def __getitem__(self, index: int) -> Item:
         return self.__getitems__([index])[0]

@@ -16,6 +16,7 @@ from interop.records.layout import (
     Column,
     Layout,
     declared_encoding,
+    declared_kind,
     declared_layout,
     require_core,
     widest,
@@ -139,7 +140,7 @@ def layout_of_arrow(schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> Lay
 
 def conform(layout: Layout, batch: pa.RecordBatch) -> pa.RecordBatch:
     """`batch` with exactly the schema of `layout`. Columns that already fit are not copied."""
-    canonical = declared_encoding(batch.schema) is not None
+    canonical = declared_kind(batch.schema) is not None
     arrays = []
     for column in layout.columns:
         array = batch[column.name]

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from interop.errors import InteropError, attributed_to, require_positive
+from interop.records import scaled
 from interop.records.conform import (
     batch_of_arrays,
     conform,
@@ -73,7 +74,10 @@ class Records(FixedTable[Layout]):
         with attributed_to("the Arrow stream", pa.ArrowException):
             stream = pa.RecordBatchReader.from_stream(data)
             batches = [batch for batch in stream if batch.num_rows]
-            layout = layout_of_arrow(stream.schema, iter(batches))
+            schema, is_parted = stream.schema, scaled.is_parted(stream.schema)
+            if is_parted:
+                schema, batches = scaled.joined_schema(schema), list(map(scaled.joined, batches))
+            layout = replace(layout_of_arrow(schema, iter(batches)), is_scaled=is_parted)
             return cls._holding(layout, [conform(layout, batch) for batch in batches])
 
     @classmethod

@@ -3,11 +3,12 @@
 Nulls are the mask of a masked array. Strings and bytes are arrays of objects.
 """
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from interop.errors import InteropError
 from interop.limits import MAX_RANK
@@ -22,6 +23,12 @@ _TEXT_TYPES = {
     **dict.fromkeys([pa.binary(), pa.large_binary(), pa.binary_view()], "binary"),
 }
 _LIST_TYPES = (pa.FixedSizeListType, pa.ListType, pa.LargeListType)
+
+
+def uninitialised(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Arrow's pool reuses memory, where NumPy would take fresh pages for every batch."""
+    memory = pa.allocate_buffer(math.prod(shape) * np.dtype(dtype).itemsize)
+    return np.ndarray(shape, dtype, memory)
 
 
 def text_dtype(arrow_type: pa.DataType) -> str | None:

@@ -10,6 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from interop.errors import InteropError
 
+STEP = np.uint64(0x9E3779B97F4A7C15)
+MIXING = (
+    (np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)),
+    (np.uint64(27), np.uint64(0x94D049BB133111EB)),
+)
+
 
 class Purpose(IntEnum):
     BLOCKS = 0
@@ -24,33 +30,22 @@ def draw(key: int, indices: ArrayLike) -> NDArray[np.uint64]:
     """Those outputs of SplitMix64, seeded with `key`."""
     z = np.array(indices, np.uint64, ndmin=1)
     z += 1
-    z *= np.uint64(0x9E3779B97F4A7C15)
+    z *= STEP
     z += np.uint64(key)
     shifted = np.empty_like(z)  # In place, since fresh memory costs more than the arithmetic.
-    for bits, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+    for bits, factor in MIXING:
         z ^= np.right_shift(z, bits, shifted)
-        z *= np.uint64(factor)
+        z *= factor
     z ^= np.right_shift(z, 31, shifted)
     return z
 
 
+def key_of(seed: int, epoch: int, purpose: Purpose) -> int:
+    return int(draw(int(draw(int(seed) % 2**64, epoch)[0]), purpose)[0])
+
+
 def draws(seed: int, epoch: int, purpose: Purpose, indices: ArrayLike) -> NDArray[np.uint64]:
-    key = int(seed) % 2**64
-    for step in (epoch, purpose):
-        key = int(draw(key, step)[0])
-    return draw(key, indices)
-
-
-def ascending(drawn: NDArray[np.uint64]) -> NDArray[np.int64]:
-    """`np.argsort`, several times as fast: each position is sorted in its draw's lowest bits."""
-    low = np.uint64((1 << len(drawn).bit_length()) - 1)
-    packed = drawn & ~low
-    packed |= np.arange(len(drawn), dtype=np.uint64)
-    packed.sort()
-    if (packed[1:] ^ packed[:-1]).min(initial=2**64 - 1) <= low:  # Only those bits tell two apart.
-        return np.argsort(drawn)
-    packed &= low
-    return packed.view(np.int64)
+    return draw(key_of(seed, epoch, purpose), indices)
 
 
 def unit(drawn: NDArray[np.uint64]) -> NDArray[np.float64]:

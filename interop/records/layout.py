@@ -1,5 +1,6 @@
 """The columns of any table, those of records (`schemas/records.md`), and their Arrow schemas."""
 
+import dataclasses
 import json
 import math
 from abc import ABC, abstractmethod
@@ -19,8 +20,8 @@ from interop.records.trainer import Roles
 from interop.storage.text import parse_json
 
 FORMAT_VERSION = 1
-NEWEST_VERSION = 2
-"""It is written only for an encoding that needs it."""
+SCALED_VERSION = NEWEST_VERSION = 3
+"""Versions above the first are written only for an encoding or planes that need them."""
 CORE = ("planes", "policy", "outcome")
 CHECKSUM = "crc32c"
 PLANE_DTYPES = ("bool", "uint8", "float32")
@@ -40,7 +41,7 @@ MAX_CELL_VALUES = 1 << 24
 MAX_COLUMNS = 4096
 MAX_RECORD_BYTES = 1 << 30
 
-_KIND, _VERSION, _ENCODING = b"interop.kind", b"interop.version", b"interop.encoding"
+_KIND, VERSION, _ENCODING = b"interop.kind", b"interop.version", b"interop.encoding"
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,11 @@ class Column:
         values = ARROW_TYPES[self.dtype]
         if not self.shape:
             return pa.field(self.name, values)
-        axes = ["C", "H", "W"] if self.name == "planes" and len(self.shape) == 3 else None
+        axes = (
+            ["C", "H", "W"]
+            if self.name in ("planes", "plane_bits") and len(self.shape) == 3
+            else None
+        )
         return pa.field(self.name, pa.fixed_shape_tensor(values, self.shape, axes), nullable=False)
 
     def to_json(self) -> dict[str, Any]:
@@ -236,6 +241,8 @@ class Layout(FixedLayout):
     roles = Roles(CORE[:1], CORE[1:])
 
     encoding: Encoding = RAW
+    is_scaled: bool = dataclasses.field(default=False, compare=False)
+    """Whether each plane is known to have one value besides 0, and so is stored as bits."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -303,7 +310,7 @@ class Layout(FixedLayout):
             raise InteropError(
                 f"it has {other}, but the records before it have {self}; convert them separately"
             )
-        return self.with_planes(dtype)
+        return replace(self.with_planes(dtype), is_scaled=self.is_scaled and other.is_scaled)
 
     def contrast(self, other: "Layout") -> list[str]:
         """`raw` states nothing, so it contradicts nothing."""
@@ -342,7 +349,7 @@ def require_core(names: list[str]) -> None:
 
 
 def require_version(version: object) -> None:
-    if str(version) not in (str(FORMAT_VERSION), str(NEWEST_VERSION)):
+    if str(version) not in map(str, range(FORMAT_VERSION, NEWEST_VERSION + 1)):
         raise InteropError(
             f"its format version is {version}, and this release reads up to {NEWEST_VERSION}; "
             "upgrade tensor-interop"
@@ -351,16 +358,16 @@ def require_version(version: object) -> None:
 
 def kind_metadata(kind: str, encoding: Encoding | None = None) -> dict[bytes, str]:
     """What the schema of every canonical file starts with."""
-    metadata = {_KIND: kind, _VERSION: str(encoding.version if encoding else FORMAT_VERSION)}
+    metadata = {_KIND: kind, VERSION: str(encoding.version if encoding else FORMAT_VERSION)}
     return metadata | ({_ENCODING: json.dumps(encoding.to_json())} if encoding else {})
 
 
 def declared_kind(schema: pa.Schema) -> str | None:
     """The kind of data in the schema's metadata, or None if it has no metadata of ours."""
     metadata = schema.metadata or {}
-    if _VERSION not in metadata:
+    if VERSION not in metadata:
         return None
-    require_version(metadata[_VERSION].decode(errors="replace"))
+    require_version(metadata[VERSION].decode(errors="replace"))
     return metadata.get(_KIND, b"").decode(errors="replace")
 
 

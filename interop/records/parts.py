@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from threading import Lock, local
 from typing import Any, NamedTuple, Self
 
@@ -44,6 +44,8 @@ class Part:
         """Whether its `game` column only counts the games as they come, and so names none."""
         self.written_ns: Callable[[], int] | None = None
         """Tells when its last record was written."""
+        self.fetch: Callable[[Collection[str]], pa.RecordBatch] | None = None
+        """Gives only those columns, as they are stored, in memory that no file's change affects."""
         self.skipped = 0
         self.first_skip: str | None = None
         self._read, self._count = read, count
@@ -113,6 +115,21 @@ class Cursor:
             while self._starts[-1] <= enough and len(self._starts) <= len(self._parts):
                 self._starts.append(self._starts[-1] + self._parts[len(self._starts) - 1].rows)
             return self._starts[-1]
+
+    def spans(self, blocks: Sequence[range]) -> list[tuple[Part, list[slice]]]:
+        self.count(blocks[-1].stop - 1 if blocks else 0)
+        found: dict[int, list[slice]] = {}
+        for block in blocks:
+            at = block.start
+            while at < block.stop:
+                part = bisect_right(self._starts, at) - 1
+                first, end = self._starts[part], min(self._starts[part + 1], block.stop)
+                rows, start = found.setdefault(part, []), at - first
+                if rows and rows[-1].stop == start:
+                    start = rows.pop().start
+                rows.append(slice(start, end - first))
+                at = end
+        return [(self._parts[part], rows) for part, rows in found.items()]
 
     def seek(self, index: int) -> tuple[int, pa.RecordBatch]:
         """The batch that holds record `index`, after the index of its first record."""

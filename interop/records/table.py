@@ -19,6 +19,7 @@ from interop.records.draws import require_share
 from interop.records.layout import FixedLayout, TableLayout
 from interop.records.parts import Cursor, Part, nothing_kept
 from interop.records.rows import take
+from interop.records.scaled import is_scaled
 from interop.records.splitting import by_group, splitter
 from interop.threads import read_ahead
 
@@ -66,7 +67,7 @@ class Table(ABC, Generic[L]):
             raise InteropError("expected at least one dataset to join, found none")
         layout = datasets[0]._layout
         for dataset in datasets[1:]:
-            if dataset._layout != layout:
+            if dataset._layout != layout or is_scaled(layout) > is_scaled(dataset._layout):
                 with attributed_to(dataset.source):
                     layout = layout.joined(dataset._layout)
         return cls(layout, [part for dataset in datasets for part in dataset.parts])
@@ -207,6 +208,10 @@ class Table(ABC, Generic[L]):
                 yield batch
                 if progress:
                     progress(batch.num_rows, index / len(self.parts))
+
+    def spans(self, blocks: Sequence[range]) -> list[tuple[Part, list[slice]]]:
+        """The parts that hold these ascending rows, each with those that it gives."""
+        return self._cursor.spans(blocks)
 
     def _require_fit(self, batch: pa.RecordBatch, part: Part) -> None:
         """For a layout that was settled before every value had been seen."""

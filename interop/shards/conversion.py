@@ -10,6 +10,7 @@ from interop.api.selection import Selection
 from interop.api.sources import Found, find
 from interop.errors import InteropError, attributed_to
 from interop.formats.common.shard_manifest import ShardManifest
+from interop.records import scaled
 from interop.records.encoding import Encoding, as_encoding
 from interop.records.layout import FixedLayout, widest
 from interop.records.parts import nothing_kept
@@ -48,6 +49,7 @@ def convert_to_shards(
     drop: Sequence[str] = (),
     compression: str = Recipe.compression,
     shard_size: int = Recipe.shard_size,
+    planes: str | None = None,
     overwrite: bool = False,
     executor: str = "local",
     address: str | None = None,
@@ -62,7 +64,7 @@ def convert_to_shards(
         added = interop.convert_to_shards("chunks/", "run", skip_bad=True).added
     """
     wanted = as_encoding(encoding) if encoding else None
-    recipe = Recipe(wanted, options, Selection(drop), 0, compression, shard_size)
+    recipe = Recipe(wanted, options, Selection(drop), 0, compression, shard_size, planes)
     with executor_of(executor, address, workers, progress) as runner:
         prepare(place := place_of(folder), overwrite)
         found = find(paths, format, without=growing([place], overwrite))
@@ -140,7 +142,16 @@ def _make_shards(
         opened = _opened(recipe, held.new)
     ledger.sweep()
     while True:
-        plan = Plan(recipe, ledger, held, _layout_for(held, opened, ledger.read().wide))
+        layout = scaled.in_form(_layout_for(held, opened, ledger.read().wide), recipe.planes)
+        if (
+            recipe.planes
+            and held.manifest
+            and scaled.is_scaled(layout) != scaled.is_scaled(held.manifest.layout)
+        ):
+            raise InteropError(
+                f"{named}: the shards' planes are not {recipe.planes}; {held.afresh}"
+            )
+        plan = Plan(recipe, ledger, held, layout)
         resumed = len(plan.waiting)
         try:
             _carry_out(plan, executor, opened)

@@ -13,6 +13,7 @@ from interop.errors import InteropError
 from interop.formats.common.ipc.sinks import shard_name
 from interop.formats.common.shard_manifest import ShardEntry, ShardManifest, SourceEntry
 from interop.records.layout import FixedLayout
+from interop.records.scaled import is_scaled
 from interop.shards.inventory import Inventory
 from interop.shards.jobs import Job, Step, Stretch
 from interop.shards.ledger import Ledger
@@ -29,6 +30,7 @@ class Plan:
         base = held.manifest or ShardManifest(layout, recipe.options, [], [])
         self._recipe, self._ledger, self._base, self._lost = recipe, ledger, base, held.lost
         stored = [recipe.compression, recipe.shard_size, str(layout), *layout.meaning.values()]
+        stored += [is_scaled(base.layout)]
         sources = [(source.sha256, source.records) for source in base.sources]
         key = key_of(recipe.options, stored, sources)
         self._steps = [given and Step(given, recipe.key_of(given), key) for given in held.old]

@@ -67,6 +67,7 @@ class Recipe:
     """Which of a split's shares."""
     compression: str = "zstd"
     shard_size: int = SHARD_SIZE
+    planes: str | None = None
 
     def __post_init__(self) -> None:
         require_choice("compression", self.compression, COMPRESSIONS)

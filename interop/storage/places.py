@@ -96,11 +96,11 @@ def identity_of(place: Place) -> tuple[int, int, int]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def arrow_input(place: Place) -> "pa.NativeFile":
+def arrow_input(place: Place, is_mapped: bool = True) -> "pa.NativeFile":
     import pyarrow as pa
 
     if isinstance(place, Path):
-        return pa.memory_map(str(place))
+        return (pa.memory_map if is_mapped else pa.OSFile)(str(place))
     return pa.PythonFile(place.open("rb", 0), "r")
 
 

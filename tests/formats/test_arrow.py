@@ -110,7 +110,8 @@ def test_a_foreign_file_is_read_far_enough_to_know_its_planes(tmp_path):
 @pytest.mark.parametrize(
     ("metadata", "message"),
     [
-        ({b"interop.version": b"3"}, "format version is 3.*upgrade"),
+        ({b"interop.version": b"4"}, "format version is 4.*upgrade"),
+        ({b"interop.version": b"3"}, "expected version 3 to have plane_bits"),
         ({b"interop.kind": b"sequences"}, "expected records"),
         ({b"interop.encoding": b"{"}, "not JSON"),
         ({b"interop.encoding": b"[]"}, "expected an encoding"),

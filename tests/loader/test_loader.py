@@ -343,7 +343,7 @@ def test_a_saved_state_resumes_where_it_stopped(large, stop):
 def test_memory_is_reused_only_when_nothing_refers_to_it(large):
     views = [(batch.planes[1:].T, batch.planes[1:].T.copy()) for batch in Loader(large, 500)]
     assert all((view == copy).all() for view, copy in views)
-    assert len({batch.planes.ctypes.data for batch in Loader(large, 500)}) == 2
+    assert len({batch.planes.base.ctypes.data for batch in Loader(large, 500)}) == 2
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ import interop
 from interop import Examples, InteropError, Loader, Sequences
 from interop.loader.buckets import Buckets
 from interop.loader.order import BLOCK, Order
-from interop.records.draws import ascending
+from interop.loader.shuffle import shuffled
+from interop.records.draws import draw
 
 RAGGED = VECTORS / "examples/ragged.arrow"
 
@@ -127,6 +128,8 @@ def test_torch_gets_the_same_batches(name):
 
 
 def test_draws_that_differ_only_in_their_lowest_bits_are_still_sorted():
-    drawn = np.uint64([2**63 + 1, 2**63, 5, 2**40])
-    assert ascending(drawn).tolist() == [2, 3, 1, 0]
-    assert ascending(drawn[1:]).tolist() == [1, 2, 0] and not len(ascending(drawn[:0]))
+    indices = np.arange(3, 12_000_003, 3)  # Of so many, some share their highest 42 bits.
+    drawn = draw(5, indices)
+    order = shuffled(5, indices)
+    assert (np.diff(drawn[order] >> 22) == 0).any()
+    assert (drawn[order][1:] > drawn[order][:-1]).all() and not len(shuffled(5, indices[:0]))

@@ -93,7 +93,15 @@ def loader_trials(tmp_path_factory):
             assert trials[-1].expected[-1][0]["shape"][0] == 500
         trials.append(loader_trial(path, None, sample=0.3, drop_last=True, window=4096))
         trials.append(loader_trial(path, None, shuffle=False, batch_size=4000))
-    assert len({json.dumps(trial.expected) for trial in trials}) == 20
+    scaled = data["planes"][:300] * floats[:300].max(axis=(2, 3), keepdims=True)
+    records = Records.from_arrays(
+        scaled, data["policy"][:300], data["outcome"][:300], encoding="leela"
+    )
+    (mixed := folder / "mixed").mkdir()
+    saved(records[:101], mixed / "0.arrow", planes="scaled")
+    saved(records[101:], mixed / "1.arrow")
+    trials.append(loader_trial(mixed, None))
+    assert len({json.dumps(trial.expected) for trial in trials}) == 21
     return trials
 
 

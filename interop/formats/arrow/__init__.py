@@ -23,6 +23,13 @@ _WRITING = (
     compression("zstd", "lz4", "none"),
     Option("shard_size", int, None, "Rows in a folder's file: 1,048,576 by default."),
 )
+_PLANES = Option(
+    "planes",
+    str,
+    None,
+    "Whether float32 planes are stored as bits and a value for each. Lc0's are by default.",
+    choices=("scaled", "plain"),
+)
 
 
 def _holds(kind: str, probe: Probe) -> Match | bool:
@@ -43,7 +50,7 @@ FORMAT = Format(
     Form(
         "records",
         Verb("records.read", (SKIP_BAD, CHECKSUMS), needs=("partitions",)),
-        Verb("records.write", _WRITING, needs=("workers",)),
+        Verb("records.write", (*_WRITING, _PLANES), needs=("workers",)),
         _SUFFIXES,
         partial(_holds, "records"),
         Shape.SHARDS,

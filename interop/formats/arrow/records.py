@@ -10,6 +10,7 @@ from interop.formats.common.buffer.writes import Writes
 from interop.formats.common.ipc.file import ArrowFile
 from interop.formats.common.ipc.sinks import ArrowSink
 from interop.formats.common.partitions import Partition
+from interop.records import scaled
 from interop.records.dataset import Records
 from interop.records.layout import TableLayout
 from interop.storage.download import local
@@ -39,8 +40,10 @@ def write(
     *,
     compression: str,
     shard_size: int | None,
+    planes: str | None = None,
     workers: int = 1,
 ) -> None:
+    layout = scaled.in_form(layout, planes)
     with closing(ArrowSink(layout, target, compression, shard_size, workers)) as sink:
         for batch in batches:
             sink.add(batch)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self, TypeVar, get_type_hints
 
 from interop.errors import InteropError, attributed_to
 from interop.examples.layout import described_layout
-from interop.records.layout import FixedLayout
+from interop.records import scaled
+from interop.records.layout import SCALED_VERSION, FixedLayout
 from interop.storage.places import Place, files_within
 from interop.storage.staging import MANIFEST, OUR_FILE, SHARDS
 
@@ -60,7 +61,7 @@ class ShardManifest:
     def to_json(self) -> dict[str, Any]:
         return {
             "kind": self.layout.kind,
-            "version": self.layout.version,
+            "version": SCALED_VERSION if scaled.is_scaled(self.layout) else self.layout.version,
             "format": SHARDS,
             **self.layout.meaning,
             "records": self.records,
@@ -83,8 +84,9 @@ class ShardManifest:
                 "sources": list(sources),
                 "shards": list(shards),
             }:
+                form = "scaled" if content.get("version") == SCALED_VERSION else None
                 manifest = cls(
-                    described_layout(content),
+                    scaled.in_form(described_layout(content), form),
                     options,
                     [entry_of(SourceEntry, each) for each in sources],
                     [entry_of(ShardEntry, each) for each in shards],

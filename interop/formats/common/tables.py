@@ -1,8 +1,9 @@
 """What Arrow and Parquet files share: groups of rows with a column of checksums."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, ClassVar
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from interop.errors import BadRecordError, InteropError, attributed_to
 from interop.formats.common.partitions import Partition
+from interop.records import scaled
 from interop.records.cells import Cells, crc_table
 from interop.records.conform import layout_of_arrow
 from interop.records.dataset import Records
@@ -55,6 +57,9 @@ class TableFile(ABC):
         with attributed_to(path, *ARROW_DAMAGE):
             self._identity = identity_of(path)
             self.schema, self._groups = self._describe()
+            self.is_scaled = scaled.is_parted(self.schema)
+            if self.is_scaled:
+                self.schema = scaled.joined_schema(self.schema)
             self._own_schema, self.has_checksums = self.schema, CHECKSUM in self.schema.names
             require_checksum_type(self.schema)
             self._partition = {
@@ -64,7 +69,7 @@ class TableFile(ABC):
             }
             for name, value in self._partition.items():
                 self.schema = self.schema.append(pa.field(name, value.type))
-            stored = (batch for group in range(self._groups) for batch in self._valid(group))
+            stored = self._valid(x for group in range(self._groups) for x in self._stored(group))
             self.layout = layout_of(self.schema, stored)
 
     @property
@@ -88,7 +93,9 @@ class TableFile(ABC):
     def _stored(self, group: int) -> Iterator[pa.RecordBatch]: ...
 
     def records(self, skip_bad: bool, checksums: bool) -> Records:
-        return Records(self.layout, self.parts(skip_bad, checksums))
+        return Records(
+            replace(self.layout, is_scaled=self.is_scaled), self.parts(skip_bad, checksums)
+        )
 
     def parts(self, skip_bad: bool, checksums: bool) -> list[Part]:
         verified = checksums and self.has_checksums
@@ -120,33 +127,38 @@ class TableFile(ABC):
     def _firsts(self) -> list[int]:
         return list(accumulate(map(self._count, range(self._groups)), initial=0))
 
-    def _valid(self, group: int) -> Iterator[pa.RecordBatch]:
-        for batch in self._stored(group):
-            batch.validate(full=True)
+    def _valid(self, stored: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for whole in stored:
+            whole.validate(full=True)
             for name, value in self._partition.items():
-                batch = batch.append_column(name, pa.repeat(value, len(batch)))
-            yield batch
+                whole = whole.append_column(name, pa.repeat(value, len(whole)))
+            yield from scaled.joined_in_pieces(whole) if self.is_scaled else [whole]
 
     def _read(
         self, group: int, verified: bool, skip_bad: bool
     ) -> Iterator[pa.RecordBatch | Skipped]:
+        with self._reading(group):
+            yield from self._conformed(group, self._stored(group), verified, skip_bad)
+
+    def _conformed(
+        self, group: int, batches: Iterable[pa.RecordBatch], verified: bool, skip_bad: bool
+    ) -> Iterator[pa.RecordBatch | Skipped]:
         rows, passed, sound = self.layout.batch_rows, 0, True
         verified = verified and group not in self._sound
-        with self._reading(group):
-            for whole in self._valid(group):
-                for stored in (whole[at : at + rows] for at in range(0, len(whole), rows)):
-                    batch = self.layout.conform(stored)
-                    if verified and (changed := self._changed(stored[CHECKSUM], batch)).any():
-                        record = self._firsts[group] + passed + int(changed.argmax())
-                        error = self._mismatch(record, group)
-                        if not skip_bad:
-                            raise error
-                        yield Skipped(int(changed.sum()), str(error))
-                        batch, sound = take(self.layout, batch, ~changed), False
-                    passed += len(stored)
-                    if verified and sound and passed == self._rows(group):
-                        self._sound.add(group)
-                    yield batch
+        for whole in self._valid(batches):
+            for stored in (whole[at : at + rows] for at in range(0, len(whole), rows)):
+                batch = self.layout.conform(stored)
+                if verified and (changed := self._changed(stored[CHECKSUM], batch)).any():
+                    record = self._firsts[group] + passed + int(changed.argmax())
+                    error = self._mismatch(record, group)
+                    if not skip_bad:
+                        raise error
+                    yield Skipped(int(changed.sum()), str(error))
+                    batch, sound = take(self.layout, batch, ~changed), False
+                passed += len(stored)
+                if verified and sound and passed == self._rows(group):
+                    self._sound.add(group)
+                yield batch
 
     def _mismatch(self, row: int, group: int) -> InteropError:
         if self.layout.kind == "sequences":  # They cannot be skipped.

@@ -78,7 +78,7 @@ def layout_of(input_format: int) -> Layout:
         Column("plies_left", "float32"),
         *_KEPT,
     )
-    return Layout(columns, encoding_of(input_format))
+    return Layout(columns, encoding_of(input_format), is_scaled=True)
 
 
 @cache

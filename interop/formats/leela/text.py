@@ -11,6 +11,7 @@ import pyarrow as pa
 from interop.formats.common.chunks import Decoded, Fault
 from interop.formats.leela.board import PLANES, Board
 from interop.formats.leela.lines import RECORD_LINES, BadLine, Record, lines_to_skip, parse_record
+from interop.records.dense import uninitialised
 
 MAX_RECORD_BYTES = 1 << 19
 
@@ -60,7 +61,7 @@ class _Window:
 
     def __init__(self, file: io.BufferedReader, padding: int) -> None:
         self._file, self._padding = file, padding
-        self._buffer = _uninitialised(MAX_RECORD_BYTES + _READ_BYTES + 1 + padding)
+        self._buffer = uninitialised((MAX_RECORD_BYTES + _READ_BYTES + 1 + padding,), np.uint8)
         head = file.read(len(file.peek())).removeprefix(codecs.BOM_UTF8)
         self._buffer[: len(head)] = np.frombuffer(head, np.uint8)
         self.at, self.end = 0, len(head)
@@ -111,8 +112,8 @@ class _Rows:
     def __init__(self, board: Board, padding: int) -> None:
         self._board, self._record_bits = board, PLANES * board.points
         capacity, moves = board.layout.batch_rows, board.points + 1
-        self.bits = _uninitialised(capacity * self._record_bits // 8 + padding)
-        self.policy = _uninitialised(capacity * moves * 4).view(np.float32).reshape(-1, moves)
+        self.bits = uninitialised((capacity * self._record_bits // 8 + padding,), np.uint8)
+        self.policy = uninitialised((capacity, moves), np.float32)
         self.outcome = np.empty(capacity, np.float32)
         self.count = 0
 
@@ -135,8 +136,3 @@ class _Rows:
         if self.count < len(self.outcome) // 2:  # A short batch must not pin a long one's memory.
             return self._board.batch(*(array.copy() for array in arrays))
         return self._board.batch(*arrays)
-
-
-def _uninitialised(size: int) -> np.typing.NDArray[np.uint8]:
-    """Arrow's pool reuses memory, where NumPy would take fresh pages for every batch."""
-    return np.frombuffer(pa.allocate_buffer(size), np.uint8)

@@ -19,6 +19,7 @@ from interop.formats.common.ipc.sinks import ArrowSink
 from interop.formats.common.masks import fold_masks, mask_name
 from interop.formats.common.numpy.header import add_array
 from interop.formats.common.numpy.members import Archive, in_batches, open_npz, row_count
+from interop.records import scaled
 from interop.records.conform import batch_of_arrays, copy_arrays, infer_layout
 from interop.records.dataset import Records
 from interop.records.dense import Array, to_dense
@@ -90,6 +91,7 @@ def write(
         )
     # An archive holds one column after another, so the records are read once for each.
     spool = target.path.with_name(f"{target.path.name}.spool")
+    layout = scaled.in_form(layout, "plain")
     with closing(ArrowSink(layout, Target(spool, False), "lz4", None)) as sink:
         for batch in batches:
             sink.add(batch)
@@ -113,9 +115,8 @@ def _write_column(
     rows, is_outcome = sum(part.rows for part in parts), of_records and column.name == "outcome"
 
     def pieces() -> Iterator[Array]:
-        return (
-            to_dense(column.name, batch[column.name]) for part in parts for batch in part.batches()
-        )
+        fetches = (part.fetch for part in parts if part.fetch)
+        return (to_dense(column.name, fetch([column.name])[column.name]) for fetch in fetches)
 
     def save(name: str, dtype: np.dtype[Any], arrays: Iterable[Array]) -> None:
         add_array(archive, name, dtype.str, (rows, *column.shape), arrays)

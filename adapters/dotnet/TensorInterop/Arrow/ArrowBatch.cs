@@ -31,6 +31,8 @@ internal sealed unsafe class ArrowBatch : IDisposable
 
     public int Rows { get; }
 
+    public bool HasScaledPlanes => schema.HasScaledPlanes;
+
     /// <summary>The rows in each batch of a file.</summary>
     public static int[] Counts(IArrowFile file) => Array.ConvertAll(file.CountRows(), rows => RequireRows(rows));
 

@@ -57,6 +57,10 @@ internal sealed record ArrowField(
             : JsonSerializer.Serialize(new { shape = column.Shape }),
     };
 
+    public bool HasScaledPlanes =>
+        Metadata.GetValueOrDefault("interop.kind") == "records"
+        && Metadata.GetValueOrDefault("interop.version") == ScaledPlanes.Version;
+
     /// <summary>What a list holds.</summary>
     public ArrowField Item => Children is [var item]
         ? item
@@ -102,10 +106,11 @@ internal sealed record ArrowField(
     {
         var kind = Metadata.GetValueOrDefault("interop.kind");
         var version = Metadata.GetValueOrDefault("interop.version");
-        if (kind != expected || version is not ("1" or "2"))
+        if (kind != expected || !(version is "1" or "2" || HasScaledPlanes))
         {
+            var known = expected == "records" ? "1, 2 or 3" : "1 or 2";
             throw new InvalidDataException(
-                $"expected {expected} version 1 or 2, found '{kind}' version '{version}'");
+                $"expected {expected} version {known}, found '{kind}' version '{version}'");
         }
         if (IndexOf(Column.Checksum) is >= 0 and var at && Children[at].Format != "I")
         {

@@ -40,7 +40,7 @@ public sealed class ArrowRecords : IRecordSource, IStoredSource
     internal static (Column[] Columns, RecordEncoding Encoding) Describe(ArrowField schema, string kind = "records")
     {
         schema.RequireKind(kind);
-        var columns = schema.Columns();
+        var columns = schema.HasScaledPlanes ? ScaledPlanes.Joined(schema.Columns()) : schema.Columns();
         var json = schema.Metadata.GetValueOrDefault("interop.encoding", "null");
         var encoding = Files.Parse<RecordEncoding>(json, "its encoding") ?? RecordEncoding.Raw;
         Column.RequireCanonical(columns);
@@ -62,7 +62,8 @@ internal sealed class ArrowRecordBatch(IReadOnlyList<Column> columns, ArrowBatch
 
     public override void Dispose() => batch.Dispose();
 
-    protected override IColumnReader Open(int column) => batch.Vector(Columns[column]);
+    protected override IColumnReader Open(int column) =>
+        column == 0 && batch.HasScaledPlanes ? new ScaledPlanes(Columns[0], batch) : batch.Vector(Columns[column]);
 
     private uint Checksum(int row)
     {

@@ -11,7 +11,7 @@ internal static class ArrowShards
         string path, Func<string, IArrowFile> open, Func<ArrowField, (Column[], T)> describe, Func<T, string> title)
     {
         (Column[] Columns, T Meaning)? layout = null;
-        var (schemas, parts) = (new Dictionary<int, ArrowField>(), new List<ArrowPart>());
+        var (schemas, parts) = (new Dictionary<(int, bool), ArrowField>(), new List<ArrowPart>());
         foreach (var name in Listed(path))
         {
             var (file, schema, (ownColumns, ownMeaning), counts) = Files.NameInErrors(name, () =>
@@ -28,9 +28,10 @@ internal static class ArrowShards
                     + $"before it have {string.Join<Column>(", ", columns)} {title(meaning)}; "
                     + "join them with `interop convert`");
             }
-            // Shards differ at most in where their checksums are, so thousands share a schema or two.
-            schemas.TryAdd(schema.IndexOf(Column.Checksum), schema);
-            schema = schemas[schema.IndexOf(Column.Checksum)];
+            // Shards differ in no more than this, so thousands share a schema or two.
+            var form = (schema.IndexOf(Column.Checksum), schema.HasScaledPlanes);
+            schemas.TryAdd(form, schema);
+            schema = schemas[form];
             long first = 0;
             foreach (var (count, index) in counts.Select((count, index) => (count, index)).Where(x => x.count > 0))
             {

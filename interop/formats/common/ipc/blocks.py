@@ -14,7 +14,6 @@ from interop.limits import ZSTD
 
 BLOCK = struct.Struct("<qi4xq")
 MAX_INFLATED_BYTES = 1 << 32
-_ON_THIS_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 _UNREADABLE = (pa.ArrowException, OSError, EOFError)
 END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 PAIR = struct.Struct("<qq")
@@ -123,12 +122,15 @@ def open_bounded(file: pa.NativeFile) -> pa.RecordBatchFileReader:
     return pa.ipc.open_file(file)
 
 
-def read_batch(file: pa.NativeFile, blocks: list[Block], number: int) -> pa.RecordBatch:
+def read_batch(
+    file: pa.NativeFile, blocks: list[Block], number: int, fields: list[int] | None = None
+) -> pa.RecordBatch:
     """One of the `blocks` that `describe` gave, perhaps for an earlier opening."""
     if number >= len(blocks):
         raise pa.ArrowInvalid(f"it lacks batch {number}")
     require_bounded(_inflated_size(file, blocks[number]))
-    return pa.ipc.open_file(file, options=_ON_THIS_THREAD).get_batch(number)
+    options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=fields)
+    return pa.ipc.open_file(file, options=options).get_batch(number)
 
 
 def read_message(message: pa.Buffer, schema: pa.Schema) -> pa.RecordBatch:
@@ -167,14 +169,14 @@ def _has_our_keys(*schemas: pa.Schema) -> bool:
 
 
 def _inflated_size(file: pa.NativeFile, block: Block) -> int:
-    file.seek(block.position)
-    message = memoryview(file.read_buffer(block.metadata + block.body))
-    header, body = header_of(bytes(message[: block.metadata])), message[block.metadata :]
+    header = header_of(_read(file, block.position, block.metadata))
     buffers = header.structs(BUFFERS, PAIR)
     if sum(abs(stored) for _, stored in buffers) > block.body:
         raise pa.ArrowInvalid("the buffers of a batch are larger than it is")
     if not header.position(COMPRESSION):
         return 0
+    file.seek(block.position + block.metadata)
+    body = memoryview(file.read_buffer(block.body))
     sizes = [(_number("<q", body, at), stored) for at, stored in buffers if stored]
     for size, stored in sizes:
         if not -1 <= size <= ZSTD.ratio * stored:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from interop.errors import InteropError, require_choice, require_positive
 from interop.formats.common.ipc.framing import IpcFile, encode_batch
 from interop.formats.common.tables import with_checksums
+from interop.records import scaled
 from interop.records.layout import CHECKSUM, TableLayout
 from interop.records.rebatch import Pieces, Rebatcher, joined
 from interop.storage.staging import Target, numbered
@@ -29,7 +30,9 @@ class FileSink:
     def __init__(self, layout: TableLayout, file: BinaryIO, compression: str, workers: int) -> None:
         layout.require_writable()
         self._layout, self._options = layout, write_options(compression)
-        self._file = IpcFile(file, layout.schema.append(pa.field(CHECKSUM, pa.uint32())))
+        self._is_scaled = scaled.is_scaled(layout)
+        schema = layout.schema.append(pa.field(CHECKSUM, pa.uint32()))
+        self._file = IpcFile(file, scaled.parted_schema(schema) if self._is_scaled else schema)
         self._rebatcher = Rebatcher(layout.batch_rows)
         self._encoder = InOrder(self._encode, workers)
         self.records = 0
@@ -51,7 +54,8 @@ class FileSink:
 
     def _encode(self, pieces: Pieces) -> memoryview:
         """Joining happens here too, so that the rows are still in this core's cache."""
-        return encode_batch(with_checksums(self._layout, joined(pieces)), self._options)
+        batch = with_checksums(self._layout, joined(pieces))
+        return encode_batch(scaled.parted(batch) if self._is_scaled else batch, self._options)
 
 
 class ArrowSink:

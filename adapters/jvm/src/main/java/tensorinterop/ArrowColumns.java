@@ -3,6 +3,7 @@ package tensorinterop;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
@@ -117,11 +118,14 @@ final class ArrowColumns {
 
   /** Fills {@code into} from the {@code start}-th value of a float32 column on. */
   static void floats(FieldVector vector, long start, float[] into) {
-    data(vector)
-        .nioBuffer(start * Float.BYTES, into.length * Float.BYTES)
-        .order(ByteOrder.LITTLE_ENDIAN)
-        .asFloatBuffer()
-        .get(into);
+    words(vector, start, into.length).asFloatBuffer().get(into);
+  }
+
+  /** A view of so many values of a float32 column. */
+  static ByteBuffer words(FieldVector vector, long start, int count) {
+    return data(vector)
+        .nioBuffer(start * Float.BYTES, count * Float.BYTES)
+        .order(ByteOrder.LITTLE_ENDIAN);
   }
 
   static ExtraColumn extra(FieldVector vector, Column column, int first, int rows) {

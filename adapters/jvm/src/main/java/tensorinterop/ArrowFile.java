@@ -71,9 +71,14 @@ final class ArrowFile implements Closeable {
     return schema().getCustomMetadata().get("interop.kind");
   }
 
+  /** That of the format, or null. */
+  String version() {
+    return schema().getCustomMetadata().get("interop.version");
+  }
+
   /** Refuses a file whose metadata does not say that it holds one of these versions of a kind. */
   void requireKind(String kind, String... versions) throws IOException {
-    String version = String.valueOf(schema().getCustomMetadata().get("interop.version"));
+    String version = String.valueOf(version());
     if (!kind.equals(kind()) || !List.of(versions).contains(version)) {
       throw new IOException(
           "%s: expected %s version %s, found %s version %s; `interop convert` writes such files"

@@ -22,13 +22,15 @@ final class BitPlanes {
     plane = new int[points];
   }
 
-  /** Appends to {@code out} the planes that begin at bit {@code start}. */
-  void unpack(byte[] bits, int start, Geometry.Permutation turn, FloatSink out) {
+  /** Appends the planes of a row to {@code out}. */
+  void unpack(PackedRecords from, int row, Geometry.Permutation turn, FloatSink out) {
     for (int first = 0; first < planes; first += Integer.SIZE) {
       int count = Math.min(Integer.SIZE, planes - first);
-      stack(bits, start, first, count, turn);
+      stack(from.planes, from.planesAt(row), first, count, turn);
       for (int index = 0; index < count; index++) {
-        widen(stacks, Integer.SIZE - 1 - index, plane);
+        int source = turn.planeSources()[first + index];
+        int value = from.scales == null ? ONE : from.scales[row * planes + source];
+        widen(stacks, Integer.SIZE - 1 - index, value, plane);
         out.putBits(plane);
       }
     }
@@ -89,9 +91,9 @@ final class BitPlanes {
     words[row + 3 * side] = d ^ cd;
   }
 
-  private static void widen(int[] stacks, int shift, int[] plane) {
+  private static void widen(int[] stacks, int shift, int value, int[] plane) {
     for (int point = 0; point < stacks.length; point++) {
-      plane[point] = stacks[point] << shift >> 31 & ONE;
+      plane[point] = stacks[point] << shift >> 31 & value;
     }
   }
 }

@@ -36,7 +36,7 @@ record Layout(List<Column> columns, Encoding encoding) implements TableLayout {
   }
 
   static Layout of(ArrowFile file) throws IOException {
-    file.requireKind("records", "1", "2");
+    file.requireKind("records", "1", "2", ScaledPlanes.VERSION);
     return statedIn(file);
   }
 
@@ -48,6 +48,7 @@ record Layout(List<Column> columns, Encoding encoding) implements TableLayout {
     JsonNode encoding;
     try {
       columns = ArrowColumns.describe(schema);
+      columns = ScaledPlanes.areIn(file) ? ScaledPlanes.joined(columns) : columns;
       encoding = Json.parse(schema.getCustomMetadata().getOrDefault("interop.encoding", ""));
     } catch (IOException e) {
       throw new IOException(file.path() + ": " + e.getMessage(), e);

@@ -5,6 +5,7 @@ import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.function.IntFunction;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.UInt4Vector;
 import org.apache.arrow.vector.VectorSchemaRoot;
@@ -23,6 +24,10 @@ final class PackedRecords {
   DType planeType;
 
   byte[] planes = {};
+
+  /** For scaled planes, whose type is then bool, the bits of each one's value; or else null. */
+  int[] scales;
+
   float[] policy = {};
   float[] policyMask;
   float[] outcome;
@@ -69,7 +74,7 @@ final class PackedRecords {
   void fill(Store.Rows from, List<Column> wanted, boolean verify) throws IOException {
     UInt4Vector stored = verify ? Checksums.storedIn(from.file()) : null;
     rows = Math.min(from.count(), batchRows);
-    copy(from.file().batch(), from.first(), stored == null ? wanted : layout.extras());
+    copy(from.file(), from.first(), stored == null ? wanted : layout.extras());
     OptionalInt changed = stored == null ? OptionalInt.empty() : firstChanged(stored, from.first());
     if (changed.isPresent()) {
       throw Checksums.mismatch(from.file().path(), "record", from.number() + changed.getAsInt());
@@ -77,8 +82,11 @@ final class PackedRecords {
     extras = extras.stream().filter(extra -> wanted.contains(extra.column())).toList();
   }
 
-  private void copy(VectorSchemaRoot batch, int first, List<Column> extras) throws IOException {
-    planeType = ArrowColumns.dtype(ArrowColumns.item(batch.getVector("planes").getField()));
+  private void copy(ArrowFile file, int first, List<Column> extras) throws IOException {
+    VectorSchemaRoot batch = file.batch();
+    scales = ScaledPlanes.areIn(file) ? scalesIn(file, first) : null;
+    FieldVector stored = batch.getVector(scales == null ? "planes" : ScaledPlanes.BITS);
+    planeType = ArrowColumns.dtype(ArrowColumns.item(stored.getField()));
     planeBits = layout.planes().size() * planeType.bits();
     long start = (long) first * planeBits;
     firstBit = (int) (start % 8);
@@ -87,7 +95,7 @@ final class PackedRecords {
       planes = new byte[planeBytes + 1 + Bits.SLACK];
       policy = new float[rows * moves];
     }
-    ArrowColumns.data(batch.getVector("planes")).getBytes(start / 8, planes, 0, planeBytes);
+    ArrowColumns.data(stored).getBytes(start / 8, planes, 0, planeBytes);
     ArrowColumns.floats(batch.getVector("policy"), (long) first * moves, policy);
 
     FieldVector outcomes = batch.getVector("outcome");
@@ -105,6 +113,17 @@ final class PackedRecords {
         extras.stream()
             .map(column -> ArrowColumns.extra(batch.getVector(column.name()), column, first, rows))
             .toList();
+  }
+
+  private int[] scalesIn(ArrowFile file, int first) throws IOException {
+    if (file.hasNulls(ScaledPlanes.BITS) || file.hasNulls(ScaledPlanes.VALUES)) {
+      throw new IOException(file.path() + ": a tensor column has nulls");
+    }
+    int each = layout.planes().shape().get(0);
+    int[] values = scales == null || scales.length != rows * each ? new int[rows * each] : scales;
+    FieldVector stored = file.batch().getVector(ScaledPlanes.VALUES);
+    ArrowColumns.words(stored, (long) first * each, values.length).asIntBuffer().get(values);
+    return values;
   }
 
   /** The filled rows without their planes. The arrays are shared. */
@@ -127,11 +146,9 @@ final class PackedRecords {
     var rest = new RecordView(null, FloatBuffer.wrap(policy), outcome, outcomeMask, extras);
     var encoder = new CellEncoder(layout.columns());
     var checksums = new Checksums();
-    int cellBytes = (planeBits + 7) / 8;
-    var cell = new byte[cellBytes + Bits.SLACK];
+    IntFunction<ByteBuffer> planeCells = scales == null ? storedCells() : joinedCells();
     for (int row = 0; row < rows; row++) {
-      Bits.copy(planes, planesAt(row), cell, 0, planeBits);
-      checksums.add(ByteBuffer.wrap(cell, 0, cellBytes));
+      checksums.add(planeCells.apply(row));
       for (int column = 1; column < layout.columns().size(); column++) {
         checksums.add(encoder.encode(rest, row, column, row));
       }
@@ -140,5 +157,23 @@ final class PackedRecords {
       }
     }
     return OptionalInt.empty();
+  }
+
+  private IntFunction<ByteBuffer> storedCells() {
+    int cellBytes = (planeBits + 7) / 8;
+    var cell = new byte[cellBytes + Bits.SLACK];
+    return row -> {
+      Bits.copy(planes, planesAt(row), cell, 0, planeBits);
+      return ByteBuffer.wrap(cell, 0, cellBytes);
+    };
+  }
+
+  private IntFunction<ByteBuffer> joinedCells() {
+    var cell = ByteBuffer.allocate(layout.planes().byteSize());
+    var unpacker = new Unpacker(Turning.none(layout));
+    return row -> {
+      unpacker.planes(this, row, 0, new FloatSink(cell.clear()));
+      return cell;
+    };
   }
 }

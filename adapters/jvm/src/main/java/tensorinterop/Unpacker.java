@@ -31,7 +31,7 @@ final class Unpacker {
     int[] to = turn.pointTargets();
     DType dtype = from.planeType;
     if (dtype == DType.BOOL) {
-      bitPlanes.unpack(from.planes, from.planesAt(row), turn, out);
+      bitPlanes.unpack(from, row, turn, out);
       return;
     }
     int step = plane.length * dtype.bits() / 8;
