@@ -73,8 +73,9 @@ class _Worker(Generic[T]):
 class InOrder(Generic[T, R]):
     """Applies a function to the items added. One worker means the caller's own thread."""
 
-    def __init__(self, function: Callable[[T], R], workers: int) -> None:
-        self._function, self._limit = function, 2 * workers
+    def __init__(self, function: Callable[[T], R], workers: int, queued: int = 1) -> None:
+        """Each worker may have so many items `queued` for it."""
+        self._function, self._limit = function, (1 + queued) * workers
         self._pool = ThreadPoolExecutor(workers) if workers > 1 else None
         self._pending: deque[Future[R]] = deque()
 

@@ -93,7 +93,8 @@ class Epochs:
         size, together = self.batch_size, self.together if every == 1 else 1
         with (
             closing(self._picks(epoch, share, first)) as picks,
-            closing(InOrder(assemble, self.threads)) as pool,
+            # More batches at once would push each other out of the processor's cache.
+            closing(InOrder(assemble, self.threads, queued=0)) as pool,
         ):
             for made in pool.map(islice(self._grouped(picks, together), 0, None, every)):
                 yield made.apart(size) if len(made) > size else [made]
