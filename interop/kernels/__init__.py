@@ -1,30 +1,50 @@
-"""Loops compiled by numba, and the byte access that they share.
+"""Loops compiled by numba.
 
 Importing this takes half a second, so other modules import it inside the function that needs it.
-Kernels allocate nothing and release the GIL. `NUMBA_BOUNDSCHECK=1` covers every array
-access in them. LLVM joins the byte loads and stores below into whole words.
+Kernels allocate nothing and release the GIL. `NUMBA_BOUNDSCHECK=1` covers every array access in
+them. A first run waits for the compiler, so only those that it calls are compiled.
 """
 
+import gc
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
-_compiler = partial(numba.njit, nogil=True, error_model="numpy", _nrt=False)
-helper = _compiler(forceinline=True)
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_compiler = partial(numba.njit, nogil=True, **_OPTIONS)
+# Unlike `njit`, this does not compile a function again for each constant that it is given.
+helper = register_jitable(forceinline=True, **_OPTIONS)
+inlined = _compiler(inline="always")
+"""For a large helper that is called once. It is compiled only as a part of its caller."""
 
 
 def kernel(given: Any) -> Any:
-    """Decorates a function, bare or with the types of its arguments."""
-    return _compiled(None, given) if callable(given) else partial(_compiled, given)
+    """Decorates a function, bare or with the types of its arguments. A first call compiles it."""
+    return _compiled(None, given) if callable(given) else partial(_when_called, given)
+
+
+def _when_called(signature: Any, function: Callable[..., Any]) -> Any:
+    @cache
+    def compiled() -> Any:
+        collects = gc.isenabled()
+        gc.disable()  # The compiler makes so many objects that looking at them adds a tenth.
+        try:
+            return _compiled(signature, function)
+        finally:
+            if collects:
+                gc.enable()
+
+    return wraps(function)(lambda *arguments: compiled()(*arguments))
 
 
 def _compiled(signature: Any, function: Callable[..., Any]) -> Any:
@@ -43,37 +63,3 @@ def _compiled(signature: Any, function: Callable[..., Any]) -> Any:
 def readable(dtype: Any, ndim: int = 1) -> Any:
     """The type of an input array. It also matches writable ones, so one compilation serves."""
     return numba.types.Array(dtype, ndim, "C", readonly=True)
-
-
-@helper
-def load8(data: Bytes, at: int) -> int:
-    # An unsigned index spares the test for a negative one.
-    return numba.int64(data[numba.uint64(at)])
-
-
-@helper
-def load16(data: Bytes, at: int) -> int:
-    return load8(data, at) | load8(data, at + 1) << 8
-
-
-@helper
-def load64(data: Bytes, at: int) -> int:
-    low = load16(data, at) | load16(data, at + 2) << 16
-    return low | load16(data, at + 4) << 32 | load16(data, at + 6) << 48
-
-
-@helper
-def store8(data: Bytes, at: int, value: int) -> None:
-    data[numba.uint64(at)] = value
-
-
-@helper
-def store64(data: Bytes, at: int, value: int) -> None:
-    for byte in range(8):
-        store8(data, at + byte, value >> 8 * byte)
-
-
-@helper
-def shift_down(word: int, bits: int) -> int:
-    """`word >> bits` with zeros coming in, for 0 to 63 bits."""
-    return numba.int64(numba.uint64(word) >> numba.uint64(bits))

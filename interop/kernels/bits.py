@@ -2,8 +2,12 @@
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
-from interop.kernels import Bytes, kernel, load8, load16, load64, readable, store8, store64
+from interop.kernels import Bytes, kernel, readable
+from interop.kernels.access import load8, load16, load64, store8, store64
+
+Indices = NDArray[np.int64]
 
 _SEVEN_BYTES = (1 << 56) - 1
 
@@ -29,10 +33,10 @@ def align_rows(bits: Bytes, first_bit: int, width: int, rows: Bytes) -> None:
         row[last] = pair >> shift & (1 << last_width) - 1
 
 
-@kernel((readable(numba.uint8, 2), numba.int64, numba.uint8[::1]))
-def _join_rows(rows: Bytes, width: int, bits: Bytes) -> None:
-    for index in range(len(rows)):
-        row = rows[index]
+@kernel((readable(numba.uint8, 2), readable(numba.int64), numba.int64, numba.uint8[::1]))
+def _join_rows(rows: Bytes, order: Indices, width: int, bits: Bytes) -> None:
+    for index in range(len(order)):
+        row = rows[order[index]]
         out, shift = divmod(index * width, 8)
         carry = load8(bits, out) & (1 << shift) - 1
         at = 0
@@ -47,11 +51,12 @@ def _join_rows(rows: Bytes, width: int, bits: Bytes) -> None:
         store8(bits, out + at, carry)
 
 
-def join_rows(rows: Bytes, width: int) -> Bytes:
-    """The first `width` bits of each row, end to end. It undoes `align_rows`."""
-    size = -(-len(rows) * width // 8)
+def join_rows(rows: Bytes, width: int, order: Indices | None = None) -> Bytes:
+    """The first `width` bits of each row or of those in `order`, end to end."""
+    order = np.arange(len(rows)) if order is None else order
+    size = -(-len(order) * width // 8)
     bits = np.empty(size + 2, np.uint8)
-    _join_rows(rows, width, bits)
+    _join_rows(rows, order, width, bits)
     return bits[:size]
 
 

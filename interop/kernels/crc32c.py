@@ -9,7 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from interop.kernels import Bytes, helper, kernel, load8, load64, readable
+from interop.kernels import Bytes, kernel, readable
+from interop.kernels.access import load8, load64
 
 _POLYNOMIAL = 0x82F63B78
 _ONES = 0xFFFFFFFF
@@ -53,36 +54,30 @@ def _add_word(_typing: Any, _crc: Any, _word: Any) -> Any:
     return numba.int64(numba.int64, numba.int64), generate
 
 
-@helper
-def _finish(crc: int, data: Bytes, start: int, end: int) -> int:
-    words_end = end - (end - start) % 8
-    for at in range(start, words_end, 8):
-        crc = _add_word(crc, load64(data, at))
-    for at in range(words_end, end):
-        crc = _TABLES[0, (crc ^ load8(data, at)) & 0xFF] ^ crc >> 8
-    return crc ^ _ONES
-
-
 @kernel((readable(numba.uint8), readable(numba.int64), readable(numba.int64), numba.uint32[::1]))
 def _crc32c_each(
     data: Bytes, starts: NDArray[np.int64], ends: NDArray[np.int64], out: NDArray[np.uint32]
 ) -> None:
     """Set `out[i]` to the CRC-32C of `data[starts[i]:ends[i]]`."""
     # Three strings advance together, because each step waits three cycles for the one before.
-    triples_end = len(out) - len(out) % 3
-    for i in range(0, triples_end, 3):
-        a, b, c = starts[i], starts[i + 1], starts[i + 2]
-        shared = min(ends[i] - a, ends[i + 1] - b, ends[i + 2] - c) & ~7
+    last = len(out) - 1
+    for i in range(0, len(out), 3):
+        a, b, c = i, min(i + 1, last), min(i + 2, last)
+        from_a, from_b, from_c = starts[a], starts[b], starts[c]
+        shared = min(ends[a] - from_a, ends[b] - from_b, ends[c] - from_c) & ~7
         crc_a = crc_b = crc_c = _ONES
         for at in range(0, shared, 8):
-            crc_a = _add_word(crc_a, load64(data, a + at))
-            crc_b = _add_word(crc_b, load64(data, b + at))
-            crc_c = _add_word(crc_c, load64(data, c + at))
-        out[i] = _finish(crc_a, data, a + shared, ends[i])
-        out[i + 1] = _finish(crc_b, data, b + shared, ends[i + 1])
-        out[i + 2] = _finish(crc_c, data, c + shared, ends[i + 2])
-    for i in range(triples_end, len(out)):
-        out[i] = _finish(_ONES, data, starts[i], ends[i])
+            crc_a = _add_word(crc_a, load64(data, from_a + at))
+            crc_b = _add_word(crc_b, load64(data, from_b + at))
+            crc_c = _add_word(crc_c, load64(data, from_c + at))
+        out[a], out[b], out[c] = crc_a, crc_b, crc_c
+        for each in range(a, c + 1):
+            crc, at, end = numba.int64(out[each]), starts[each] + shared, ends[each]
+            while at + 8 <= end:
+                crc, at = _add_word(crc, load64(data, at)), at + 8
+            while at < end:
+                crc, at = _TABLES[0, (crc ^ load8(data, at)) & 0xFF] ^ crc >> 8, at + 1
+            out[each] = crc ^ _ONES
 
 
 def crc32c(data: Bytes, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.uint32]:

@@ -7,6 +7,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from interop.kernels.access import address_of, load, store
+
 LINE_BYTES = 64
 
 _BYTE, _PAIR, _QUAD, _WORD = map(ir.IntType, (8, 16, 32, 64))
@@ -22,7 +24,7 @@ def decode_hex(_typing: Any, text: Any, _at: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array, at = arguments
-        characters = _load(context, builder, text, array, at, count=16)
+        characters = load(context, builder, text, array, at, count=16)
         each = characters.type
         digits = builder.sub(characters, each(ord("0")))
         letters = builder.sub(builder.or_(characters, each(0x20)), each(ord("a")))
@@ -53,7 +55,7 @@ def differing_bytes(_typing: Any, text: Any, _at: Any, _pair: Any) -> Any:
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array, at, pair = arguments
-        characters = _load(context, builder, text, array, at, count=64)
+        characters = load(context, builder, text, array, at, count=64)
         pattern = builder.bitcast(_repeated(builder, pair, 32), characters.type)
         return builder.bitcast(builder.icmp_unsigned("!=", characters, pattern), _WORD)
 
@@ -75,7 +77,7 @@ def split_rows(_typing: Any, words: Any, bits: Any, _first: Any, side: Any, step
             group = (starts[row : row + 8] + starts[-1:] * 7)[:8]
             bit = builder.add(first, _WORD(lowest := min(group)))
             low, high = (
-                builder.bitcast(_load(context, builder, bits, bit_array, at, 32), _EIGHT_QUADS)
+                builder.bitcast(load(context, builder, bits, bit_array, at, 32), _EIGHT_QUADS)
                 for skip in (0, 4)
                 for at in [builder.add(builder.lshr(bit, _WORD(3)), _WORD(skip))]
             )
@@ -88,7 +90,7 @@ def split_rows(_typing: Any, words: Any, bits: Any, _first: Any, side: Any, step
                 for k in (0, 1)
             )
             rows = _funnel(builder, low, high, _EIGHT_QUADS([s - lowest & 31 for s in group]))
-            _store(context, builder, words, word_array, _WORD(row), rows)
+            store(context, builder, words, word_array, _WORD(row), rows)
         return context.get_dummy_value()
 
     return numba.void(words, bits, numba.int64, side, step), generate
@@ -107,22 +109,22 @@ def store_square(
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array, at, row_words, column_words, _, value = arguments
         columns = {
-            column: _load(context, builder, across, column_words, _WORD(column), 8)
+            column: load(context, builder, across, column_words, _WORD(column), 8)
             for column in range(0, count, 8)
         }
         chosen = _repeated(builder, value, 8)
-        ahead = builder.ptrtoint(_address(context, builder, out, array, at, 1)[0], _WORD)
+        ahead = builder.ptrtoint(address_of(context, builder, out, array, at, 1)[0], _WORD)
         lines = range(_AHEAD_BYTES, _AHEAD_BYTES + count * count * size, LINE_BYTES)
         for row in range(count):
             for line in lines[row * len(lines) // count : (row + 1) * len(lines) // count]:
                 _prefetch(builder, builder.add(ahead, _WORD(line)))
-            one_word = _load(context, builder, down, row_words, _WORD(row), 1)
+            one_word = load(context, builder, down, row_words, _WORD(row), 1)
             word = builder.shuffle_vector(one_word, one_word, _EIGHT_QUADS(0))
             for column, words in columns.items():
                 is_set = builder.icmp_unsigned("!=", builder.and_(words, word), word.type(0))
                 values = builder.select(is_set, chosen, chosen.type(0))
                 start = builder.add(at, _WORD(row * count + column))
-                _store(context, builder, out, array, start, values)
+                store(context, builder, out, array, start, values)
         return context.get_dummy_value()
 
     return numba.void(out, numba.int64, down, across, side, out.dtype), generate
@@ -138,8 +140,8 @@ def widen_run(_typing: Any, out: Any, values: Any, _at: Any, count: Any, _later:
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         out_array, array, at, _, later = arguments
-        run = _load(context, builder, values, array, at, count.literal_value)
-        address, wide = _address(context, builder, out, out_array, at, run.type.count)
+        run = load(context, builder, values, array, at, count.literal_value)
+        address, wide = address_of(context, builder, out, out_array, at, run.type.count)
         read = builder.add(later, builder.mul(at, _WORD(sizes[0])))
         written = builder.add(builder.ptrtoint(address, _WORD), _WORD(_AHEAD_BYTES))
         for start, size in zip((read, written), sizes, strict=True):
@@ -202,23 +204,3 @@ def _funnel(builder: Any, low: Any, high: Any, shifts: Any) -> Any:
 def _repeated(builder: Any, value: Any, count: int) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, count)(None), value, _WORD(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(0))
-
-
-def _load(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
-    address, vector = _address(context, builder, array_type, array, at, count)
-    return builder.load(address, align=1, typ=vector)
-
-
-def _store(context: Any, builder: Any, array_type: Any, array: Any, at: Any, values: Any) -> None:
-    address, _ = _address(context, builder, array_type, array, at, values.type.count)
-    builder.store(values, address, align=1)
-
-
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
-    """Where `count` items of a contiguous array lie, and their vector type."""
-    fields = context.make_array(array_type)(context, builder, array)
-    if context.enable_boundscheck:
-        for index in (at, builder.add(at, at.type(count - 1))):
-            cgutils.do_boundscheck(context, builder, index, fields.nitems)
-    vector = ir.VectorType(context.get_data_type(array_type.dtype), count)
-    return builder.bitcast(builder.gep(fields.data, [at]), vector.as_pointer()), vector

@@ -10,7 +10,8 @@ from functools import cache
 import numba
 import numpy as np
 
-from interop.kernels import Bytes, helper, kernel, load8
+from interop.kernels import Bytes, helper, kernel
+from interop.kernels.access import load8
 from interop.kernels.vectors import (
     LINE_BYTES,
     prefetch,

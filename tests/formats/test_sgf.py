@@ -281,7 +281,31 @@ def test_an_unclosed_game_does_not_drag_the_rest_through_the_parser(read, monkey
     long = GAME.replace("RE", f"C[{'x' * 200_000}]RE")
     dataset = read(GAME[:-1] + (GAME + " " * 999) * 300 + long, skip_bad=True)
     assert (len(dataset), dataset.skipped) == (3 * 301, 1)
-    assert len([size for size in sizes if size > 1 << 15]) == 2
+    assert len([size for size in sizes if size > 1 << 15]) == 1
+
+
+def test_the_scanner_changes_no_result(read, monkeypatch):
+    """Games with forks, comments, passes and slips, with the scanner and with sgfmill alone."""
+    random, scan, scanned = np.random.default_rng(0), collection._scan, []
+    slips = [*"()[];\\ \nBWa", ";", "(;", ")(;B[ea]", "C[\\]);B[aa]", "C[)]", "AB[de]", "RE[W+1]"]
+    slips += ["B[]", ";W[]", ";B[tt]", ";W[ff]", ";B[AB]", "SZ[5]", "LONGNAME[]", "[cc]", "\x95"]
+
+    def result(text):
+        try:
+            return read(text).digest()
+        except InteropError as error:
+            return str(error)
+
+    for _ in range(400):
+        text = "(;SZ[5]KM[7];B[ba]C[x];W[cd]BL[3];B[ee](;W[aa];B[dd])(;W[ab]))(;SZ[5];B[ab];W[bb])"
+        for at in random.integers(1, len(text), random.integers(1, 3)):
+            text = text[:at] + random.choice(slips) + text[at + random.integers(2) :]
+        monkeypatch.setattr(collection, "_scan", lambda *_: (-1, 0, None))
+        expected = result(text.encode("latin-1"))
+        monkeypatch.setattr(collection, "_scan", scan)
+        assert result(text.encode("latin-1")) == expected, text
+        scanned.append(scan(text.encode("latin-1"), 0, len(text))[0] > 0)
+    assert 100 < sum(scanned) < 300
 
 
 def test_folders_and_archives(tmp_path):

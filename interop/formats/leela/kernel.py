@@ -10,18 +10,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from interop.formats.leela.board import PLANES, STONE_PLANES
-from interop.kernels import (
-    Bytes,
-    helper,
-    kernel,
-    load8,
-    load16,
-    load64,
-    readable,
-    shift_down,
-    store8,
-    store64,
-)
+from interop.kernels import Bytes, helper, inlined, kernel, readable
+from interop.kernels.access import load8, load16, load64, shift_down, store8, store64
 from interop.kernels.vectors import decode_hex, differing_bytes
 
 PADDING = 64
@@ -90,7 +80,7 @@ def _parse_digits(text: Bytes, at: int, number: float) -> tuple[int, float]:
     return at, number
 
 
-@helper
+@inlined
 def _parse_eight_digits(text: Bytes, at: int, number: float) -> tuple[int, float]:
     """Up to eight digits, without a branch that would be mispredicted at their end."""
     values = load64(text, at) ^ _EACH_BYTE * _ZERO
@@ -127,7 +117,7 @@ def _parse_share(text: Bytes, start: int) -> tuple[int, float]:
     return at, share
 
 
-@helper
+@inlined
 def _parse_policy(text: Bytes, at: int, policy: NDArray[np.float32]) -> int:
     policy[:] = 0
     count = 0
@@ -148,7 +138,7 @@ def _parse_policy(text: Bytes, at: int, policy: NDArray[np.float32]) -> int:
         at += load8(text, at) == _SPACE
 
 
-@helper
+@inlined
 def _parse_record(
     text: Bytes, at: int, bits: Bytes, first_bit: int, policy: NDArray[np.float32]
 ) -> tuple[int, int, int]:

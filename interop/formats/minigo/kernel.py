@@ -5,7 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from interop.formats.minigo.wire import FOOTER_BYTES, HEADER_BYTES, INT64_LIST
-from interop.kernels import Bytes, helper, kernel, load8, load64, readable
+from interop.kernels import Bytes, helper, kernel, readable
+from interop.kernels.access import load8, load64
 
 Indices = NDArray[np.int64]
 _BYTES, _INDICES, _SPANS = readable(numba.uint8), readable(numba.int64), readable(numba.int64, 2)

@@ -1,15 +1,17 @@
-"""Cutting a stream into games and parsing each with sgfmill, in bounded memory."""
+"""Cutting a stream into games and parsing each, in bounded memory."""
 
 import codecs
 import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from sgfmill import sgf_grammar
 
 from interop.errors import InteropError
+from interop.records.dense import Array
 from interop.storage.streams import read_up_to
 from interop.storage.text import open_text
 
@@ -18,6 +20,7 @@ Node = dict[str, list[bytes]]
 MAX_GAME_BYTES = 1 << 24
 MAX_TOKENS = 1_000_000
 """The parentheses, nodes, names, values and escapes of one game. Each takes about 150 bytes."""
+_SCANNED_BYTES, _SCANNED_MOVES = MAX_TOKENS, 2000
 
 _START = re.compile(rb"\(\s*(?:;|(?=[A-Z]{2}\s*\[))")  # Some leave out the first semicolon.
 _STRAY = re.compile(rb";\s*[BW]\[[a-zA-Z]{2}\]|SZ\[\d")
@@ -48,6 +51,18 @@ class BadGame(Exception):
         self.cause, self.move = cause, move
 
 
+class MainLine(NamedTuple):
+    """A game along the first branch of every fork."""
+
+    nodes: list[Node]
+    later: Array = np.empty((0, 3), np.uint8)
+    """The moves after those nodes, as `scanner.scan` gives them."""
+
+    @property
+    def moves(self) -> int:
+        return sum("B" in node or "W" in node for node in self.nodes) + len(self.later)
+
+
 class _Ascii(io.RawIOBase):
     """Only ASCII matters to us, so every other character becomes one question mark."""
 
@@ -63,8 +78,7 @@ class _Ascii(io.RawIOBase):
         return len(data)
 
 
-def main_lines(file: io.BufferedReader, charset: str | None) -> Iterator[list[Node] | BadGame]:
-    """The nodes of each game, along the first branch of every fork."""
+def main_lines(file: io.BufferedReader, charset: str | None) -> Iterator[MainLine | BadGame]:
     head = file.peek()
     if not (charset or b"\0" in head[:16]):  # SGF is bytes, and each game names its own set.
         yield from _main_lines(file)
@@ -77,7 +91,7 @@ def main_lines(file: io.BufferedReader, charset: str | None) -> Iterator[list[No
             text.detach()
 
 
-def _main_lines(file: io.BufferedReader) -> Iterator[list[Node] | BadGame]:
+def _main_lines(file: io.BufferedReader) -> Iterator[MainLine | BadGame]:
     data, at, ended, cut, games = b"", 0, False, None, 0
     searched = [0] * 3  # The farthest that malformed games were followed, in order.
     while True:
@@ -116,18 +130,22 @@ def _next_root(data: bytes, at: int) -> int:
     return following.start() if (following := _NEXT_ROOT.search(data, at)) else len(data)
 
 
-def _parse(data: bytes, start: int, bound: int) -> tuple[list[Node] | BadGame, int]:
+def _parse(data: bytes, start: int, bound: int) -> tuple[MainLine | BadGame, int]:
     """A game's main line and its end; or what is wrong, and how far the parser looked.
 
     A game that is never closed would swallow all those after it as variations. So the parser sees
     a short stretch first, and a longer one only while no run of other games is in sight.
     """
+    if (end := _scan(data, start, min(bound, start + _SCANNED_BYTES))[0]) > 0:
+        with suppress(ValueError):  # Its character set may yet put the end elsewhere.
+            line, length = _parse_first(data[start:end])
+            return line, start + length
     size = 1 << 15
     while True:
         stretch = data[start : (end := min(start + size, bound))]
         try:
-            tree, length = _parse_first(stretch)
-            return list(sgf_grammar.main_sequence_iter(tree)), start + length
+            line, length = _parse_first(stretch)
+            return line, start + length
         except BadGame as bad:
             return bad, end
         except ValueError as error:
@@ -139,34 +157,51 @@ def _parse(data: bytes, start: int, bound: int) -> tuple[list[Node] | BadGame, i
         size = min(4 * size, MAX_GAME_BYTES)
 
 
-def _parse_first(stretch: bytes) -> tuple[object, int]:
+def _parse_first(stretch: bytes) -> tuple[MainLine, int]:
     move = _FIRST_MOVE.search(stretch)
     declared = _CHARSET.search(stretch, 0, move.start() if move else len(stretch))
     if charset := declared and _unsafe_charset(declared[1].decode()):
         text = stretch.decode(charset, "surrogateescape")
-        tree, end = _tree(text.encode("ascii", "replace"))
-        return tree, len(text[:end].encode(charset, "surrogateescape"))
-    return _tree(stretch if declared or stretch.isascii() else _HALF_CHARACTER.sub(b"??", stretch))
+        line, end = _line(text.encode("ascii", "replace"))
+        return line, len(text[:end].encode(charset, "surrogateescape"))
+    return _line(stretch if declared or stretch.isascii() else _HALF_CHARACTER.sub(b"??", stretch))
 
 
-def _tree(text: bytes) -> tuple[object, int]:
+def _line(text: bytes) -> tuple[MainLine, int]:
     if b"\\" in text:
         text = _SPELLED_NEWLINES.sub(lambda found: b" " * len(found[0]), text)
     if re.match(rb"\(\s*;", text):
-        return _strict_tree(text)
-    tree, end = _strict_tree(b"(;" + text[1:])
-    return tree, end - 1
+        return _strict_line(text)
+    line, end = _strict_line(b"(;" + text[1:])
+    return line, end - 1
 
 
-def _strict_tree(text: bytes) -> tuple[object, int]:
+def _strict_line(text: bytes) -> tuple[MainLine, int]:
+    end, opening, later = _scan(text, 0, _SCANNED_BYTES)
+    if end > 0:
+        return MainLine(_nodes(text[:opening] + b")")[0], later), end
     most = len(text) > MAX_TOKENS and re.match(rb"(?s:%b){%d}+" % (_TOKEN, MAX_TOKENS), text)
     try:
-        # sgfmill's public functions do not say where a game ends, nor go on after a bad one.
-        return sgf_grammar._parse_sgf_game(text[: most.end()] if most else text, 0)
+        nodes, end = _nodes(text[: most.end()] if most else text)
     except ValueError:
         if most:
             raise BadGame(f"it has no end within the limit of {MAX_TOKENS:,} tokens") from None
         raise
+    return MainLine(nodes), end
+
+
+def _nodes(text: bytes) -> tuple[list[Node], int]:
+    # sgfmill's public functions do not say where a game ends, nor go on after a bad one.
+    tree, end = sgf_grammar._parse_sgf_game(text, 0)
+    return list(sgf_grammar.main_sequence_iter(tree)), end
+
+
+def _scan(text: bytes, start: int, bound: int) -> tuple[int, int, Array]:
+    from interop.formats.sgf.scanner import scan
+
+    moves = np.empty((_SCANNED_MOVES, 3), np.uint8)
+    end, opening, count = scan(np.frombuffer(text, np.uint8)[:bound], start, moves)
+    return end, opening, moves[:count]
 
 
 def _unsafe_charset(name: str) -> str | None:

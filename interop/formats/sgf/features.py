@@ -41,8 +41,8 @@ def records_of(game: Game, number: int, layout: Layout) -> pa.RecordBatch:
     count = len(moves)
     if count > MAX_MOVES:
         raise BadGame(f"it has {count:,} moves, over the limit of {MAX_MOVES:,}")
-    boards, marks = _replay(game, steps, count, with_marks=encoding.name == MINIGO_MLPERF07.name)
-    planes = _planes(encoding.name, boards, marks, movers == WHITE)
+    boards, marks = _replay(game, steps, movers, encoding.name == MINIGO_MLPERF07.name)
+    planes, order = _planes(encoding.name, boards, marks, movers == WHITE)
 
     policy = np.zeros((count, size.points + 1), np.float32)
     policy[np.arange(count), moves] = 1
@@ -50,9 +50,7 @@ def records_of(game: Game, number: int, layout: Layout) -> pa.RecordBatch:
     if encoding.outcome == "mover" and game.result:
         outcome[movers == WHITE] *= -1
     columns = [
-        tensor_array(
-            layout.planes, count, join_rows(planes.reshape(-1, planes.shape[2]), size.points)
-        ),
+        tensor_array(layout.planes, count, join_rows(planes, size.points, order)),
         tensor_array(layout.columns[1], count, policy),
         pa.nulls(count, pa.float32()) if game.result is None else pa.array(outcome),
         pa.array(np.full(count, number, np.int64)),
@@ -63,15 +61,14 @@ def records_of(game: Game, number: int, layout: Layout) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(columns, schema=layout.schema)
 
 
-def _replay(game: Game, steps: Array, count: int, with_marks: bool) -> tuple[Array, Array]:
+def _replay(game: Game, steps: Array, movers: Array, with_marks: bool) -> tuple[Array, Array]:
     from interop.formats.sgf import kernel
 
-    points = game.size.points
-    boards = np.zeros((count + 1, points), np.uint8)
-    marks = np.empty((count if with_marks else 0, points), np.uint8)
-    scratch = np.zeros((2, points + 1), np.int64)
+    points, count, around = game.size.points, len(movers), _neighbours(game.size)
+    boards, banned = np.zeros((count + 1, points), np.uint8), np.empty(count, np.int64)
+    stones, seen = np.zeros((2, points + 1), np.int64)
     played, verdict = kernel.replay(
-        steps, _neighbours(game.size), game.allows_suicide, scratch, boards, marks
+        steps, around, game.allows_suicide, stones, seen, boards, banned
     )
     if verdict != kernel.LEGAL:
         reasons = {
@@ -81,29 +78,31 @@ def _replay(game: Game, steps: Array, count: int, with_marks: bool) -> tuple[Arr
         }
         move = spell(game.size, *game.steps[game.steps[:, 0] < SETUP][played])
         raise BadGame(f"{move} is illegal: {reasons[verdict]}", played + 1)
+    marks = np.zeros((count if with_marks else 0, points), np.uint8)
+    if with_marks:
+        kernel.mark(boards, around, movers.copy(), banned, stones, seen, marks)
     return boards[:count], marks
 
 
-def _planes(name: str, boards: Array, marks: Array, white: Array) -> Array:
-    """[moves, planes, bytes], with each plane packed on its own."""
-    count, depth = len(boards), 4 if name == MINIGO_MLPERF07.name else 8
-    stones = _pack(boards[:, None] == np.array([[BLACK], [WHITE]], np.uint8))
+def _planes(name: str, boards: Array, marks: Array, white: Array) -> tuple[Array, Array]:
+    """Every plane that occurs, packed; and the numbers of each record's planes among them."""
+    (count, points), depth = boards.shape, 4 if name == MINIGO_MLPERF07.name else 8
     # Before the start Minigo's Python code repeats the first position; the others see no stones.
-    before = stones[:1] if name == MINIGO_AGZ.name else np.zeros_like(stones[:1])
-    stones = np.concatenate([before, stones])
+    shown = np.concatenate([boards[:1] * (name == MINIGO_AGZ.name), boards])
+    turns = np.repeat([[True], [False]], points, axis=1)
+    groups = [turns, shown == BLACK, shown == WHITE, *(marks == each for each in range(1, 5))]
     past = np.maximum(np.arange(1, count + 1)[:, None] - np.arange(depth), 0)
-    sides = np.column_stack([white, ~white]).astype(np.intp)
-    turn = _pack(np.repeat([[True], [False]], boards.shape[1], axis=1))[sides]
+    sides = np.column_stack([white, ~white]).astype(np.int64)
+    firsts = len(turns) + sides * len(shown)
 
     if name == LEELA.name:
-        history = stones[past[:, None, :], sides[:, :, None]]
-        others = [turn]
+        history, others = firsts[:, :, None] + past[:, None, :], [sides]
     else:
-        history = stones[past[:, :, None], sides[:, None, :]]
-        others = [turn[:, :1]]
+        history, others = firsts[:, None, :] + past[:, :, None], [sides[:, :1]]
     if len(marks):
-        others.append(_pack(marks[:, None] == np.arange(1, 5, dtype=np.uint8)[:, None]))
-    return np.concatenate([history.reshape(count, 2 * depth, -1), *others], axis=1)
+        others.append(len(turns) + 2 * len(shown) + np.arange(4 * count).reshape(4, count).T)
+    order = np.concatenate([history.reshape(count, -1), *others], axis=1)
+    return np.concatenate(list(map(_pack, groups))), order.reshape(-1)
 
 
 def _pack(points: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interop.formats.sgf.collection import BadGame, Node
+from interop.formats.sgf.collection import BadGame, MainLine, Node
 from interop.records.dense import Array
 
 EMPTY, BLACK, WHITE = 0, 1, 2
@@ -69,8 +69,8 @@ def size_of(nodes: list[Node]) -> Size:
     return size
 
 
-def interpret(nodes: list[Node]) -> Game:
-    size = size_of(nodes)
+def interpret(line: MainLine) -> Game:
+    size = size_of(nodes := line.nodes)
     points, moves = _points(size), 0
     steps = _unplaced_handicap(nodes, size)
     for node in nodes:
@@ -90,9 +90,26 @@ def interpret(nodes: list[Node]) -> Game:
         next((_text(n, name) for n in nodes if name in n), b"") for name in ("RE", "RU", "KM")
     )
     suicide = bool(_SUICIDE_RULES.search(rules))
-    return Game(
-        size, _result(result), _komi(komi), suicide, np.array(steps, np.int64).reshape(-1, 2)
-    )
+    first = np.array(steps, np.int64).reshape(-1, 2)
+    every = np.concatenate([first, _later_steps(line.later, size, moves)])
+    return Game(size, _result(result), _komi(komi), suicide, every)
+
+
+def _later_steps(later: Array, size: Size, before: int) -> Array:
+    steps = _steps_by_letters(size)[later[:, 0], later[:, 1], later[:, 2]]
+    if len(steps) and steps[at := int(steps[:, 1].argmin()), 1] < 0:
+        white, column, row = later[at]
+        found = f"{'BW'[white]}[{_LETTERS[column]}{_LETTERS[row]}]"
+        raise BadGame(f"expected one point of a {size} board, found {found}", before + at + 1)
+    return steps
+
+
+@lru_cache(32)
+def _steps_by_letters(size: Size) -> Array:
+    """For each move that the scanner can give. The point of one that is off the board is -1."""
+    letters, points = [*string.ascii_lowercase, ""], _points(size)
+    grid = [[points.get(f"{column}{row}".encode(), -1) for row in letters] for column in letters]
+    return np.stack(np.broadcast_arrays(np.array([BLACK, WHITE])[:, None, None], grid), axis=-1)
 
 
 def _opening(nodes: list[Node]) -> Node:

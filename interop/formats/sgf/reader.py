@@ -19,7 +19,7 @@ from interop.formats.common.chunks import (
     first_found,
 )
 from interop.formats.sgf import START
-from interop.formats.sgf.collection import BadGame, Node, main_lines
+from interop.formats.sgf.collection import BadGame, MainLine, main_lines
 from interop.formats.sgf.features import ENCODINGS, layout_for, records_of
 from interop.formats.sgf.game import Size, interpret, size_of
 from interop.records.dataset import Records
@@ -40,7 +40,7 @@ def read(
     charset: str | None,
 ) -> list[Records]:
     games = _Games.of(paths, encoding, board_size, skip_bad, komi, charset)
-    # One part, so that games are numbered throughout. sgfmill holds the GIL in any case.
+    # One part, so that games are numbered throughout.
     part = Part(paths[0], partial(games.read, paths))
     part.numbers_games = True
     return [Records(games.layout, [part])]
@@ -98,20 +98,20 @@ class _Games:
 
     def decode(self, stream: Stream) -> Decoded:
         first = 0
-        for ordinal, nodes in enumerate(main_lines(stream.file, self.charset), 1):
-            if isinstance(nodes, BadGame):
-                yield Fault(first, f"game {ordinal}: {nodes.cause}")
+        for ordinal, line in enumerate(main_lines(stream.file, self.charset), 1):
+            if isinstance(line, BadGame):
+                yield Fault(first, f"game {ordinal}: {line.cause}")
                 continue
-            moves = sum("B" in node or "W" in node for node in nodes)
+            moves = line.moves
             try:
-                yield from self._replay(nodes, moves, f"game {ordinal}", stream.name)
+                yield from self._replay(line, moves, f"game {ordinal}", stream.name)
             except BadGame as bad:
                 place = f"game {ordinal}, move {bad.move}" if bad.move else f"game {ordinal}"
                 yield Fault(first + (bad.move or 1) - 1, f"{place}: {bad.cause}", moves or 1)
             first += moves
 
-    def _replay(self, nodes: list[Node], moves: int, name: str, source: str) -> Decoded:
-        game = interpret(nodes)
+    def _replay(self, line: MainLine, moves: int, name: str, source: str) -> Decoded:
+        game = interpret(line)
         if game.size == self.size:
             if moves:
                 yield records_of(game, self.kept, self.layout)
@@ -133,10 +133,10 @@ def _is_sgf(member: Stream) -> bool:
 
 def _first_size(charset: str | None, stream: Stream) -> Size | None:
     try:
-        for nodes in islice(main_lines(stream.file, charset), MAX_BAD + 1):
+        for line in islice(main_lines(stream.file, charset), MAX_BAD + 1):
             with suppress(BadGame):
-                if not isinstance(nodes, BadGame):
-                    return size_of(nodes)
+                if not isinstance(line, BadGame):
+                    return size_of(line.nodes)
     except UnreachableError:
         raise
     except InteropError:
