@@ -19,6 +19,7 @@ class Jvm(Runtime):
     lacking_dtypes = ("complex64",)
     toolchains = (JDK, MAVEN)
     bridge: ClassVar[tuple[str, str] | None] = ("jpype", "jpype1")
+    start_cost = 20
 
     def environment(self) -> dict[str, str]:
         return {"JAVA_HOME": str(self.tools[JDK].home)}

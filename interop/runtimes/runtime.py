@@ -34,6 +34,8 @@ class Runtime(ABC):
     toolchains: ClassVar[tuple[Toolchain, ...]]
     bridge: ClassVar[tuple[str, str] | None] = None
     """The module and the distribution through which Python calls it."""
+    start_cost: ClassVar[int] = 3
+    """The pieces of an export that it could verify in the time that it takes to warm up."""
     _ask: Ask | None = None
 
     @cached_property

@@ -1,48 +1,26 @@
 """Having each runtime read a dataset, and judging what it saw against what Python sees."""
 
-import shutil
 import tempfile
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
-from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from interop.api.records import write_records
 from interop.api.sources import Found
-from interop.errors import InteropError, require_choice
-from interop.formats.common.declaration import Shape
-from interop.formats.common.ipc.file import ArrowFile
+from interop.errors import require_choice
 from interop.records.dataset import Records
-from interop.records.digest import Digest, digest_of
-from interop.records.encoding import LC0, RAW, Encoding
-from interop.records.layout import Layout
-from interop.records.parts import Part
-from interop.records.rebatch import Cutter
-from interop.records.training import Training
+from interop.records.digest import Digest
 from interop.runtimes.languages import RUNTIMES
+from interop.runtimes.pieces import Dataset, Piece
 from interop.runtimes.process import ProgramError
 from interop.runtimes.runtime import Runtime
 from interop.runtimes.verdict import Verdict, obstacle_to
-from interop.runtimes.verify_tasks import Trial, judge, loader_trial
-from interop.storage.places import files_within, in_natural_order
-from interop.threads import read_ahead
-
-PIECE_BYTES = 1 << 27
-
-
-class Piece(NamedTuple):
-    """Records for a runtime to read, and what it should see in them."""
-
-    path: Path
-    digest: Digest
-    trace: Path
-    """The CRC of every cell, if the file exists."""
+from interop.runtimes.verify_tasks import judge
 
 
 def verify(
@@ -55,8 +33,11 @@ def verify(
     """
     for name in names or ():
         require_choice("runtime", name, tuple(RUNTIMES))
-    with tempfile.TemporaryDirectory(prefix="interop-verify-") as scratch:
-        dataset = _Dataset(found, records, Path(scratch))
+    with (
+        tempfile.TemporaryDirectory(prefix="interop-verify-") as scratch,
+        ThreadPoolExecutor(1) as beside,
+        closing(Dataset(found, records, Path(scratch))) as dataset,
+    ):
         given = dataset.export.manifest.format if dataset.export else None
         default = [name for name, kind in RUNTIMES.items() if given in (None, kind.export)]
         for name in dict.fromkeys(names or default or RUNTIMES):
@@ -70,117 +51,40 @@ def verify(
             if obstacle := obstacle_to(runtime):
                 yield from (replace(obstacle, route=route) for route in routes)
                 continue
-            with runtime.kept_running(Path(scratch)):
-                for route in routes:
-                    status(f"{name}: reading {route}")
-                    if route == "batches":
-                        yield from judge(runtime, [dataset.batches])
-                        continue
-                    if reason := dataset.obstacle_to(route):
-                        yield Verdict(name, route, "skipped", detail=reason)
-                        continue
-                    with closing(dataset.pieces(route)) as pieces:
-                        yield _try(runtime, route, pieces, Path(scratch))
+            status(f"{name}: reading")
+            apart = (
+                [runtime.export]
+                if len(routes) > 1 and _is_worth_a_process(dataset, runtime)
+                else []
+            )
+            own = [route for route in routes if route not in apart]
+            later = beside.submit(_verdicts, copy(runtime), apart, dataset, Path(scratch))
+            verdicts = _verdicts(runtime, own, dataset, Path(scratch)) | later.result()
+            yield from (verdicts[route] for route in routes)
 
 
-class _Dataset:
-    """The records to verify, with the forms of them that all the runtimes share."""
-
-    def __init__(self, found: Found, records: Records, scratch: Path) -> None:
-        self._found, self._records, self._scratch = found, _writable(records), scratch
-        self._training = Training(self._records.layout)
-        self.export = found.sources[0].export if len(found.sources) == 1 else None
-
-    def obstacle_to(self, route: str) -> str | None:
-        """Why the route would need an export that cannot be made."""
-        if route == "arrow" or (self.export and self.export.manifest.format == route):
-            return None
-        try:
-            _ = self._training.derived_layout
-        except InteropError as error:
-            return str(error)
-        return None
-
-    def pieces(self, route: str) -> Generator[Piece, None, None]:
-        """A fresh export is dense, so each piece of it is deleted when the next is drawn."""
-        if self.export and self.export.manifest.format == route:
-            yield Piece(self.export.folder, self.export.manifest.digest, self.export.trace)
-        elif route == "arrow":
-            yield self._whole
-        else:
-            with (
-                tempfile.TemporaryDirectory(dir=self._scratch) as folder,
-                closing(read_ahead([self._exports(route, Path(folder))], 2, items=1)) as pieces,
-            ):
-                for piece in pieces:
-                    yield piece
-                    shutil.rmtree(piece.path.parent)
-
-    def _exports(self, route: str, scratch: Path) -> Generator[Piece, None, None]:
-        layout, derived = self._records.layout, self._training.derived_layout
-        dense = derived.row_bytes + (layout.planes.size if layout.planes.dtype == "bool" else 0)
-        with closing(self._records.batches()) as batches:
-            cutter = Cutter(batches)
-            for number in count():
-                held = list(cutter.take(max(1, PIECE_BYTES // dense)))
-                if number and not held:
-                    return
-                piece, folder = (
-                    Records(layout, list(map(Part.holding, held))),
-                    scratch / str(number),
-                )
-                write_records(piece, folder / "export", route)
-                expected = map(self._training.derive, held)
-                yield _piece(derived, expected, folder / "export", folder / "reference")
-
-    @cached_property
-    def _whole(self) -> Piece:
-        expected = map(self._training.applied, self._records.batches())
-        return _piece(self._records.layout, expected, self._canonical, self._scratch / "reference")
-
-    @cached_property
-    def batches(self) -> Trial:
-        return loader_trial(self._canonical)
-
-    @cached_property
-    def _canonical(self) -> Path:
-        """The user's own file or folder if the adapters can open it, and otherwise a copy."""
-        source, *others = self._found.sources
-        files = [path for path in source.paths if isinstance(path, Path) and path.is_file()]
-        if (
-            source.form.shape is Shape.SHARDS
-            and files == source.paths
-            and not (others or self._records.skipped)
-        ):
-            shards = [ArrowFile(file) for file in files]
-            if all(shard.is_canonical and shard.schema == shards[0].schema for shard in shards):
-                if len(files) == 1:
-                    return files[0]
-                folder = files[0].parent
-                if files == files_within(folder) == in_natural_order(folder.glob("*.arrow")):
-                    return folder
-        write_records(self._records, self._scratch / "records.arrow")
-        return self._scratch / "records.arrow"
+def _is_worth_a_process(dataset: Dataset, runtime: Runtime) -> bool:
+    """Whether reading its export beside the rest saves more than starting a runtime costs."""
+    return not dataset.obstacle_to(runtime.export) and dataset.piece_count > runtime.start_cost
 
 
-def _writable(records: Records) -> Records:
-    """Writers refuse an unsound stored encoding. Of that, only the name lc0 bears on values."""
-    layout = records.layout
-    try:
-        layout.require_writable()
-    except InteropError:
-        plain = Encoding(LC0.name, variant="unsound") if Training(layout).has_marks else RAW
-        return Records(replace(layout, encoding=plain), records.parts)
-    return records
+def _verdicts(
+    runtime: Runtime, routes: Sequence[str], dataset: Dataset, scratch: Path
+) -> dict[str, Verdict]:
+    def verdict(route: str) -> Verdict:
+        if route == "batches":
+            return judge(runtime, [dataset.batches])[0]
+        if reason := dataset.obstacle_to(route):
+            return Verdict(runtime.name, route, "skipped", detail=reason)
+        with closing(dataset.pieces(route)) as pieces:
+            return _try(runtime, route, pieces, scratch / f"{route}.trace")
+
+    with runtime.kept_running(scratch):
+        return {route: verdict(route) for route in routes}
 
 
-def _piece(layout: Layout, expected: Iterable[pa.RecordBatch], path: Path, trace: Path) -> Piece:
-    with trace.open("wb") as file:
-        return Piece(path, digest_of(layout, expected, file), trace)
-
-
-def _try(runtime: Runtime, route: str, pieces: Iterable[Piece], scratch: Path) -> Verdict:
-    trace, before = scratch / "trace", 0
+def _try(runtime: Runtime, route: str, pieces: Iterable[Piece], trace: Path) -> Verdict:
+    before = 0
     try:
         for piece in pieces:
             trace.unlink(missing_ok=True)
@@ -193,6 +97,7 @@ def _try(runtime: Runtime, route: str, pieces: Iterable[Piece], scratch: Path) -
                 break
             before += piece.digest.records
     except ProgramError as error:
+        _ = piece.digest  # If Python cannot read the records either, it says why.
         return Verdict(runtime.name, route, "failed", detail=str(error))
     return verdict
 

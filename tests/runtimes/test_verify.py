@@ -200,24 +200,26 @@ def test_an_export_for_no_runtime_goes_to_all_of_them(cli, bare_machine):
 
 
 def test_a_fresh_export_is_made_and_deleted_piece_by_piece(runtime, tmp_path, monkeypatch):
-    from interop.runtimes import verify as verifying
+    from interop.runtimes import pieces, verify
 
     data = arrays(50) | {"outcome": np.linspace(0.1, 0.9, 50, dtype="f4")}
     folders, most = [], 0
 
-    def write_and_spoil_the_last(piece, folder, route):
+    def write_and_spoil_the_last(piece, folder, route, **options):
         nonlocal most
-        folders.append(saved(piece, folder, route))
+        folders.append(saved(piece, folder, route, **options))
         most = max(most, sum(each.exists() for each in folders))
         if len(piece) == 2:
             change(folder, data["policy"][49], data["policy"][49][::-1], route)
 
-    monkeypatch.setattr(verifying, "PIECE_BYTES", 6 * (36 + 30))
-    monkeypatch.setattr(verifying, "write_records", write_and_spoil_the_last)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 6 * (36 + 30))
+    monkeypatch.setattr(pieces, "write_records", write_and_spoil_the_last)
     dataset = Records.from_arrays(**data)
-    found = verifying._Dataset(find(saved(dataset, tmp_path / "a.arrow")), dataset, tmp_path)
+    found = pieces.Dataset(find(saved(dataset, tmp_path / "a.arrow")), dataset, tmp_path)
     with runtime.kept_running(tmp_path):
-        verdict = verifying._try(runtime, runtime.export, found.pieces(runtime.export), tmp_path)
+        verdict = verify._try(
+            runtime, runtime.export, found.pieces(runtime.export), tmp_path / "trace"
+        )
     assert (verdict.status, verdict.column, verdict.record) == ("different", "policy", 49)
     assert (len(folders), verdict.records) == (9, 50)
     assert most <= 3

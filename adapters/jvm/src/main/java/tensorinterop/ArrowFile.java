@@ -7,7 +7,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
-import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorLoader;
@@ -22,7 +21,7 @@ final class ArrowFile implements Closeable {
   private final Path path;
   private final SeekableFile channel;
   private final ArrowMessages messages;
-  private final BufferAllocator allocator = ArrowMemory.allocator();
+  private final ArrowMemory memory = new ArrowMemory();
   private final Set<String> withNulls = new HashSet<>();
   private Predicate<String> wanted = column -> true;
   private VectorSchemaRoot batch;
@@ -48,7 +47,7 @@ final class ArrowFile implements Closeable {
     try {
       messages = new ArrowMessages(channel, start);
     } catch (IOException | RuntimeException e) {
-      allocator.close();
+      memory.close();
       throw new IOException(path + ": not a readable Arrow stream: " + reason(e), e);
     }
   }
@@ -142,10 +141,16 @@ final class ArrowFile implements Closeable {
 
   /** Frees the memory of the current batch. */
   void unload() {
+    forget();
+    memory.free();
+  }
+
+  private void forget() {
     loaded = -1;
     if (batch != null) {
       batch.clear();
     }
+    memory.takeBack();
   }
 
   /** Whether a column of the current batch has nulls at any depth. */
@@ -154,27 +159,26 @@ final class ArrowFile implements Closeable {
   }
 
   private void read(ArrowBlock block) throws IOException {
-    unload();
+    forget();
     if (batch == null) {
       List<Field> fields =
           schema().getFields().stream().filter(field -> wanted.test(field.getName())).toList();
-      batch = VectorSchemaRoot.create(new Schema(fields), allocator);
+      batch = VectorSchemaRoot.create(new Schema(fields), memory.owner());
     }
     org.apache.arrow.flatbuf.RecordBatch header = messages.header(block);
-    try (var buffers = new Buffers(header, allocator)) {
-      buffers.read(channel, block);
-      var columns = new CheckedBatch(header, buffers);
-      withNulls.clear();
-      for (Field field : schema().getFields()) {
-        if (!wanted.test(field.getName())) {
-          columns.skip(field);
-        } else if (columns.take(field)) {
-          withNulls.add(field.getName());
-        }
+    var buffers = new Buffers(header, memory);
+    buffers.read(channel, block);
+    var columns = new CheckedBatch(header, buffers);
+    withNulls.clear();
+    for (Field field : schema().getFields()) {
+      if (!wanted.test(field.getName())) {
+        columns.skip(field);
+      } else if (columns.take(field)) {
+        withNulls.add(field.getName());
       }
-      try (ArrowRecordBatch checked = columns.finish()) {
-        new VectorLoader(batch).load(checked);
-      }
+    }
+    try (ArrowRecordBatch checked = columns.finish()) {
+      new VectorLoader(batch).load(checked);
     }
     for (FieldVector vector : batch.getFieldVectors()) {
       if (vector instanceof VarCharVector text) {
@@ -198,7 +202,7 @@ final class ArrowFile implements Closeable {
   @Override
   public void close() throws IOException {
     try (channel;
-        allocator) {
+        memory) {
       if (batch != null) {
         batch.close();
       }

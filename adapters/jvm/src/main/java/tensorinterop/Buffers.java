@@ -10,7 +10,6 @@ import org.apache.arrow.flatbuf.Buffer;
 import org.apache.arrow.flatbuf.CompressionType;
 import org.apache.arrow.flatbuf.RecordBatch;
 import org.apache.arrow.memory.ArrowBuf;
-import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ReadChannel;
 import org.apache.arrow.vector.ipc.message.ArrowBlock;
 import org.apache.commons.compress.compressors.lz4.FramedLZ4CompressorInputStream;
@@ -19,7 +18,7 @@ import org.apache.commons.compress.compressors.lz4.FramedLZ4CompressorInputStrea
  * The buffers of a stored Arrow batch, decompressed on demand. Arrow's own codecs trust the sizes
  * that these declare, and its loader loses track of them when one is damaged.
  */
-final class Buffers implements AutoCloseable {
+final class Buffers {
   /** The most that each codec can make of a byte. */
   private static final long ZSTD_INFLATION = 1 << 15;
 
@@ -29,13 +28,12 @@ final class Buffers implements AutoCloseable {
   private static final long STORED = -1;
 
   private final RecordBatch header;
-  private final BufferAllocator allocator;
-  private final List<ArrowBuf> owned = new ArrayList<>();
+  private final ArrowMemory memory;
   private final List<ArrowBuf> stored = new ArrayList<>();
 
-  Buffers(RecordBatch header, BufferAllocator allocator) {
+  Buffers(RecordBatch header, ArrowMemory memory) {
     this.header = header;
-    this.allocator = allocator;
+    this.memory = memory;
   }
 
   static long mostDecompressed(RecordBatch header, long bytes) throws IOException {
@@ -52,7 +50,7 @@ final class Buffers implements AutoCloseable {
   /** Reads the batch's body, and checks every size that it declares. */
   void read(SeekableFile file, ArrowBlock block) throws IOException {
     long length = block.getBodyLength();
-    ArrowBuf body = allocate(length);
+    ArrowBuf body = memory.lend(length);
     var in = new ReadChannel(file.position(block.getOffset() + block.getMetadataLength()));
     if (in.readFully(body, length) != length) {
       throw new IOException("the file ends within it");
@@ -76,7 +74,7 @@ final class Buffers implements AutoCloseable {
     return stored.size();
   }
 
-  /** One whose capacity is its exact size. It is valid until {@link #close}, unless retained. */
+  /** One whose capacity is its exact size. It is valid until the memory is taken back. */
   ArrowBuf get(int index) throws IOException {
     ArrowBuf buffer = stored.get(index);
     if (!isFramed(buffer)) {
@@ -87,7 +85,7 @@ final class Buffers implements AutoCloseable {
     if (size == STORED) {
       return frame;
     }
-    ArrowBuf values = allocate(size).slice(0, size);
+    ArrowBuf values = memory.lend(size);
     boolean zstd = header.compression().codec() == CompressionType.ZSTD;
     if (size > 0 && !(zstd ? fromZstd(frame, values) : fromLz4(frame, values))) {
       throw new IOException("a buffer does not decompress to the " + size + " bytes it declares");
@@ -125,16 +123,5 @@ final class Buffers implements AutoCloseable {
       }
       return done == values.capacity();
     }
-  }
-
-  private ArrowBuf allocate(long bytes) {
-    ArrowBuf buffer = allocator.buffer(bytes);
-    owned.add(buffer);
-    return buffer;
-  }
-
-  @Override
-  public void close() {
-    owned.forEach(ArrowBuf::close);
   }
 }

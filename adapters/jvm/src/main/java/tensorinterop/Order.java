@@ -151,16 +151,34 @@ final class Order {
     if (!settings.shuffle) {
       return items;
     }
-    // Adding 2^63 makes the signed order the unsigned one. Draws never tie, so each finds its
-    // place.
-    long[] draws = Arrays.stream(items).map(item -> draw(purpose, item) + Long.MIN_VALUE).toArray();
-    long[] sorted = draws.clone();
-    Arrays.sort(sorted);
+    // Draws are evenly spread, so their highest bits put each item within a few places of its own.
+    long purposeKey = splitMix(key, purpose.ordinal());
+    int bits = Math.max(1, Integer.SIZE - 1 - Integer.numberOfLeadingZeros(items.length));
+    var next = new int[(1 << bits) + 1];
+    for (long item : items) {
+      next[(int) (splitMix(purposeKey, item) >>> -bits) + 1]++;
+    }
+    for (int at = 1; at < next.length; at++) {
+      next[at] += next[at - 1];
+    }
     var shuffled = new long[items.length];
-    for (int i = 0; i < items.length; i++) {
-      shuffled[Arrays.binarySearch(sorted, draws[i])] = items[i];
+    for (long item : items) {
+      shuffled[next[(int) (splitMix(purposeKey, item) >>> -bits)]++] = item;
+    }
+    for (int at = 1; at < shuffled.length; at++) {
+      long item = shuffled[at];
+      long drawn = splitMix(purposeKey, item);
+      int place = at;
+      for (; place > 0 && isAfter(splitMix(purposeKey, shuffled[place - 1]), drawn); place--) {
+        shuffled[place] = shuffled[place - 1];
+      }
+      shuffled[place] = item;
     }
     return shuffled;
+  }
+
+  private static boolean isAfter(long draw, long other) {
+    return Long.compareUnsigned(draw, other) > 0;
   }
 
   private long draw(Purpose purpose, long index) {
