@@ -11,7 +11,7 @@ from interop.runtimes.languages import RUNTIMES
 from interop.runtimes.runtime import Runtime
 from interop.runtimes.verify_tasks import loader_trial
 
-BATCH, RECORDS, ROUNDS, EPOCHS = 256, 250_000, 3, 3
+BATCH, RECORDS, WINDOW, ROUNDS, EPOCHS = 256, 250_000, 65_536, 3, 3
 _EXPORTED = 10_000  # A float export takes 27 kB a record.
 
 
@@ -20,7 +20,7 @@ def run(report: Report, samples: Path, scratch: Path) -> None:
     records = interop.read_records(chunks * math.ceil(RECORDS / len(interop.read_records(chunks))))
     interop.write_records(records, path := scratch / "zstd.arrow")
     interop.write_records(records[:_EXPORTED], scratch / "export", "dl4j", dtype="float32")
-    task = loader_trial(path, 0, batch_size=BATCH, window=65_536).task
+    task = loader_trial(path, 0, batch_size=BATCH, window=WINDOW).task
     task |= {"task": "time", "count": None, "epochs": EPOCHS}
     runtimes = {name: kind() for name, kind in RUNTIMES.items()}
     for runtime in runtimes.values():
@@ -30,7 +30,7 @@ def run(report: Report, samples: Path, scratch: Path) -> None:
         [result] = runtime.perform([task | changes])
         return result["records"] / result["seconds"]
 
-    loader = interop.Loader(interop.read_records(path), BATCH)
+    loader = interop.Loader(interop.read_records(path), BATCH, window=WINDOW)
     rounds = []
     with one_core():
         for _round in range(ROUNDS):
@@ -41,5 +41,7 @@ def run(report: Report, samples: Path, scratch: Path) -> None:
     rate = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
     report.rates(f"Loaders on zstd, one core, {len(records):,} records", rate)
     for name in runtimes:
-        report.ratio(f"{name} against Python", rate[name] / rate["Python"], 0.5)
+        report.ratio(
+            f"{name} against Python", rate[name] / rate["Python"], 0.85 if name == "jvm" else 0.5
+        )
     report.ratio("jvm against DL4J's file iterator", rate["jvm"] / list(rate.values())[-1], 15)

@@ -15,6 +15,7 @@ import interop
 from benchmarks import baseline
 from benchmarks.inputs import copies, sample_chunks
 from benchmarks.measure import Report, interop_command, one_core, peak_megabytes, rates, seconds
+from interop.runtimes.languages import RUNTIMES
 
 RECORDS = 100_000
 ROUNDS = 15
@@ -61,7 +62,7 @@ def speed(report: Report, chunks: Path, scratch: Path, records: int) -> None:
         )
     report.rates(f"Leela Zero chunks, one core, {records:,} records", rate)
     theirs, ours, _, inflating = rate.values()
-    report.ratio("against the NumPy reader", ours / theirs, 40)
+    report.ratio("against the NumPy reader", ours / theirs, 70)
     report.figure("against inflating alone", f"{ours / inflating:.2f}x")
     report.figure(
         "size of the Arrow file",
@@ -103,11 +104,17 @@ def onward(report: Report, arrow: Path, scratch: Path, records: int) -> None:
         took = seconds(interop_command("convert", arrow, "-o", scratch / format, "--to", format))
         report.figure(f"convert --to {format}", f"{took:.1f} s")
         shutil.rmtree(scratch / format)
-    for runtime in ("jvm", "dotnet", "go"):
-        command = interop_command("verify", arrow, "--runtimes", runtime)
-        report.figure(
-            f"verify --runtimes {runtime}", f"{min(seconds(command) for _ in range(2)):.1f} s"
-        )
+
+
+def verification(report: Report, arrow: Path, records: int) -> None:
+    report.section(f"`verify` against `check`, {records:,} records, whole commands")
+    check = interop_command("check", arrow)
+    for runtime in RUNTIMES.values():
+        _ = runtime().built
+        before = seconds(check)
+        took = seconds(interop_command("verify", arrow, "--runtimes", runtime.name))
+        checking = (before + seconds(check)) / 2
+        report.at_most(f"{runtime.name}: {took:.1f} s against {checking:.1f} s", took / checking, 4)
 
 
 def run(report: Report, samples: Path, scratch: Path) -> None:
@@ -120,3 +127,5 @@ def run(report: Report, samples: Path, scratch: Path) -> None:
     speed(report, inputs[records], scratch, records)
     memory(report, inputs, scratch)
     onward(report, scratch / f"{records}.arrow", scratch, records)
+    for size in inputs:
+        verification(report, scratch / f"{size}.arrow", size)

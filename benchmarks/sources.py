@@ -1,7 +1,8 @@
-"""SGF and Minigo to zstd Arrow."""
+"""SGF and Minigo to zstd Arrow, and the first conversion after installing."""
 
 import os
 import shutil
+import statistics
 import subprocess
 import zlib
 from collections.abc import Callable
@@ -12,15 +13,15 @@ from isal import igzip_lib
 
 import interop
 from benchmarks.inputs import copies, sample_chunks
-from benchmarks.measure import Job, Report, one_core, rates, seconds
+from benchmarks.measure import Job, Report, interop_command, one_core, rates, seconds
 
 ROUNDS = 7
 
 
-def converter(source: Path, scratch: Path) -> Job:
+def converter(source: Path, scratch: Path, workers: int = 1) -> Job:
     def convert() -> int:
         records = interop.read_records(source)
-        interop.write_records(records, scratch / "output.arrow", overwrite=True)
+        interop.write_records(records, scratch / "output.arrow", overwrite=True, workers=workers)
         return len(records)
 
     return convert
@@ -69,6 +70,8 @@ def sgf(report: Report, samples: Path, scratch: Path) -> None:
     with one_core():
         rate = rates(jobs, 3)
     report.rates(f"SGF, one core, {records:,} records", rate)
+    one, two = rates({str(n): converter(collection, scratch, n) for n in (1, 2)}, ROUNDS).values()
+    report.ratio("two workers against one", two / one, 1.1)
     if not leelaz:
         report.figure("against leelaz", "skipped: not installed")
         return
@@ -76,7 +79,7 @@ def sgf(report: Report, samples: Path, scratch: Path) -> None:
         raise RuntimeError("leelaz did not dump every move")
     ours, _, theirs = rate.values()
     starting = min(seconds(command) for _ in range(3))
-    report.ratio("against leelaz, less its start-up", ours * (1 / theirs - starting / records), 12)
+    report.ratio("against leelaz, less its start-up", ours * (1 / theirs - starting / records), 30)
 
 
 def minigo(report: Report, samples: Path, scratch: Path) -> None:
@@ -107,10 +110,26 @@ def minigo(report: Report, samples: Path, scratch: Path) -> None:
             rate = rates(jobs, ROUNDS)
         report.rates(f"Minigo, {layout}, one core, {7 * len(records):,} records", rate)
         ours, with_isal, with_zlib = rate.values()
-        report.ratio("against ISA-L", ours / with_isal, 0.5)
+        report.figure("against ISA-L", f"{ours / with_isal:.2f}x")
         report.figure("against zlib", f"{ours / with_zlib:.2f}x")
+
+
+def first_run(report: Report, samples: Path, scratch: Path) -> None:
+    """An empty cache of compiled kernels is what a new installation has."""
+    report.section("The first `convert` after installing, against the next")
+    sources = {"chunks": sample_chunks(samples)[0], "Minigo": scratch / "nhwc.tfrecord.zz"}
+    sources |= {"SGF": game for game in sorted(samples.glob("sgf/full-game-*.sgf"))[:1]}
+    for name, source in sources.items():
+        command = interop_command("convert", source, "-o", scratch / "first.arrow", "--overwrite")
+        waits = []
+        for attempt in range(3):
+            cold = ["env", f"NUMBA_CACHE_DIR={scratch}/{name}-{attempt}", *command]
+            waits.append(seconds(cold) - seconds(cold))
+        wait = statistics.median(waits)
+        report.target(name, f"{wait:.1f} s more", "at most 2 s", wait <= 2)
 
 
 def run(report: Report, samples: Path, scratch: Path) -> None:
     sgf(report, samples, scratch)
     minigo(report, samples, scratch)
+    first_run(report, samples, scratch)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any, BinaryIO
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from interop import limits
@@ -241,7 +242,8 @@ class Writer:
         self._directory.append(_LISTED + bytes([version, _UNIX]) + facts + place + spelled + extra)
 
     def _write(self, size: int, pieces: Iterable[Any]) -> int:
-        deflate = zlib.compressobj(self._level, wbits=-15) if self._level else None
+        library: Any = isal_zlib if self._level == 1 else zlib  # Four times as fast, 5% larger.
+        deflate = library.compressobj(self._level, wbits=-15) if self._level else None
         reserve(self._file, 0 if deflate else size)
         crc = 0
         for piece in pieces:

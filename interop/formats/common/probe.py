@@ -123,10 +123,9 @@ class Probe:
     @cached_property
     def json_keys(self) -> set[str]:
         """Those near the start of what begins like JSON, even of JSON within a string."""
-        text = decode(self.head, "ignore")
-        if not text.lstrip().startswith(("{", "[", '"{')):
+        if not decode(self.head[:1024], "ignore").lstrip().startswith(("{", "[", '"{')):
             return set()
-        return set(re.findall(r'"(\w+)\\?"\s*:', text))
+        return set(re.findall(r'"(\w+)\\?"\s*:', decode(self.head, "ignore")))
 
     @cached_property
     def described_format(self) -> Any:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from interop.formats.lc0.inputs import MOVES, encoding_of
 from interop.records.conform import batch_of_arrays
-from interop.records.dense import Array
+from interop.records.dense import Array, uninitialised
 from interop.records.layout import Column, Layout
 
 _PIECE_PLANES = 104
@@ -163,8 +163,9 @@ def _fifty_moves(input_format: int) -> int:
 
 
 def _planes(input_format: int, records: Array) -> Array:
-    planes = np.zeros((len(records), 112, 8, 8), np.float32)
-    planes[:, :_PIECE_PLANES] = np.unpackbits(records["pieces"], axis=3)
+    planes, ranks = uninitialised((len(records), 112, 8, 8), np.float32), records["pieces"]
+    planes[:, :_PIECE_PLANES] = np.unpackbits(ranks).reshape(-1, _PIECE_PLANES, 8, 8)
+    planes[:, _PIECE_PLANES:] = 0
     if input_format == 1:
         planes[:, 104:108] = records["castling"][:, :, None, None]
     else:

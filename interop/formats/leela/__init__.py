@@ -12,12 +12,12 @@ SIDES = range(3, 100, 2)
 
 _SAMPLE_BYTES = 12_000  # Four plane lines of the largest board.
 _NET = rb"\d[ \r]*\n *(?:[-+]?[\d.]{1,60}(?:[eE][-+]?\d+)? +){8}"  # A version, and a kernel.
-_PLANE_LINE = re.compile(rb"(?<![^\r\n])[ \t]*([0-9a-fA-F]{2,}[01])[ \t]*[\r\n]")
+_PLANE_LINE = re.compile(rb"[\r\n][ \t]*([0-9a-fA-F]{2,}[01])[ \t]*(?=[\r\n])")
 
 
 def side_of_text(head: bytes) -> int | None:
     """That of the board which most of the plane lines fit, if there are a few."""
-    lengths = Counter(len(line) for line in _PLANE_LINE.findall(head, 0, _SAMPLE_BYTES))
+    lengths = Counter(map(len, _PLANE_LINE.findall(b"\n" + head[:_SAMPLE_BYTES])))
     usual = [length for length, lines in lengths.most_common(1) if lines >= 4]
     return next((side for side in SIDES if side**2 // 4 + 1 in usual), None)
 

@@ -34,9 +34,17 @@ def write(
 ) -> None:
     layout.require_writable()
     schema = with_checksums(layout, empty_batch(layout.schema)).schema
-    # A dictionary would take NaNs with different bits for one value.
+    tensors = {x.name: x.type for x in schema if isinstance(x.type, pa.FixedShapeTensorType)}
+    bits = [name for name, tensor in tensors.items() if tensor.value_type == pa.bool_()]
     with pq.ParquetWriter(
-        target.path, schema, compression=compression, use_dictionary=False
+        target.path,
+        schema,
+        compression=compression,
+        use_dictionary=False,  # It would take NaNs with different bits for one value.
+        # Parquet handles a tensor value by value. These three more than halve its time.
+        write_statistics=[name for name in schema.names if name not in tensors],
+        column_encoding={f"{name}.list.element": "PLAIN" for name in bits},
+        write_batch_size=1 << 16,
     ) as file:
         for batch in rebatch(batches, layout.batch_rows):
             file.write_batch(with_checksums(layout, batch))
