@@ -118,7 +118,8 @@ def first_run(report: Report, samples: Path, scratch: Path) -> None:
     """An empty cache of compiled kernels is what a new installation has."""
     report.section("The first `convert` after installing, against the next")
     sources = {"chunks": sample_chunks(samples)[0], "Minigo": scratch / "nhwc.tfrecord.zz"}
-    sources |= {"SGF": game for game in sorted(samples.glob("sgf/full-game-*.sgf"))[:1]}
+    if games := sorted(samples.glob("sgf/full-game-*.sgf")):
+        sources["SGF"] = games[0]
     for name, source in sources.items():
         command = interop_command("convert", source, "-o", scratch / "first.arrow", "--overwrite")
         waits = []

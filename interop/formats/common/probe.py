@@ -123,7 +123,8 @@ class Probe:
     @cached_property
     def json_keys(self) -> set[str]:
         """Those near the start of what begins like JSON, even of JSON within a string."""
-        if not decode(self.head[:1024], "ignore").lstrip().startswith(("{", "[", '"{')):
+        start = decode(self.head[:1024], "ignore").lstrip()
+        if start and not start.startswith(("{", "[", '"{')):
             return set()
         return set(re.findall(r'"(\w+)\\?"\s*:', decode(self.head, "ignore")))
 
