@@ -138,7 +138,7 @@ def lc0(report: Report, samples: Path, scratch: Path) -> None:
         )
     )
     loader = interop.Loader(scratch / "lc0.arrow", BATCH)
-    jobs = {
+    jobs: dict[str, Job] = {
         "copying the finished batch": copier(next(iter(loader))),
         "zstd": partial(epoch, loader),
         "zstd, first epoch": lambda: epoch(interop.Loader(scratch / "lc0.arrow", BATCH)),

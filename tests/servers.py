@@ -17,8 +17,7 @@ from pathlib import Path
 
 from pyarrow import fs
 
-from interop.runtimes.cache import cache_folder, make_once
-from interop.runtimes.toolchains import install_package
+from interop.runtimes.toolchains import installed
 from interop.shards.on_ray import KEPT_LOCAL, LOOPBACK
 
 KEY, SECRET = "test-key", "test/secret+"
@@ -59,8 +58,7 @@ def s3_settings(port):
 @contextlib.contextmanager
 def seaweedfs(folder, bucket="bucket"):
     """An S3 server with one empty bucket. This process's environment points at it meanwhile."""
-    home = cache_folder() / "toolchains" / "seaweedfs"
-    make_once(home, lambda prefix: install_package("seaweedfs", prefix))
+    home = installed("seaweedfs")
     user = {"name": "tests", "credentials": [{"accessKey": KEY, "secretKey": SECRET}]}
     (folder / "users.json").write_text(json.dumps({"identities": [user | {"actions": ["Admin"]}]}))
     names = [

@@ -13,7 +13,8 @@ _WORD = ir.IntType(64)
 def _loader(size: int) -> Any:
     def typed(_typing: Any, data: Any, _at: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            octets = load(context, builder, data, *arguments, size)
+            array, at = arguments
+            octets = load(context, builder, data, array, at, size)
             return builder.zext(builder.bitcast(octets, ir.IntType(8 * size)), _WORD)
 
         return numba.int64(data, numba.int64), generate

@@ -58,8 +58,8 @@ class Assembler:
         self.shape = sources.shape[1:]
         self.plane_sources = np.ascontiguousarray(sources).reshape(len(sources), -1)
         self._plane_order, self._is_nchw, self._is_still = planes, axes == "nchw", len(planes) == 1
-        by_words = self._is_nchw and turning.is_rigid and height == width <= kernel.MAX_SIDE
-        self._plans = _plans(boards) if by_words else None
+        self._by_words = self._is_nchw and turning.is_rigid and height == width <= kernel.MAX_SIDE
+        self._plans = _plans(boards) if self._by_words else np.empty(0)
         self._bits = np.dtype(f"u{self.dtype.itemsize}")  # numba has no float16.
         self._ones = np.ones((1, count), self.dtype).view(self._bits)
         self._move_targets = np.argsort(self.move_sources, axis=1)
@@ -71,7 +71,7 @@ class Assembler:
         moves, policy = cells[-1] if columns[-1].name == "policy" else None, None
         if columns[0].dtype != "bool":
             self._fill_from_numbers(cells[0], columns[0].dtype, symmetries, planes)
-        elif self._plans is None:
+        elif not self._by_words:
             self._fill_from_bits(cells[0], self._scales(columns, cells), symmetries, planes)
         else:
             scales, turned = self._scales(columns, cells), None if self._is_still else moves

@@ -77,7 +77,7 @@ class Batch(_Movable):
         """Views of so many rows each, which must leave none over."""
         *arrays, extras = vars(self).values()
         cut = (_cut(array, size) for array in arrays)
-        return map(type(self), *cut, _cut_named(extras, size))  # type: ignore[call-overload]
+        return map(type(self), *cut, _cut_named(extras, size))
 
     @property
     def inputs(self) -> dict[str, Any]:
@@ -114,7 +114,7 @@ class ExampleBatch(_Movable):
     def apart(self, size: int) -> Iterator[Self]:
         """Views of so many rows each, which must leave none over."""
         groups = (_cut_named(each, size) for each in (self.inputs, self.targets, self.masks))
-        return map(type(self), *groups, _cut(self.index, size), _cut_named(self.extras, size))  # type: ignore[call-overload]
+        return map(type(self), *groups, _cut(self.index, size), _cut_named(self.extras, size))
 
 
 def joined(pieces: Sequence[Array]) -> Array:

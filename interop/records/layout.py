@@ -20,8 +20,10 @@ from interop.records.trainer import Roles
 from interop.storage.text import parse_json
 
 FORMAT_VERSION = 1
-SCALED_VERSION = NEWEST_VERSION = 3
-"""Versions above the first are written only for an encoding or planes that need them."""
+ENCODED_VERSION = 2
+"""It is written only for an encoding that needs it."""
+SCALED_VERSION = 3
+"""That of Arrow files and shards of records whose planes are scaled."""
 CORE = ("planes", "policy", "outcome")
 CHECKSUM = "crc32c"
 PLANE_DTYPES = ("bool", "uint8", "float32")
@@ -348,10 +350,11 @@ def require_core(names: list[str]) -> None:
         )
 
 
-def require_version(version: object) -> None:
-    if str(version) not in map(str, range(FORMAT_VERSION, NEWEST_VERSION + 1)):
+def require_version(version: object, may_be_scaled: bool = False) -> None:
+    newest = SCALED_VERSION if may_be_scaled else ENCODED_VERSION
+    if str(version) not in map(str, range(FORMAT_VERSION, newest + 1)):
         raise InteropError(
-            f"its format version is {version}, and this release reads up to {NEWEST_VERSION}; "
+            f"its format version is {version}, and this release reads up to {newest}; "
             "upgrade tensor-interop"
         )
 
@@ -367,8 +370,9 @@ def declared_kind(schema: pa.Schema) -> str | None:
     metadata = schema.metadata or {}
     if VERSION not in metadata:
         return None
-    require_version(metadata[VERSION].decode(errors="replace"))
-    return metadata.get(_KIND, b"").decode(errors="replace")
+    kind = metadata.get(_KIND, b"").decode(errors="replace")
+    require_version(metadata[VERSION].decode(errors="replace"), may_be_scaled=kind == "records")
+    return kind
 
 
 def declared_encoding(schema: pa.Schema, kind: str = "records") -> Encoding | None:

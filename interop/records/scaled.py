@@ -12,7 +12,16 @@ import pyarrow as pa
 
 from interop.errors import InteropError, require_choice
 from interop.records.dense import Array, from_dense, tensor_array, to_dense, uninitialised
-from interop.records.layout import SCALED_VERSION, VERSION, Column, Layout, TableLayout, column_of
+from interop.records.layout import (
+    ENCODED_VERSION,
+    SCALED_VERSION,
+    VERSION,
+    Column,
+    Layout,
+    TableLayout,
+    column_of,
+    declared_kind,
+)
 
 BITS, VALUES = PARTS = ("plane_bits", "plane_values")
 FORMS = ("scaled", "plain")
@@ -34,7 +43,7 @@ def is_scaled(layout: TableLayout) -> bool:
 
 
 def is_parted(schema: pa.Schema) -> bool:
-    return (schema.metadata or {}).get(VERSION) == str(SCALED_VERSION).encode()
+    return declared_kind(schema) == "records" and int(schema.metadata[VERSION]) == SCALED_VERSION
 
 
 def columns_of(shape: tuple[int, ...]) -> tuple[Column, Column]:
@@ -57,7 +66,7 @@ def joined_schema(schema: pa.Schema) -> pa.Schema:
         )
     others = [field for field in schema if field.name not in PARTS]
     planes = Column("planes", "float32", shape).field
-    return pa.schema([planes, *others], schema.metadata | {VERSION: "2"})
+    return pa.schema([planes, *others], schema.metadata | {VERSION: str(ENCODED_VERSION)})
 
 
 def parted(batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -9,7 +9,7 @@ from pathlib import Path
 from interop.errors import InteropError
 from interop.runtimes.cache import cache_folder, is_complete, make_once
 from interop.runtimes.languages import Go
-from interop.runtimes.toolchains import GO, install_package
+from interop.runtimes.toolchains import GO, install_package, prefix_of
 
 MODULE, VERSION = "github.com/sugarme/gotch", "v0.9.1"
 _LIBTORCH = "2.1.0"
@@ -22,12 +22,7 @@ _CUDA_LIBRARIES = (
 
 def install() -> None:
     """Install libtorch (1.3 GB) into the cache, without root."""
-    try:
-        make_once(_prefix(), _install)
-    except Exception as error:  # rattler's errors have no common base.
-        raise InteropError(
-            f"could not install libtorch {_LIBTORCH} from conda-forge: {error}"
-        ) from error
+    make_once(_prefix(), _install)
 
 
 def missing() -> list[str]:
@@ -57,7 +52,7 @@ def _flags(*flags: str) -> str:
 
 
 def _prefix() -> Path:
-    return cache_folder() / "toolchains" / f"libtorch-{_LIBTORCH}"
+    return prefix_of(f"libtorch-{_LIBTORCH}")
 
 
 def _install(prefix: Path) -> None:

@@ -4,28 +4,22 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 
-from interop.errors import InteropError
-from interop.runtimes.cache import cache_folder, is_complete, make_once
+from interop.runtimes.cache import is_complete
 from interop.runtimes.process import ProgramError, run
-from interop.runtimes.toolchains import install_package
+from interop.runtimes.toolchains import installed, prefix_of
 
 _SUPPLIED = ("libstdc++.so.6", "libgcc_s.so.1")
 
 
 def prefix() -> Path:
-    return cache_folder() / "toolchains" / "libstdcxx"
+    return prefix_of("libstdcxx")
 
 
 def install() -> None:
-    try:
-        make_once(prefix(), partial(install_package, "libstdcxx"))
-    except Exception as error:  # rattler's errors have no common base.
-        raise InteropError(
-            f"could not install libstdcxx from conda-forge: {error}. Try again"
-        ) from error
+    installed("libstdcxx")
 
 
 class NativeLibraries:
@@ -36,7 +30,7 @@ class NativeLibraries:
 
     def need_newer(self) -> bool:
         """Whether the system's own C++ library is too old for them."""
-        return any(provider in _SUPPLIED for _, provider, _ in self._unmet({}))
+        return any(provider in _SUPPLIED for _, provider, _ in self._unmet_by_system)
 
     def environment(self) -> dict[str, str]:
         if not (is_complete(prefix()) and self.need_newer()):
@@ -45,7 +39,8 @@ class NativeLibraries:
         return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
 
     def missing(self) -> list[str]:
-        can_install = not is_complete(prefix())
+        can_install, environment = not is_complete(prefix()), self.environment()
+        unmet = self._unmet(environment) if environment else self._unmet_by_system
         return [
             f"no {provider} with {version}, which {file.name} needs: "
             + (
@@ -53,8 +48,12 @@ class NativeLibraries:
                 if can_install and provider in _SUPPLIED
                 else "use a newer system"
             )
-            for file, provider, version in self._unmet(self.environment())
+            for file, provider, version in unmet
         ]
+
+    @cached_property
+    def _unmet_by_system(self) -> list[tuple[Path, str, str]]:
+        return self._unmet({})
 
     def _unmet(self, environment: Mapping[str, str]) -> list[tuple[Path, str, str]]:
         """Each file with a library that it links to, and a version that this lacks."""

@@ -47,7 +47,7 @@ class Toolchain:
 
     @property
     def _prefix(self) -> Path:
-        return cache_folder() / "toolchains" / self.package
+        return prefix_of(self.package)
 
     def find(self) -> Tool | None:
         """The first that runs and is new enough: the user's own, then the one in the cache."""
@@ -71,17 +71,18 @@ class Toolchain:
 
     def install(self) -> None:
         """Install into the cache, without root."""
-        try:
-            make_once(
-                self._prefix,
-                partial(install_package, f"{self.package} >={'.'.join(map(str, self.minimum))}"),
-                is_usable=lambda _: self.find() is not None,
-            )
-        except Exception as error:  # rattler's errors have no common base.
-            raise InteropError(
-                f"could not install {self.package} from conda-forge: {error}. "
-                f"Try again, or install {self} yourself"
-            ) from error
+        wanted = f"{self.package} >={'.'.join(map(str, self.minimum))}"
+        make_once(self._prefix, partial(install_package, wanted), lambda _: bool(self.find()))
+
+
+def prefix_of(package: str) -> Path:
+    return cache_folder() / "toolchains" / package
+
+
+def installed(package: str) -> Path:
+    """Where any version of it lies, once it has been installed there."""
+    make_once(prefix := prefix_of(package), partial(install_package, package))
+    return prefix
 
 
 def install_package(specification: str, prefix: Path) -> None:
@@ -98,7 +99,13 @@ def install_package(specification: str, prefix: Path) -> None:
         )
         await rattler.install(packages, prefix, cache_dir=downloads, show_progress=False)
 
-    asyncio.run(install())
+    try:
+        asyncio.run(install())
+    except Exception as error:  # rattler's errors have no common base.
+        raise InteropError(
+            f"could not install {specification} from conda-forge: {error}. "
+            "Try again, or install it yourself"
+        ) from error
 
 
 def _probe_jdk(java: Path) -> Tool | None:

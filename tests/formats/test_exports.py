@@ -197,7 +197,7 @@ def test_stray_and_missing_files(tmp_path, format):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 4}, "format version is 4"),
+        ({"version": 3}, "format version is 3"),
         ({"format": "leela"}, "expected the manifest"),
         ({"records": 4}, "states 4 records"),
         ({"columns": [1]}, "expected a column"),

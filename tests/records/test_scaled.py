@@ -146,3 +146,10 @@ def test_the_loader_gives_the_same_batches_from_either_form(tmp_path, encoding, 
     halves = [saved(records[:33], tmp_path / "b.arrow", planes="scaled"), tmp_path / "c.arrow"]
     saved(records[33:], halves[1])
     assert bytes_of(Loader(halves, 16, **options)) == expected
+
+
+def test_a_folder_of_them_is_refused_as_a_replay_buffer_and_left_as_it_was(tmp_path):
+    saved(counters(), folder := tmp_path / "run", planes="scaled")
+    with pytest.raises(InteropError, match="--planes plain"):
+        interop.RecordWriter(folder, encoding=TURNED, append=True).write(**counters(2).to_numpy())
+    assert read_records(folder).digest() == counters().digest()

@@ -1,15 +1,13 @@
 """The main scenes in headless Firefox, from files."""
 
 import shutil
-from functools import partial
 
 import pytest
 from selenium import webdriver
 from view_scenes import finding, kinds, values
 from view_scenes.selenium_tab import Tab
 
-from interop.runtimes.cache import cache_folder, make_once
-from interop.runtimes.toolchains import install_package
+from interop.runtimes.toolchains import installed
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 
@@ -17,8 +15,7 @@ FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 @pytest.mark.filterwarnings("ignore:Implicitly cleaning up <HTTPError")  # Selenium's, at its end.
 @pytest.mark.skipif(not FIREFOX, reason="firefox is not on PATH")
 def test_values_boards_and_addresses(cli, tmp_path):
-    home = cache_folder() / "toolchains" / "geckodriver"
-    make_once(home, partial(install_package, "geckodriver"))
+    home = installed("geckodriver")
     options, pages = webdriver.FirefoxOptions(), []
     options.binary_location = FIREFOX
     options.add_argument("--headless")

@@ -13,6 +13,7 @@ from interop.formats.common.buffer.segments import unindexed
 from interop.formats.common.ipc import blocks
 from interop.formats.common.tables import ARROW_DAMAGE
 from interop.records.layout import PLANE_DTYPES, Layout, declared_layout
+from interop.records.scaled import is_parted
 from interop.storage.durable import write_synced
 from interop.storage.journals import MARKER
 from interop.storage.listing import times_written
@@ -43,6 +44,10 @@ def adopt(folder: Path) -> None:
 def _index_of(path: Path, layout: Layout | None, time: int, writer: int) -> tuple[Layout, bytes]:
     with pa.memory_map(str(path)) as file:
         schema, batches = blocks.describe(file)
+        if is_parted(schema):
+            raise InteropError(
+                "a replay buffer cannot take scaled planes; convert it with --planes plain"
+            )
         own = declared_layout(schema)
         if not own or (layout and layout.with_planes(own.planes.dtype) != own):
             raise InteropError(

@@ -12,7 +12,7 @@ from interop.examples.layout import described_layout
 from interop.records.digest import Digest
 from interop.records.layout import Column, FixedLayout, require_version
 from interop.storage.places import Place
-from interop.storage.staging import MANIFEST, beside
+from interop.storage.staging import MANIFEST, SHARDS, beside
 from interop.storage.text import parse_json
 
 MAX_MANIFEST_BYTES = 1 << 30
@@ -96,7 +96,8 @@ def read_json(folder: Place) -> Any:
             )
         content = parse_json(path.read_bytes())
         if isinstance(content, dict) and "version" in content:
-            require_version(content["version"])
+            is_shards = (content.get("format"), content.get("kind")) == (SHARDS, "records")
+            require_version(content["version"], may_be_scaled=is_shards)
         return content
 
 
