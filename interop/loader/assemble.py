@@ -12,7 +12,7 @@ from interop.loader import kernel
 from interop.loader.batch import NO_MOVE, Batch, joined
 from interop.loader.pool import Pool
 from interop.loader.symmetries import Turning
-from interop.loader.window import Located
+from interop.loader.window import Located, stored_rows
 from interop.records.dense import Array
 from interop.records.layout import Column, Layout
 from interop.records.scaled import BITS
@@ -82,19 +82,13 @@ class Assembler:
 
     def packed(self, parts: Sequence[Picks]) -> "Packed":
         columns, (cells, labels), symmetries = self._located(parts)
-        stored, policy = columns[0], None
-        if has_bits := stored.dtype == "bool":
-            planes = np.empty((len(symmetries), stored.cell_bytes), np.uint8)
-            kernel.copy_bits(cells[0], stored.size, planes)
-        else:
-            planes = np.empty((len(symmetries), stored.size), stored.dtype)
-            kernel.copy(cells[0], planes, planes)
+        stored, planes, policy = columns[0], stored_rows(columns[0], cells[0]), None
         is_turned = self._training.has_marks  # The legal moves come of it, and must be turned.
         if columns[-1].name == "policy":
             policy = self._policy(cells[-1], symmetries if is_turned else None)
         scales = self._scales(columns, cells).view(self.dtype) if stored.name == BITS else None
         batch = self._batch(parts, labels, symmetries, planes, policy)
-        return Packed(batch, has_bits, scales, is_turned or self._argmax)
+        return Packed(batch, stored.dtype == "bool", scales, is_turned or self._argmax)
 
     def _located(self, parts: Sequence[Picks]) -> tuple[Sequence[Column], Located, Array]:
         """The windows' columns, where the records lie in them, and their symmetries."""
@@ -114,9 +108,7 @@ class Assembler:
         """What a set bit of each plane becomes, for each record or for all."""
         if columns[0].name != BITS:
             return self._ones
-        scales = np.empty((cells.shape[1], self._ones.size), np.float32)
-        kernel.copy(cells[1], scales, scales)
-        return scales.astype(self.dtype, copy=False).view(self._bits)
+        return stored_rows(columns[1], cells[1]).astype(self.dtype, copy=False).view(self._bits)
 
     def _fill_from_numbers(self, cells: Array, stored: str, symmetries: Array, out: Array) -> None:
         like, rows = np.empty((0, 0), stored), out.reshape(len(out), self.plane_sources.shape[1])

@@ -88,7 +88,6 @@ def boards_kernel(planes: int, side: int, count: int) -> Callable[..., None]:
     points = side * side
     size, share = planes * points // 8 + 1, -(-count // planes)
 
-    @kernel
     def expand_boards(
         cells: Array,
         scales: Array,
@@ -134,7 +133,9 @@ def boards_kernel(planes: int, side: int, count: int) -> Callable[..., None]:
                 store_square(out, at, down, across, side, scale[plane])
                 _permute(shares, sources, turned, start, share)
 
-    return expand_boards
+    # numba names machine code and its cache after this, and could mix up two of one name.
+    expand_boards.__qualname__ = f"expand_boards_{planes}_{side}_{count}"
+    return kernel(expand_boards)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,8 @@ class WindowReader:
         has_policy = self._derives_legal or not argmax
         self._tensors: list[Column] = [*planes, *[layout.columns[1]] * has_policy]
         self._whole: Window | None = None
+        self._unfinished: tuple[int, pa.RecordBatch] = -1, None
+        """The last part read, with its number, if it goes on. Unshuffled, it is wanted next."""
 
     def read(self, blocks: Sequence[range]) -> Window:
         """A window of all the records is read once and kept."""
@@ -54,8 +57,9 @@ class WindowReader:
         return window
 
     def _read(self, blocks: Sequence[range]) -> Window:
-        with closing(InOrder(self._pieces, self._threads)) as pool:
-            pieces = [piece for each in pool.map(self._records.spans(blocks)) for piece in each]
+        spans = self._records.spans(blocks)
+        with closing(InOrder(partial(self._pieces, spans), self._threads)) as pool:
+            pieces = [piece for each in pool.map(spans) for piece in each]
         if not pieces:
             return Window(self._tensors, [], np.empty((0, 3), np.float32), None, {})
         tensors, best_moves, labels, extras = zip(*pieces, strict=True)
@@ -67,24 +71,33 @@ class WindowReader:
             {n: to_dense(n, pa.concat_arrays([each[n] for each in extras])) for n in self._extras},
         )
 
-    def _pieces(self, span: tuple[Part, list[slice]]) -> list[_Piece]:
+    def _pieces(self, spans: dict[int, list[slice]], number: int) -> list[_Piece]:
         """What a file's batch was read into is kept, unless much of that memory would be idle."""
-        part, wanted = span
-        needed = self._needed
-        batches = [part.fetch(needed.names)] if part.fetch else [*Records(needed, [part]).batches()]
+        part, (begun, batch) = self._records.parts[number], self._unfinished
+        if number != begun:
+            batch = self._batch_of(part)
+        if number == next(reversed(spans)):
+            self._unfinished = (
+                (number, batch) if spans[number][-1].stop < len(batch) else (-1, None)
+            )
         with attributed_to(part.source):
-            batch = self._in_form(joined(batches))
-            pieces = [self._piece(batch[rows]) for rows in wanted]
+            pieces = [self._piece(batch[rows]) for rows in spans[number]]
         if part.fetch and _fill_their_memory([x for piece in pieces for x in piece.tensors]):
             return pieces
         return [x._replace(tensors=[pa.concat_arrays([y]) for y in x.tensors]) for x in pieces]
 
-    def _in_form(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+    def _batch_of(self, part: Part) -> pa.RecordBatch:
         """Files of one dataset may differ in how they store their planes."""
-        if not scaled.is_parted(batch.schema):
-            batch = self._needed.conform(batch)
-            return scaled.parted(batch) if self._is_scaled else batch
-        return batch if self._is_scaled else self._needed.conform(scaled.joined(batch))
+        needed = self._needed
+        batch = (
+            part.fetch(needed.names) if part.fetch else joined([*Records(needed, [part]).batches()])
+        )
+        with attributed_to(part.source):
+            if scaled.is_parted(batch.schema):
+                return batch if self._is_scaled else needed.conform(scaled.joined(batch))
+            return (
+                scaled.parted(needed.conform(batch)) if self._is_scaled else needed.conform(batch)
+            )
 
     def _piece(self, batch: pa.RecordBatch) -> _Piece:
         training, labels = self._training, np.empty((len(batch), 3), np.float32)

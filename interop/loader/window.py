@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from interop.kernels.bits import join_rows
 from interop.loader import kernel
-from interop.records.dense import Array
+from interop.records.dense import Array, tensor_array
 from interop.records.layout import ARROW_TYPES, Column
 
 Piece = Sequence[pa.Array]
@@ -64,13 +65,24 @@ class Window:
 
     def only(self, rows: Array) -> "Window":
         """A copy of these rows, which lets the others go."""
-        firsts = self._places[:, 0, 0]
-        numbers = firsts.searchsorted(rows, "right") - 1
-        places = list(zip(numbers.tolist(), (rows - firsts[numbers]).tolist(), strict=True))
-        piece = [
-            pa.concat_arrays([self._pieces[n][at].slice(row * size, size) for n, row in places])
-            for at, size in enumerate(column.size for column in self.columns)
-        ]
+        piece = list(map(_end_to_end, self.columns, self.locate(rows).cells))
         best_moves = None if self.best_moves is None else self.best_moves[rows]
         extras = {name: values[rows] for name, values in self.extras.items()}
         return Window(self.columns, [piece], self._labels[rows], best_moves, extras)
+
+
+def stored_rows(column: Column, cells: Array) -> Array:
+    """A copy as [records, values], or for booleans as [records, bytes]."""
+    if column.dtype == "bool":
+        kernel.copy_bits(
+            cells, column.size, rows := np.empty((len(cells), column.cell_bytes), "u1")
+        )
+    else:
+        kernel.copy(cells, rows := np.empty((len(cells), column.size), column.dtype), rows)
+    return rows
+
+
+def _end_to_end(column: Column, cells: Array) -> pa.Array:
+    rows = stored_rows(column, cells)
+    stored = join_rows(rows, column.size) if column.dtype == "bool" else rows
+    return tensor_array(column, len(cells), stored).storage.values

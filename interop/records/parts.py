@@ -116,7 +116,7 @@ class Cursor:
                 self._starts.append(self._starts[-1] + self._parts[len(self._starts) - 1].rows)
             return self._starts[-1]
 
-    def spans(self, blocks: Sequence[range]) -> list[tuple[Part, list[slice]]]:
+    def spans(self, blocks: Sequence[range]) -> dict[int, list[slice]]:
         self.count(blocks[-1].stop - 1 if blocks else 0)
         found: dict[int, list[slice]] = {}
         for block in blocks:
@@ -129,7 +129,7 @@ class Cursor:
                     start = rows.pop().start
                 rows.append(slice(start, end - first))
                 at = end
-        return [(self._parts[part], rows) for part, rows in found.items()]
+        return found
 
     def seek(self, index: int) -> tuple[int, pa.RecordBatch]:
         """The batch that holds record `index`, after the index of its first record."""

@@ -209,8 +209,8 @@ class Table(ABC, Generic[L]):
                 if progress:
                     progress(batch.num_rows, index / len(self.parts))
 
-    def spans(self, blocks: Sequence[range]) -> list[tuple[Part, list[slice]]]:
-        """The parts that hold these ascending rows, each with those that it gives."""
+    def spans(self, blocks: Sequence[range]) -> dict[int, list[slice]]:
+        """For the number of each part that holds some of these ascending rows, which they are."""
         return self._cursor.spans(blocks)
 
     def _require_fit(self, batch: pa.RecordBatch, part: Part) -> None:

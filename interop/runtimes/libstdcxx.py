@@ -4,12 +4,12 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from interop.runtimes.cache import is_complete
+from interop.runtimes.cache import is_complete, make_once
 from interop.runtimes.process import ProgramError, run
-from interop.runtimes.toolchains import installed, prefix_of
+from interop.runtimes.toolchains import install_package, prefix_of
 
 _SUPPLIED = ("libstdc++.so.6", "libgcc_s.so.1")
 
@@ -19,7 +19,7 @@ def prefix() -> Path:
 
 
 def install() -> None:
-    installed("libstdcxx")
+    make_once(prefix(), partial(install_package, "libstdcxx"))
 
 
 class NativeLibraries:

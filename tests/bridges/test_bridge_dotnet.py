@@ -150,7 +150,7 @@ def refusing(folder):
         [
             ("batches", replaced(table, "outcome", outcomes), "record 3 (counting from 0): its"),
             ("batches", table.drop_columns("policy"), "expected planes, policy and outcome"),
-            ("rewrite", ragged, "expected records version 1 or 2, found 'sequences'"),
+            ("rewrite", ragged, "expected records version 1, 2 or 3, found 'sequences'"),
             ("batches", cut, "Not an Arrow file"),
             ("sequences", replaced(ragged, "crc32c", [None, 1, 1]), "sequence 1 (counting from 0)"),
             ("sequences", ragged.drop_columns("features_0"), "numbered from features_0"),

@@ -96,3 +96,12 @@ def test_legal_moves_turn_with_the_policy():
     [batch] = Loader(records, 40)
     assert set(batch.symmetry) == {0, 1}
     np.testing.assert_array_equal(batch.extras["legal"], batch.policy > 0)
+
+
+def test_in_order_each_stored_batch_is_read_once(tmp_path):
+    table = read_table(saved(numbered(), tmp_path / "a.arrow")).combine_chunks()
+    records, read = read_records(write_table(table, tmp_path / "b.arrow", max_chunksize=10_000)), []
+    for part in records.parts:
+        part.fetch = lambda names, fetch=part.fetch: read.append(fetch) or fetch(names)
+    assert_true_to_their_numbers(Loader(records, 100, shuffle=False))
+    assert len(read) == len(records.parts) == 2

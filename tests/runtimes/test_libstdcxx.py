@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import FIXTURES
 
-from interop.runtimes import libstdcxx, toolchains
+from interop.runtimes import libstdcxx
 from interop.runtimes.model_hosts import TorchSharp
 from interop.runtimes.process import ProgramError, run
 
@@ -39,7 +39,7 @@ def restored(tmp_path, monkeypatch):
     monkeypatch.setenv("NUGET_PACKAGES", str(tmp_path / "nuget"))
     monkeypatch.setattr(libstdcxx, "prefix", lambda: tmp_path / "cache/libstdcxx")
     monkeypatch.setattr(
-        toolchains, "install_package", lambda _, to: shutil.copytree(tmp_path / "newer", to)
+        libstdcxx, "install_package", lambda _, to: shutil.copytree(tmp_path / "newer", to)
     )
     return restore
 

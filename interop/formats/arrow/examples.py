@@ -6,8 +6,8 @@ from functools import partial
 from interop.examples.dataset import Examples
 from interop.examples.foreign import layout_of_table
 from interop.examples.wishes import Wishes
-from interop.formats.arrow.records import write as write
 from interop.formats.common.ipc.file import ArrowFile, ArrowStreamFile, is_stream
+from interop.formats.common.ipc.sinks import write_arrow
 from interop.formats.common.partitions import Partition
 from interop.storage.places import Place
 
@@ -26,3 +26,6 @@ def read(
         for path in paths
     )
     return [Examples(file.layout, file.parts(skip_bad, checksums)) for file in files]
+
+
+write = write_arrow

@@ -1,14 +1,13 @@
 """Records."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 
 import pyarrow as pa
 
 from interop.formats.common.buffer.reader import records_of
 from interop.formats.common.buffer.writes import Writes
 from interop.formats.common.ipc.file import ArrowFile
-from interop.formats.common.ipc.sinks import ArrowSink
+from interop.formats.common.ipc.sinks import write_arrow
 from interop.formats.common.partitions import Partition
 from interop.records import scaled
 from interop.records.dataset import Records
@@ -40,11 +39,10 @@ def write(
     *,
     compression: str,
     shard_size: int | None,
-    planes: str | None = None,
+    planes: str | None,
     workers: int = 1,
 ) -> None:
-    layout = scaled.in_form(layout, planes)
-    with closing(ArrowSink(layout, target, compression, shard_size, workers)) as sink:
-        for batch in batches:
-            sink.add(batch)
-        sink.finish()
+    stored = scaled.in_form(layout, planes)
+    write_arrow(
+        stored, batches, target, compression=compression, shard_size=shard_size, workers=workers
+    )

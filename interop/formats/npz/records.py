@@ -5,7 +5,6 @@ The encoding and the canonical types go into the archive's comment, which NumPy 
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,7 @@ import pyarrow as pa
 from interop.errors import InteropError
 from interop.examples.layout import described_layout
 from interop.formats.common.ipc.file import ArrowFile
-from interop.formats.common.ipc.sinks import ArrowSink
+from interop.formats.common.ipc.sinks import write_arrow
 from interop.formats.common.masks import fold_masks, mask_name
 from interop.formats.common.numpy.header import add_array
 from interop.formats.common.numpy.members import Archive, in_batches, open_npz, row_count
@@ -92,10 +91,7 @@ def write(
     # An archive holds one column after another, so the records are read once for each.
     spool = target.path.with_name(f"{target.path.name}.spool")
     layout = scaled.in_form(layout, "plain")
-    with closing(ArrowSink(layout, Target(spool, False), "lz4", None)) as sink:
-        for batch in batches:
-            sink.add(batch)
-        sink.finish()
+    write_arrow(layout, batches, Target(spool, False), compression="lz4", shard_size=None)
     parts = ArrowFile(spool, None, lambda *_: layout).parts(skip_bad=False, checksums=False)
     stated = {
         "version": layout.version,

@@ -169,6 +169,8 @@ def _has_our_keys(*schemas: pa.Schema) -> bool:
 
 
 def _inflated_size(file: pa.NativeFile, block: Block) -> int:
+    if isinstance(file, pa.PythonFile):  # A remote one. It keeps this, which spares requests.
+        _read(file, block.position, block.metadata + block.body)
     header = header_of(_read(file, block.position, block.metadata))
     buffers = header.structs(BUFFERS, PAIR)
     if sum(abs(stored) for _, stored in buffers) > block.body:

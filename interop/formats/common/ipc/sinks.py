@@ -1,5 +1,7 @@
 """Canonical batches on their way into one Arrow file, or a folder of shards."""
 
+from collections.abc import Iterable
+from contextlib import closing
 from itertools import count
 from typing import BinaryIO
 
@@ -102,3 +104,18 @@ class ArrowSink:
 
 def shard_name(number: int) -> str:
     return f"{numbered('shard', number)}.arrow"
+
+
+def write_arrow(
+    layout: TableLayout,
+    batches: Iterable[pa.RecordBatch],
+    target: Target,
+    *,
+    compression: str,
+    shard_size: int | None,
+    workers: int = 1,
+) -> None:
+    with closing(ArrowSink(layout, target, compression, shard_size, workers)) as sink:
+        for batch in batches:
+            sink.add(batch)
+        sink.finish()
