@@ -59,6 +59,8 @@ def attributed_to(source: object, *damage: type[Exception]) -> Iterator[None]:
     unreadable: tuple[type[Exception], ...] = (OSError, *damage)
     try:
         yield
+    except GeneratorExit:  # It can come as Python ends, when the names below are gone.
+        raise
     except BadRecordError:
         raise
     except InteropError as error:

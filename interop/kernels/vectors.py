@@ -113,18 +113,25 @@ def store_square(
             for column in range(0, count, 8)
         }
         chosen = _repeated(builder, value, 8)
-        ahead = builder.ptrtoint(address_of(context, builder, out, array, at, 1)[0], _WORD)
+        # Bounds are checked once, since a check for each store takes seconds to compile.
+        first, _ = address_of(
+            context, builder, out, array, at, count * (count - 1) + 8 * len(columns)
+        )
+        words, _ = address_of(context, builder, down, row_words, _WORD(0), count)
+        first, words = (
+            builder.bitcast(first, value.type.as_pointer()),
+            builder.bitcast(words, _QUAD.as_pointer()),
+        )
         lines = range(_AHEAD_BYTES, _AHEAD_BYTES + count * count * size, LINE_BYTES)
         for row in range(count):
             for line in lines[row * len(lines) // count : (row + 1) * len(lines) // count]:
-                _prefetch(builder, builder.add(ahead, _WORD(line)))
-            one_word = load(context, builder, down, row_words, _WORD(row), 1)
-            word = builder.shuffle_vector(one_word, one_word, _EIGHT_QUADS(0))
-            for column, words in columns.items():
-                is_set = builder.icmp_unsigned("!=", builder.and_(words, word), word.type(0))
+                _prefetch(builder, builder.add(builder.ptrtoint(first, _WORD), _WORD(line)))
+            word = _repeated(builder, builder.load(builder.gep(words, [_WORD(row)]), typ=_QUAD), 8)
+            for column, others in columns.items():
+                is_set = builder.icmp_unsigned("!=", builder.and_(others, word), word.type(0))
+                target = builder.gep(first, [_WORD(row * count + column)])
                 values = builder.select(is_set, chosen, chosen.type(0))
-                start = builder.add(at, _WORD(row * count + column))
-                store(context, builder, out, array, start, values)
+                builder.store(values, builder.bitcast(target, values.type.as_pointer()), align=1)
         return context.get_dummy_value()
 
     return numba.void(out, numba.int64, down, across, side, out.dtype), generate

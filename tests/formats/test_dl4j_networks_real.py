@@ -245,6 +245,13 @@ class Cases:
         inputs = seeded_inputs(model := chain((2, 3), op("Softmax", axis=0)))
         assert_close(predicted(loaded(model, tmp_path), inputs), model.run(*inputs))
 
+    @pytest.mark.parametrize("shape", [(4,), (4, 3, 2)])
+    def test_a_graph_may_end_in_batch_normalisation(self, shape, tmp_path):
+        model = chain(shape, nn.Activation("Sigmoid"), op("Log"), nn.BatchNorm(4))
+        net = loaded(model, tmp_path)
+        assert is_graph(net)
+        assert_close(predicted(net, inputs := seeded_inputs(model)), model.run(*inputs))
+
     def test_random_models_run(self, tmp_path):
         for seed in range(100 if IS_LONG else 15):
             inputs = seeded_inputs(model := random_model(seed), count=3)

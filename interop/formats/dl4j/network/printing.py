@@ -85,7 +85,13 @@ def _sequence(network: Network) -> Options:
 
 def _graph(network: Network) -> Options:
     order = [*network.inputs, *(vertex.name for vertex in network.vertices)]
+    # A graph opens no workspace for an output's vertex, and this layer cannot do without one.
+    ends_in_norm = any(
+        vertex.kind == "BatchNormalization" and vertex.name in network.outputs
+        for vertex in network.vertices
+    )
     return {
+        **({"inferenceWorkspaceMode": "NONE"} if ends_in_norm else {}),
         "defaultConfiguration": _DEFAULTS,
         "networkInputs": network.inputs,
         "networkOutputs": network.outputs,
