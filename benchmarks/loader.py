@@ -175,11 +175,12 @@ def device(report: Report, path: Path) -> None:
 
 
 def memory(report: Report, zstd: Path) -> None:
+    """The smaller set is four windows, by when the allocator has what it will keep."""
     report.section("Loader, peak memory of a process that runs one epoch")
     peaks = [
-        peak_megabytes([sys.executable, "-c", _EPOCH, *[str(zstd)] * times]) for times in (1, 10)
+        peak_megabytes([sys.executable, "-c", _EPOCH, *[str(zstd)] * times]) for times in (2, 20)
     ]
-    for times, peak in zip((1, 10), peaks, strict=True):
+    for times, peak in zip((2, 20), peaks, strict=True):
         report.figure(f"{times * len(interop.read_records(zstd)):,} records", f"{peak:.0f} MB")
     growth = peaks[1] / peaks[0]
     report.target("at ten times the records", f"{growth:.2f}x", "1.1x", growth <= 1.1)

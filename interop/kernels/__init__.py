@@ -7,14 +7,15 @@ them. A first run waits for the compiler, so only those that it calls are compil
 
 import gc
 import os
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial, wraps
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -34,17 +35,28 @@ def kernel(given: Any) -> Any:
 
 
 def _when_called(signature: Any, function: Callable[..., Any]) -> Any:
-    @cache
-    def compiled() -> Any:
-        collects = gc.isenabled()
-        gc.disable()  # The compiler makes so many objects that looking at them adds a tenth.
-        try:
-            return _compiled(signature, function)
-        finally:
-            if collects:
-                gc.enable()
+    made: list[Any] = []
 
-    return wraps(function)(lambda *arguments: compiled()(*arguments))
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        if not made:
+            with global_compiler_lock, _without_collecting():
+                made[:] = made or [_compiled(signature, function)]
+        return made[0](*arguments)
+
+    return call
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes so many objects that looking through them would add a tenth."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()
 
 
 def _compiled(signature: Any, function: Callable[..., Any]) -> Any:
