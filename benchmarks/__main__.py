@@ -20,7 +20,7 @@ PARTS = (
     "nets",
     "syft",
 )
-# The part "scale" takes about an hour, so it runs only when it is named.
+# The part "scale" takes twenty minutes, so it runs only when it is named.
 
 samples, *chosen = sys.argv[1:]
 report = Report()

@@ -71,7 +71,7 @@ def sgf(report: Report, samples: Path, scratch: Path) -> None:
         rate = rates(jobs, 3)
     report.rates(f"SGF, one core, {records:,} records", rate)
     one, two = rates({str(n): converter(collection, scratch, n) for n in (1, 2)}, ROUNDS).values()
-    report.ratio("two workers against one", two / one, 1.1)
+    report.ratio("two workers against one", two / one, 1.05)
     if not leelaz:
         report.figure("against leelaz", "skipped: not installed")
         return

@@ -1,21 +1,18 @@
 package tensorinterop;
 
-import java.util.Arrays;
-
 /**
  * Turns a record's bool planes and widens them to floats.
  *
- * <p>The bits are first transposed, so that each point has one int with a bit for each of 16
+ * <p>The bits are first transposed, so that each point has one int with a bit for each of 32
  * planes. Turning then moves all those planes at once, and widening one is a loop without branches
  * that the JIT compiles to vector instructions. In Java 17 it does so only for ints, at equal
  * indices, which is why the floats are made as bits and copied.
  */
 final class BitPlanes {
   private static final int ONE = Float.floatToRawIntBits(1);
-  private static final int GROUP = Short.SIZE;
 
   private final int planes;
-  private final long[] matrix = new long[GROUP];
+  private final long[] matrix = new long[Integer.SIZE];
   private final int[] stacks;
   private final int[] plane;
 
@@ -27,58 +24,47 @@ final class BitPlanes {
 
   /** Appends the planes of a row to {@code out}. */
   void unpack(PackedRecords from, int row, Geometry.Permutation turn, FloatSink out) {
-    int[] sources = turn.planeSources();
-    int stacked = -GROUP;
-    for (int index = 0; index < planes; index++) {
-      int start = from.planesAt(row) + sources[index] * plane.length;
-      int value = from.scales == null ? ONE : from.scales[row * planes + sources[index]];
-      if (index >= stacked + GROUP && !Bits.areAlike(from.planes, start, plane.length)) {
-        stacked = index;
-        stack(from.planes, from.planesAt(row), stacked, turn);
+    for (int first = 0; first < planes; first += Integer.SIZE) {
+      int count = Math.min(Integer.SIZE, planes - first);
+      stack(from.planes, from.planesAt(row), first, count, turn);
+      for (int index = 0; index < count; index++) {
+        int source = turn.planeSources()[first + index];
+        int value = from.scales == null ? ONE : from.scales[row * planes + source];
+        widen(stacks, Integer.SIZE - 1 - index, value, plane);
+        out.putBits(plane);
       }
-      if (index < stacked + GROUP) {
-        widen(stacks, Integer.SIZE - 1 - (index - stacked), value, plane);
-      } else {
-        Arrays.fill(plane, -Bits.get(from.planes, start) & value); // Such as whose turn it is.
-      }
-      out.putBits(plane);
     }
   }
 
-  /** Takes up the group of planes from the {@code first} on. */
-  private void stack(byte[] bits, int start, int first, Geometry.Permutation turn) {
-    int[] sources = turn.planeSources();
+  private void stack(byte[] bits, int start, int first, int count, Geometry.Permutation turn) {
     int[] targets = turn.pointTargets();
+    int[] sources = turn.planeSources();
     int points = stacks.length;
-    int count = Math.min(GROUP, planes - first);
-    for (int point = 0; point < points; point += Long.SIZE) {
+    for (int point = 0; point < points; point += Bits.WORD) {
+      int run = Math.min(Bits.WORD, points - point);
       for (int index = 0; index < count; index++) {
-        matrix[index] = Bits.whole(bits, start + sources[first + index] * points + point);
+        matrix[index] = Bits.word(bits, start + sources[first + index] * points + point, run);
       }
       transpose(matrix);
-      if (point + Long.SIZE <= points) {
-        for (int i = 0; i < GROUP; i++) {
-          long four = matrix[i];
-          stacks[targets[point + i]] = (int) four;
-          stacks[targets[point + i + 16]] = (int) (four >>> 16);
-          stacks[targets[point + i + 32]] = (int) (four >>> 32);
-          stacks[targets[point + i + 48]] = (int) (four >>> 48);
-        }
-      } else {
-        for (int i = 0; i < points - point; i++) {
-          stacks[targets[point + i]] = (int) (matrix[i & 15] >>> (i & 48));
-        }
+      for (int i = 0; i < run; i++) {
+        stacks[targets[point + i]] = (int) (matrix[i & 31] >>> (i & 32));
       }
     }
   }
 
-  /** Transposes the four 16 x 16 matrices of bits that lie in the quarters of these words. */
+  /** Transposes the two 32 x 32 matrices of bits that lie in the halves of these words. */
   private static void transpose(long[] words) {
-    for (int row = 0; row < 4; row++) {
-      swapCorners(words, row, 4, 0x00FF00FF00FF00FFL, 0x0F0F0F0F0F0F0F0FL);
+    for (int row = 0; row < 8; row++) {
+      swapCorners(words, row, 8, 0x0000FFFF0000FFFFL, 0x00FF00FF00FF00FFL);
     }
-    for (int row = 0; row < GROUP; row += 4) {
-      swapCorners(words, row, 1, 0x3333333333333333L, 0x5555555555555555L);
+    for (int row = 0; row < Integer.SIZE; row += 8) {
+      swapCorners(words, row, 2, 0x0F0F0F0F0F0F0F0FL, 0x3333333333333333L);
+      swapCorners(words, row + 1, 2, 0x0F0F0F0F0F0F0F0FL, 0x3333333333333333L);
+    }
+    for (int row = 0; row < Integer.SIZE; row += 2) {
+      long differing = (words[row] >>> 1 ^ words[row + 1]) & 0x5555555555555555L;
+      words[row] ^= differing << 1;
+      words[row + 1] ^= differing;
     }
   }
 

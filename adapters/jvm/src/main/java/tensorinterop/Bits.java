@@ -11,7 +11,7 @@ final class Bits {
   static final int WORD = 56;
 
   /** An array must go on for this many bytes after the last bit that is read or written. */
-  static final int SLACK = Long.BYTES + 1;
+  static final int SLACK = Long.BYTES;
 
   private static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, LITTLE_ENDIAN);
@@ -21,24 +21,6 @@ final class Bits {
   /** The bits from {@code start}: {@code count} of them, but no more than a {@link #WORD}. */
   static long word(byte[] bits, int start, int count) {
     return (long) LONGS.get(bits, start >>> 3) >>> (start & 7) & (1L << Math.min(count, WORD)) - 1;
-  }
-
-  /** The 64 bits from {@code start}. */
-  static long whole(byte[] bits, int start) {
-    long low = (long) LONGS.get(bits, start >>> 3) >>> (start & 7);
-    return low | (long) bits[(start >>> 3) + Long.BYTES] << 1 << Long.SIZE - 1 - (start & 7);
-  }
-
-  /** Whether so many bits from {@code start} are all set, or none is. */
-  static boolean areAlike(byte[] bits, int start, int count) {
-    int expected = get(bits, start);
-    for (int done = 0; done < count; done += WORD) {
-      long word = word(bits, start + done, count - done);
-      if (Long.bitCount(word) != expected * Math.min(WORD, count - done)) {
-        return false;
-      }
-    }
-    return true;
   }
 
   /** Copies {@code count} bits, and may clear some after them. */
