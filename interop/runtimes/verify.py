@@ -52,11 +52,8 @@ def verify(
                 yield from (replace(obstacle, route=route) for route in routes)
                 continue
             status(f"{name}: reading")
-            apart = (
-                [runtime.export]
-                if len(routes) > 1 and _is_worth_a_process(dataset, runtime)
-                else []
-            )
+            is_apart = len(routes) > 1 and _is_worth_a_process(dataset, runtime)
+            apart = [runtime.export] if is_apart else []
             own = [route for route in routes if route not in apart]
             later = beside.submit(_verdicts, copy(runtime), apart, dataset, Path(scratch))
             verdicts = _verdicts(runtime, own, dataset, Path(scratch)) | later.result()

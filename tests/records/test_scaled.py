@@ -142,6 +142,7 @@ def test_the_loader_gives_the_same_batches_from_either_form(tmp_path, encoding, 
     scaled = saved(records, tmp_path / "a.arrow", planes="scaled")
     expected = bytes_of(Loader(records, 16, **options))
     assert bytes_of(Loader(scaled, 16, **options)) == expected
+    assert bytes_of(Loader(read_records(scaled, checksums=False), 16, **options)) == expected
     assert bytes_of(BatchDataset(scaled, 16, device="cpu", **options)) == expected
     halves = [saved(records[:33], tmp_path / "b.arrow", planes="scaled"), tmp_path / "c.arrow"]
     saved(records[33:], halves[1])

@@ -1,6 +1,7 @@
 """The real runtimes, each in a process of its own."""
 
 import sys
+import threading
 
 import numpy as np
 import pyarrow as pa
@@ -223,6 +224,37 @@ def test_a_fresh_export_is_made_and_deleted_piece_by_piece(runtime, tmp_path, mo
     assert (verdict.status, verdict.column, verdict.record) == ("different", "policy", 49)
     assert (len(folders), verdict.records) == (9, 50)
     assert most <= 3
+
+
+def test_a_large_export_is_read_beside_the_other_routes(cli, go, tmp_path, monkeypatch):
+    from interop.runtimes import pieces
+
+    data, threads, read = (
+        arrays(50) | {"outcome": np.linspace(0.1, 0.9, 50, dtype="f4")},
+        {},
+        Go.read,
+    )
+
+    def write_and_spoil_the_last(piece, folder, route, **options):
+        saved(piece, folder, route, **options)
+        if len(piece) == 2:
+            change(folder, data["policy"][49], data["policy"][49][::-1], route)
+
+    def noting(runtime, route, *paths):
+        threads[route] = threading.get_ident()
+        return read(runtime, route, *paths)
+
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 6 * (36 + 30))
+    monkeypatch.setattr(pieces, "write_records", write_and_spoil_the_last)
+    monkeypatch.setattr(Go, "read", noting)
+    path = saved(Records.from_arrays(**data), tmp_path / "a.arrow")
+    results = cli("verify", path, "--runtimes", "go", "--json").json["results"]
+    assert [(each["route"], each["status"], each["record"]) for each in results] == [
+        ("arrow", "equal", None),
+        ("gotch", "different", 49),
+        ("batches", "equal", None),
+    ]
+    assert threads["arrow"] != threads["gotch"]
 
 
 def test_a_shared_process_is_started_again_after_it_fails(tmp_path):
