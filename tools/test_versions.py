@@ -25,6 +25,7 @@ def lowest_requirements() -> list[str]:
     """Users' dependencies at their lower bounds, and any version of what only the tests need."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
+    del extras["bench"]
     # import-linter needs a newer rich than the product does, and pytest does not run it.
     tools = [each for each in extras.pop("dev") if not each.startswith(("import-", "tensor-"))]
     groups = [project["dependencies"], *extras.values()]
