@@ -200,12 +200,12 @@ def _prefetch(builder: Any, address: Any) -> None:
 
 
 def _funnel(builder: Any, low: Any, high: Any, shifts: Any) -> Any:
-    """Each word of `low` shifted down, with the bits of `high` coming in."""
-    kind = ir.FunctionType(low.type, [low.type] * 3)
-    name = f"llvm.fshr.v{low.type.count}i32"
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, name), [high, low, shifts]
-    )
+    """Each word of `low` shifted down, with the bits of `high` coming in.
+
+    `llvm.fshr` does this, but gives wrong bits under numba 0.61, with its LLVM 15.
+    """
+    incoming = builder.shl(builder.shl(high, high.type(1)), builder.sub(high.type(31), shifts))
+    return builder.or_(builder.lshr(low, shifts), incoming)
 
 
 def _repeated(builder: Any, value: Any, count: int) -> Any:
