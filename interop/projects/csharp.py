@@ -3,12 +3,12 @@
 import math
 from pathlib import Path
 
-from interop.api.models import read_model, write_model
+from interop.api.models import write_model
 from interop.errors import InteropError
 from interop.models.losses import Loss
 from interop.models.values import Value
 from interop.projects.project import Project
-from interop.projects.streams import Stream, streams_of
+from interop.projects.streams import Stream, read_model_for, streams_of
 from interop.runtimes.runtime import ADAPTERS
 
 COMMAND = "dotnet run -c Release"
@@ -123,13 +123,7 @@ def _add_model(
     project: Project, source: str, inputs: list[Stream], targets: list[Stream]
 ) -> tuple[str, list[str]]:
     """Returns the statement that calls it, and the terms of its loss."""
-    model = read_model(source)
-    if (len(model.inputs), len(model.outputs)) != (len(inputs), len(targets)):
-        raise InteropError(
-            f"{source}: it has {len(model.inputs)} inputs and {len(model.outputs)} outputs, but "
-            f"the data has {len(inputs)} inputs and {len(targets)} targets; choose with --inputs "
-            "and --targets, or leave out --model"
-        )
+    model = read_model_for(source, inputs, targets)
     pairs = list(zip(model.outputs, targets, strict=True))
     model = model.with_losses({y: model.loss_of(y) or _usual_loss(t).name for y, t in pairs})
     write_model(model, project.folder / "model", "torchsharp")

@@ -5,11 +5,11 @@ import xml.etree.ElementTree as ET
 import zipfile
 from pathlib import Path
 
-from interop.api.models import read_model, write_model
+from interop.api.models import write_model
 from interop.errors import InteropError
 from interop.projects.java_network import default_network
 from interop.projects.project import Project
-from interop.projects.streams import Stream, streams_of
+from interop.projects.streams import Stream, read_model_for, streams_of
 from interop.runtimes.runtime import ADAPTERS
 
 COMMAND = "mvn -q compile exec:exec"
@@ -51,13 +51,7 @@ def _template(name: str) -> str:
 
 def _add_model(project: Project, source: str, inputs: list[Stream], targets: list[Stream]) -> bool:
     """Tells whether it takes sequences with the time first."""
-    model = read_model(source)
-    if (len(model.inputs), len(model.outputs)) != (len(inputs), len(targets)):
-        raise InteropError(
-            f"{source}: it has {len(model.inputs)} inputs and {len(model.outputs)} outputs, but "
-            f"the data has {len(inputs)} inputs and {len(targets)} targets; choose with --inputs "
-            "and --targets, or leave out --model"
-        )
+    model = read_model_for(source, inputs, targets)
     losses = {
         output: "cross_entropy" if target.is_distribution else "mse"
         for output, target in zip(model.outputs, targets, strict=True)

@@ -3,6 +3,9 @@
 import math
 from typing import NamedTuple
 
+from interop.api.models import read_model
+from interop.errors import InteropError
+from interop.models.graph import Model
 from interop.records.layout import FixedLayout, TableLayout
 from interop.sequences.layout import Layout as SequenceLayout
 
@@ -40,3 +43,15 @@ def streams_of(layout: TableLayout) -> tuple[list[Stream], list[Stream]]:
         )
 
     return list(map(stream, roles.inputs)), list(map(stream, roles.targets))
+
+
+def read_model_for(source: str, inputs: list[Stream], targets: list[Stream]) -> Model:
+    """The model at `source`, which must have one input or output for each stream."""
+    model = read_model(source)
+    if (len(model.inputs), len(model.outputs)) != (len(inputs), len(targets)):
+        raise InteropError(
+            f"{source}: it has {len(model.inputs)} inputs and {len(model.outputs)} outputs, but "
+            f"the data has {len(inputs)} inputs and {len(targets)} targets; choose with --inputs "
+            "and --targets, or leave out --model"
+        )
+    return model

@@ -46,22 +46,15 @@ def record_checksums(layout: FixedLayout, batch: pa.RecordBatch) -> NDArray[np.u
     return crc_table(batch_cells(layout, batch)).sum(axis=1, dtype=np.uint32)
 
 
-def copy_cells(column: Column, array: pa.Array, rows: NDArray[np.uint8]) -> None:
-    """Fill `rows`, which are [records, `column.cell_bytes`], from a tensor column."""
-    from interop.kernels.bits import align_rows
-
-    if column.dtype != "bool":
-        rows[:] = _tensor_rows(column, array)
-    elif len(array):
-        bits = array.storage.flatten()
-        align_rows(np.frombuffer(bits.buffers()[1], np.uint8), bits.offset, column.size, rows)
-
-
 def _tensor_rows(column: Column, array: pa.Array) -> NDArray[np.uint8]:
     if column.dtype != "bool":
         return to_dense(column.name, array).reshape(len(array), column.size).view(np.uint8)
+    from interop.kernels.bits import align_rows
+
     rows = np.empty((len(array), column.cell_bytes), np.uint8)
-    copy_cells(column, array, rows)
+    if len(array):
+        bits = array.storage.flatten()
+        align_rows(np.frombuffer(bits.buffers()[1], np.uint8), bits.offset, column.size, rows)
     return rows
 
 
