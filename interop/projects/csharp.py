@@ -123,7 +123,7 @@ def _add_model(
     project: Project, source: str, inputs: list[Stream], targets: list[Stream]
 ) -> tuple[str, list[str]]:
     """Returns the statement that calls it, and the terms of its loss."""
-    model = read_model_for(source, inputs, targets)
+    model = read_model_for(source, project.layout, inputs, targets)
     pairs = list(zip(model.outputs, targets, strict=True))
     model = model.with_losses({y: model.loss_of(y) or _usual_loss(t).name for y, t in pairs})
     write_model(model, project.folder / "model", "torchsharp")

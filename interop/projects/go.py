@@ -5,12 +5,13 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from interop.api.models import read_model, write_model
+from interop.api.models import write_model
 from interop.errors import InteropError
-from interop.models.graph import Model, require_alike
+from interop.models.graph import Model
 from interop.models.losses import Loss
 from interop.models.values import Value
 from interop.projects.project import Project
+from interop.projects.streams import read_model_alike
 from interop.records.layout import FixedLayout, Layout, TableLayout
 from interop.runtimes.runtime import ADAPTERS
 from interop.sequences.layout import Layout as SequenceLayout
@@ -122,7 +123,7 @@ def _add_library(project: Project) -> None:
 def _add_model(
     project: Project, source: str, inputs: list[_Field], targets: list[_Field]
 ) -> list[Loss]:
-    model = _paired(read_model(source), source, project.layout, inputs, targets)
+    model = _paired(read_model_alike(source, project.layout), source, inputs, targets)
     losses, results = [], []
     for number, (name, target) in enumerate(zip(model.outputs, targets, strict=True)):
         output = model.outputs[name]
@@ -148,13 +149,9 @@ def _add_model(
     return losses
 
 
-def _paired(
-    model: Model, source: str, layout: TableLayout, inputs: list[_Field], targets: list[_Field]
-) -> Model:
+def _paired(model: Model, source: str, inputs: list[_Field], targets: list[_Field]) -> Model:
     """With an output for each target, in their order."""
     names = [target.name for target in targets]
-    if isinstance(layout, Layout):
-        require_alike(source, model.encoding, "the data", layout.encoding)
     if len(model.inputs) != len(inputs) or len(model.outputs) < len(targets):
         raise InteropError(
             f"{source}: it has {len(model.inputs)} inputs and {len(model.outputs)} outputs, but "

@@ -51,7 +51,7 @@ def _template(name: str) -> str:
 
 def _add_model(project: Project, source: str, inputs: list[Stream], targets: list[Stream]) -> bool:
     """Tells whether it takes sequences with the time first."""
-    model = read_model_for(source, inputs, targets)
+    model = read_model_for(source, project.layout, inputs, targets)
     losses = {
         output: "cross_entropy" if target.is_distribution else "mse"
         for output, target in zip(model.outputs, targets, strict=True)

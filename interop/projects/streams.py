@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from interop.api.models import read_model
 from interop.errors import InteropError
-from interop.models.graph import Model
-from interop.records.layout import FixedLayout, TableLayout
+from interop.models.graph import Model, require_alike
+from interop.records.layout import FixedLayout, Layout, TableLayout
 from interop.sequences.layout import Layout as SequenceLayout
 
 
@@ -45,9 +45,19 @@ def streams_of(layout: TableLayout) -> tuple[list[Stream], list[Stream]]:
     return list(map(stream, roles.inputs)), list(map(stream, roles.targets))
 
 
-def read_model_for(source: str, inputs: list[Stream], targets: list[Stream]) -> Model:
-    """The model at `source`, which must have one input or output for each stream."""
+def read_model_alike(source: str, layout: TableLayout) -> Model:
+    """The model at `source`, which must not state another encoding than the data's."""
     model = read_model(source)
+    if isinstance(layout, Layout):
+        require_alike(f"{source} takes", model.encoding, "the data", layout.encoding)
+    return model
+
+
+def read_model_for(
+    source: str, layout: TableLayout, inputs: list[Stream], targets: list[Stream]
+) -> Model:
+    """The model at `source`, which must have one input or output for each stream."""
+    model = read_model_alike(source, layout)
     if (len(model.inputs), len(model.outputs)) != (len(inputs), len(targets)):
         raise InteropError(
             f"{source}: it has {len(model.inputs)} inputs and {len(model.outputs)} outputs, but "
